@@ -1,6 +1,7 @@
 """The way to a Dask cluster. Dask is an optional extra, imported only when used."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Cluster: TypeAlias = "Client | str"
+
+
+class ClusterFailure(InputError):
+    """The scheduler was lost, or a task could not run."""
 
 
 @contextmanager
@@ -39,3 +44,27 @@ def connected(cluster: Cluster) -> Iterator["Client"]:
     finally:
         with silence_logging_cmgr(logging.CRITICAL):  # Dask logs a traceback if the scheduler died
             client.close()
+
+
+@contextmanager
+def asking(client: "Client") -> Iterator[None]:
+    """Around calls to a cluster, which fail with errors of many kinds."""
+    try:
+        if client.status != "running":  # a call would wait for the scheduler to come back
+            raise ConnectionError("the scheduler was lost")
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise ClusterFailure(
+            f"the cluster failed ({cause}); check that the scheduler is up, "
+            "and that it and every worker have this version of ermsolve"
+        ) from error
+
+
+def threads_at_start(client: "Client") -> int:
+    """How many threads the workers have, with a warning if none."""
+    with asking(client):
+        threads = sum(client.nthreads().values())
+    if not threads:
+        warnings.warn("the cluster has no workers yet; waiting for one", stacklevel=2)
+    return threads

@@ -1,4 +1,14 @@
+import pytest
 from hypothesis import settings
+
+from tests.cluster import two_workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """A cluster for each module, since its tests may kill parts of it."""
+    with two_workers(tmp_path_factory.mktemp("cluster")) as client:
+        yield client

@@ -5,14 +5,13 @@ A task carries its data, and runs in a process under the Dask worker, with the u
 
 import threading
 import uuid
-import warnings
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from ermsolve.bench.isolation import Parcel, Worker
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, environment
-from ermsolve.errors import InputError
+from ermsolve.cluster import asking, threads_at_start
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -32,26 +31,18 @@ class Remote:
         self._waiting: set[Future] = set()
         self._closed = False
         self._lock = threading.Lock()
-        threads = sum(client.nthreads().values())
-        if not threads:
-            warnings.warn("the cluster has no workers yet; the runs wait for one", stacklevel=4)
-        self.in_flight = max(2 * threads, LEAST_IN_FLIGHT)
+        self.in_flight = max(2 * threads_at_start(client), LEAST_IN_FLIGHT)
 
     def run(self, job: Job) -> Record:
         """The outcome of a job, with the machine that it ran on."""
         from distributed import KilledWorker
 
         parcel = Parcel.of(job)
-        try:
-            return self._outcome(parcel)
-        except KilledWorker:
-            return {"status": "crashed", "reason": "each Dask worker that was given it died"}
-        except Exception as error:  # whatever a solver does is an outcome, so this is the cluster
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
-            raise InputError(
-                f"the cluster failed ({cause}); check that the scheduler "
-                "is up, and that it and every worker have this version of ermsolve"
-            ) from None
+        with asking(self._client):  # whatever a solver does is an outcome, and raises nothing
+            try:
+                return self._outcome(parcel)
+            except KilledWorker:
+                return {"status": "crashed", "reason": "each Dask worker that was given it died"}
 
     def _outcome(self, parcel: Parcel) -> Record:
         with self._lock:

@@ -3,7 +3,7 @@
 import os
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -108,11 +108,13 @@ class Attack:
 
     def start(self) -> None:
         """Decide whether the rows are separable, and if not find a good hypothesis."""
-        if not self.heuristic or self.done or self.journal.resumed:
+        system, resumed = self.system, self.journal.resumed
+        if not self.heuristic or self.done or (resumed and self.incumbent.bound > system.certain):
             return
-        system = self.system
+        # An LP that the last run had no time for must not take all of this one.
+        run = self.run.part(self.run.remaining / 2) if resumed else self.run
         rows = np.flatnonzero(system.weights)
-        verdict = separate(system, self.run, None if len(rows) == len(system.A) else rows)
+        verdict = separate(system, run, None if len(rows) == len(system.A) else rows)
         if isinstance(verdict, Conflict):
             self.incumbent.prove(system.certain + int(system.weights[rows].min()))
             self.journal.note(verdict)
@@ -131,27 +133,33 @@ class Attack:
         else:
             local.search(self.reduced, self.incumbent, run, seconds * _EFFORT_PER_SECOND)
 
-    def improve_at_length(self) -> None:
+    @property
+    def _long_turn(self) -> float:
         seconds = min(self.run.time_limit * _HEURISTIC_SHARE, _LONGEST_HEURISTIC)
-        self.improve(seconds * self.run.threads)
+        return seconds * self.run.threads * self.heuristic
+
+    def improve_at_length(self) -> None:
+        self.improve(self._long_turn)
 
     def branch(self, client: "Client | None" = None) -> int:
         """Search the cones and count them. The harder it gets, the more the heuristic tries."""
-        if self.done:
+        if self.done and not self.journal.checkpoint:
             return 0
-        run, whole = self.run, self.reduced if self.subset_size is None else None
+        run, whole = self.run, None if self.done or self.subset_size is not None else self.reduced
         search = cones.Search(Roots(self.problem, run.seed, whole), self.journal)
         size = max(1, self.system.A.size / 50_000)  # a large set needs longer to show anything
         for seconds in () if self.journal.resumed else (0.03, 0.3):
             search.attempt(run, seconds * size)
             self.improve(seconds / 3)
         if client and not self.done:  # what was over in a moment is not worth sending
-            search.serve = partial(remote.serve, remote.Workers(client, self.problem))
-        if search.polished or not search.climb(run, min(run.time_limit / 20, 3)):
-            if not (search.polished or run.over):
+            search.serve = remote.Workers(client, self.problem, run.seed).serve
+        # A search that began under a short limit gets a longer turn when there is time for one.
+        polished = self._long_turn <= 2 * search.polished
+        if polished or not search.climb(run, min(run.time_limit / 20, 3)):
+            if not (polished or run.over):
                 search.save()
                 self.improve_at_length()
-                search.polished = True
+                search.polished = self._long_turn
             search.climb(run)
         search.attempt(run)
         search.save()

@@ -1,9 +1,11 @@
 """A search with a checkpoint carries on to the same optimum, and to a valid proof."""
 
+import errno
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,10 @@ from ermsolve import Halfspaces, InputError, Problem, read, solve, solver
 from ermsolve.files.verification import verify
 from ermsolve.result import judge
 from ermsolve.run import Run
-from ermsolve.search.cones import journal, sweep
+from ermsolve.search.cones import journal, sweep, walker
+from ermsolve.search.incumbent import Incumbent
+from tests.brute_force import least_loss
+from tests.samples import awkward
 
 # Small slices and a nap in each keep the search going for long enough to be killed.
 SLOW = """
@@ -102,6 +107,53 @@ def test_the_ladder_is_resumed(monkeypatch):
     assert len(set(bounds)) > 2
 
 
+def test_a_search_in_integers_is_paused_and_not_begun_again(monkeypatch):
+    monkeypatch.setattr(walker, "_DEEPEST", 4)  # the kernel hands back nearly everything,
+    monkeypatch.setattr(walker, "_FEW", 100)  # and does not get it again
+    X, y = awkward("normal", 3, rows=12)
+    problem = Problem(X, y)
+    method = solver("cones", heuristic=False, checkpoint="state", proof="proof")
+    results = (cut_short(problem, method, 8) for _ in range(300))
+    result = next(result for result in results if result.optimal)
+    assert result.loss == least_loss(X, y)
+    verify(problem, result, "proof")
+
+
+def test_a_run_that_ends_before_the_cones_is_saved_and_its_lp_is_tried_again():
+    problem, method = read("wdbc"), solver("cones", checkpoint="state")
+    assert cut_short(problem, method, 0).loss > 0
+    assert Path("state").exists()
+    assert solve(problem, method).loss == 0
+
+
+def test_one_search_at_a_time():
+    problem, method = read("parity"), solver("cones", checkpoint="state")
+    first = journal.Journal(Incumbent(problem, Run()), checkpoint="./state")
+    with closing(first), pytest.raises(InputError, match="another search is using"):
+        solve(problem, method)
+    assert solve(problem, method).optimal
+    assert [path.name for path in Path().iterdir()] == ["state"]
+
+
+@pytest.mark.parametrize("room", range(3))
+def test_a_full_disk_costs_neither_the_result_nor_the_checkpoint(monkeypatch, room):
+    """The pieces, the checkpoint and the proof reach the disk in this order."""
+    problem = read("iris-versicolor")
+    method = solver("cones", heuristic=False, checkpoint="state", proof="proof")
+    cut_short(problem, method, 8)
+    left = iter(range(room))
+
+    def fsync(_):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", fsync)
+        with pytest.warns(UserWarning, match="No space left"):
+            assert solve(problem, method).lower_bound == 25
+    verify(problem, solve(problem, method), "proof")
+
+
 def test_a_stored_checkpoint():
     shutil.copy(Path(__file__).parent / "parity_format_1.checkpoint", "state")
     assert cut_short(read("parity"), solver("cones", checkpoint="state"), 0).lower_bound < 5
@@ -121,6 +173,9 @@ def test_refusals():
             solve(other, method)
     with pytest.raises(InputError, match="made with a proof"):
         solve(problem, solver("cones", checkpoint="state"))
+    for name in ("state", "state.pieces"):
+        with pytest.raises(InputError, match="needs the name"):
+            solve(problem, solver("cones", checkpoint="state", proof=name))
     Path("state.pieces").write_bytes(b"")
     with pytest.raises(InputError, match="missing or cut off"):
         solve(problem, method)

@@ -3,32 +3,19 @@
 import json
 import os
 import signal
-from contextlib import ExitStack
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from ermsolve import Halfspaces, read, solve, solver
+from ermsolve import Halfspaces, Problem, read, solve, solver
 from ermsolve.cli import main
 from ermsolve.files.verification import verify
+from ermsolve.run import Run
 from ermsolve.search.cones import journal, remote
-from tests.bench.test_remote import dask, until, worker
-
-distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
-    file = folder / "scheduler.json"
-    with ExitStack() as stack:
-        stack.enter_context(dask(folder / "s", "scheduler", "--port=0", "--scheduler-file", file))
-        until(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        for name in "ab":
-            stack.enter_context(worker(folder / name, address))
-        client = stack.enter_context(distributed.Client(address, set_as_default=False))
-        client.wait_for_workers(2, timeout=120)
-        yield client
+from ermsolve.search.cones.roots import Roots
+from ermsolve.search.cones.sweep import Sweep
+from ermsolve.search.incumbent import Incumbent
 
 
 @pytest.fixture(autouse=True)
@@ -69,6 +56,17 @@ def test_the_command_keeps_its_limit_and_resumes(client, merged):
     assert merged
 
 
+def test_a_task_rounds_long_weights_to_suit_the_incumbent():
+    iris, run = read("iris-versicolor"), Run()
+    problem = Problem(iris.X, iris.y, sample_weight=np.random.default_rng(0).random(150))
+    incumbent, roots = Incumbent(problem, run), Roots(problem, 0)
+    incumbent.offer(solve(problem, "cones").hypothesis)
+    sweep = Sweep(roots, journal.Journal(incumbent), incumbent.cost)
+    job = remote._Job.of(sweep, sweep.deal(1, 1), run)
+    answer = remote._task(roots, replace(job, seconds=60))
+    assert (answer.cones["open"], answer.better, answer.counts["cones"]) == ([], None, 1)
+
+
 def test_a_worker_dies(client, merged, monkeypatch):
     victim, merge = min(client.run(os.getpid).values()), remote._merge
 
@@ -83,4 +81,21 @@ def test_a_worker_dies(client, merged, monkeypatch):
     assert len(merged) > 6
     assert len(client.nthreads()) == 1
     assert result.lower_bound == result.loss == 119
+    verify(problem, result, "p")
+
+
+def test_the_search_outlives_its_scheduler(client, merged, monkeypatch):
+    victim, merge = client.run_on_scheduler(os.getpid), remote._merge
+
+    def killing(*args):
+        merge(*args)
+        if len(merged) == 1:
+            os.kill(victim, signal.SIGKILL)
+
+    monkeypatch.setattr(remote, "_merge", killing)
+    problem = read("iris-versicolor")
+    method = solver("cones", heuristic=False, proof="p", client=client.scheduler.address)
+    with pytest.warns(UserWarning, match="the cluster failed"):
+        result = solve(problem, method)
+    assert result.lower_bound == result.loss == 25
     verify(problem, result, "p")

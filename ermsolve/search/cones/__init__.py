@@ -39,7 +39,7 @@ class Search:
         self._ceiling = math.inf
         self._spent: Counter[str] = Counter()  # on earlier rungs
         self.serve: Serve | None = None  # set to search on a cluster
-        self.polished = False  # whether the heuristic has had its long turn
+        self.polished = 0.0  # seconds of the heuristic's longest turn
         if state := journal.resumed:
             self._whole.restore(state["whole"])
             if state["rung"]:

@@ -5,13 +5,13 @@ A task changes nothing but its answer, so Dask may run it again when a worker di
 
 import queue
 import time
-import uuid
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ermsolve.errors import InputError
+from ermsolve.cluster import ClusterFailure, asking, threads_at_start
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.problem import Problem
 from ermsolve.run import Run
@@ -28,6 +28,7 @@ TASK_SECONDS = 0.5  # long beside Dask's overhead, and short enough to share a b
 _SPLIT_SECONDS = 0.02  # for a task whose cones other workers are waiting for
 _TASKS_PER_THREAD = 2  # one is queued while the other runs
 _ROOTS_PER_TASK = 4
+_CENSUS_SECONDS = 1  # between counts of the workers, and the longest wait for one
 
 
 class _Answer(NamedTuple):
@@ -39,68 +40,71 @@ class _Answer(NamedTuple):
 
 
 class Workers:
-    """A cluster, and the problem that is kept on it."""
+    """A cluster, and the roots of one search, which are kept on it."""
 
-    def __init__(self, client: "Client", problem: Problem) -> None:
-        self.client, self.token = client, uuid.uuid4().hex
-        # Unlike scattered data, the value of a task outlives the workers that hold it.
-        self.problem = client.submit(_same, problem, pure=False)
-        if not self.threads():
-            warnings.warn("the cluster has no workers yet; the search waits for one", stacklevel=2)
+    def __init__(self, client: "Client", problem: Problem, seed: int) -> None:
+        self._client, self._recipe = client, (problem, seed)
+        self._roots: Future | None = None
+        self._threads, self._counted = 0, time.monotonic()
+        self._lost = False
 
-    def threads(self) -> int:
-        return sum(self.client.nthreads().values())
-
-
-def serve(workers: Workers, sweep: Sweep, run: Run) -> None:
-    """Keep the workers busy until the pass ends, the run is over or a checkpoint is due."""
-    out: dict[Future, list[Cone]] = {}
-    done: queue.SimpleQueue[Future] = queue.SimpleQueue()
-    try:
-        while not run.over:
-            pausing = sweep.journal.due()
-            slots = _TASKS_PER_THREAD * max(workers.threads(), 1)
-            while len(out) < slots and not pausing:
-                if not (cones := sweep.deal(slots - len(out), _ROOTS_PER_TASK)):
-                    break
-                future = _submit(sweep, workers, cones, run)
-                out[future] = cones
-                future.add_done_callback(done.put)
-            if not out:
-                sweep.finished = not pausing
-                return
+    def serve(self, sweep: Sweep, run: Run) -> bool:
+        """Work until the pass ends, the run is over or a checkpoint is due. False once lost."""
+        if not self._lost:
             try:
-                future = done.get(timeout=0.1)
-            except queue.Empty:
-                continue
-            _merge(sweep, future.result(), out[future])
-            del out[future]
-    except InputError:
-        raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise InputError(
-            f"the cluster failed ({cause}); check that the scheduler is up, "
-            "and that it and every worker have this version of ermsolve"
-        ) from error
-    finally:
-        for future, cones in out.items():
+                self._keep_busy(sweep, run)
+            except ClusterFailure as failure:
+                self._lost = True
+                warnings.warn(f"{failure}. The search goes on without it", stacklevel=2)
+        return not self._lost
+
+    def _keep_busy(self, sweep: Sweep, run: Run) -> None:
+        out: dict[Future, list[Cone]] = {}
+        done: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        cones: list[Cone] = []  # dealt, but not yet sent
+        try:
+            while not run.over:
+                pausing, slots = sweep.journal.due(), self._slots()
+                while len(out) < slots and not pausing:
+                    if not (cones := sweep.deal(slots - len(out), _ROOTS_PER_TASK)):
+                        break
+                    future = self._submit(_Job.of(sweep, cones, run))
+                    out[future], cones = cones, []
+                    future.add_done_callback(done.put)
+                if not out:
+                    sweep.finished = not pausing
+                    return
+                try:
+                    future = done.get(timeout=0.1)
+                except queue.Empty:
+                    continue
+                with asking(self._client):
+                    answer = future.result()
+                _merge(sweep, answer, out[future])
+                del out[future]
+        finally:
             sweep.open += cones
-            future.release()
+            for future, cones in out.items():
+                sweep.open += cones
+                future.release()
 
+    def _slots(self) -> int:
+        if self._roots is None:
+            self._threads = threads_at_start(self._client)
+        elif time.monotonic() > self._counted + _CENSUS_SECONDS:
+            # A scheduler that does not answer must not hold up a time limit or Ctrl-C.
+            with asking(self._client), suppress(TimeoutError):
+                workers = self._client.nthreads(callback_timeout=_CENSUS_SECONDS)
+                self._threads = sum(workers.values())
+            self._counted = time.monotonic()
+        return _TASKS_PER_THREAD * max(self._threads, 1)
 
-def _submit(sweep: Sweep, workers: Workers, cones: list[Cone], run: Run) -> "Future":
-    job = _Job(
-        workers.token,
-        sweep.roots.seed,
-        packed(cones),
-        sweep.target,
-        sweep.incumbent.cost,
-        sweep.journal.recording,
-        TASK_SECONDS if len(cones) > 1 else _SPLIT_SECONDS,
-        run.remaining,
-    )
-    return workers.client.submit(_task, workers.problem, job, pure=False)
+    def _submit(self, job: "_Job") -> "Future":
+        with asking(self._client):
+            if self._roots is None:
+                # Unlike scattered data, the value of a task outlives the workers that hold it.
+                self._roots = self._client.submit(Roots, *self._recipe, pure=False)
+            return self._client.submit(_task, self._roots, job, pure=False)
 
 
 def _merge(sweep: Sweep, answer: _Answer, sent: list[Cone]) -> None:
@@ -115,19 +119,28 @@ def _merge(sweep: Sweep, answer: _Answer, sent: list[Cone]) -> None:
 
 @dataclass(frozen=True)
 class _Job:
-    token: str
-    seed: int
     cones: dict[str, Any]
     target: int
-    cost: int  # of the incumbent
+    best: Halfspace | None  # long weights are rounded to suit it
+    cost: int
     recording: bool
     seconds: float
-    time_limit: float
+
+    @classmethod
+    def of(cls, sweep: Sweep, cones: list[Cone], run: Run) -> "_Job":
+        # An answer that comes after the time limit is lost, and a task may wait behind another.
+        seconds = min(TASK_SECONDS, run.remaining / (2 * _TASKS_PER_THREAD))
+        return cls(
+            packed(cones),
+            sweep.target,
+            sweep.incumbent.hypothesis,
+            sweep.incumbent.cost,
+            sweep.journal.recording,
+            max(seconds * (len(cones) > 1), _SPLIT_SECONDS),
+        )
 
 
 # The rest runs on the workers.
-
-_roots: dict[str, Roots] = {}  # of the latest search
 
 
 class _Collector(Journal):
@@ -145,19 +158,13 @@ class _Collector(Journal):
         return time.monotonic() > self._end
 
 
-def _same(problem: Problem) -> Problem:
-    return problem
-
-
-def _task(problem: Problem, job: _Job) -> _Answer:
-    if not (roots := _roots.get(job.token)):
-        _roots.clear()
-        roots = _roots[job.token] = Roots(problem, job.seed)
-    cones, run = roots.unpacked(job.cones), Run(job.time_limit)
-    incumbent = Incumbent(problem, run)
-    incumbent.hypothesis, incumbent.cost = None, job.cost
+def _task(roots: Roots, job: _Job) -> _Answer:
+    cones, run = roots.unpacked(job.cones), Run()
+    incumbent = Incumbent(roots.problem, run)
+    incumbent.hypothesis, incumbent.cost = job.best, job.cost
     journal = _Collector(incumbent, job)
     sweep = Sweep(roots, journal, job.target, only=cones)
     sweep.advance(run)
     rest, target = packed(sweep.dissolved()), min(sweep.target, incumbent.cost)
-    return _Answer(rest, target, incumbent.hypothesis, bytes(journal.pieces), sweep.counts)
+    better = incumbent.hypothesis if incumbent.cost < job.cost else None
+    return _Answer(rest, target, better, bytes(journal.pieces), sweep.counts)

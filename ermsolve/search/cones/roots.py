@@ -19,15 +19,19 @@ class Roots:
     def __init__(self, problem: Problem, seed: int, whole: System | None = None) -> None:
         kind = problem.hypotheses
         assert isinstance(kind, LinearClass)
-        self._problem, self.seed, self._whole = problem, seed, whole
+        self.problem, self._seed, self._whole = problem, seed, whole
         self._d = d = kind.lift(problem.X[:1]).shape[1]
         self._size = d if kind.max_features is None else min(kind.max_features, d)
         self.space = lru_cache(maxsize=2)(self._space)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine gets the problem, and works out the rest."""
+        return Roots, (self.problem, self._seed)
+
     def _space(self, columns: Columns) -> Space:
         subset = columns if self._size < self._d else None
-        system = self._whole or independent(presolve(self._problem, subset))
-        return Space(system, self.seed, columns)
+        system = self._whole or independent(presolve(self.problem, subset))
+        return Space(system, self._seed, columns)
 
     def after(self, last: Columns, taken: int) -> Iterator[Cone]:
         """Those that follow the first `taken` orthants of the choice `last`."""

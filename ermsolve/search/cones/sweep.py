@@ -8,15 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeAlias
 
+from ermsolve.proofs.format import OPEN, SPLIT
 from ermsolve.run import Run
 from ermsolve.search.cones import kernel, record
-from ermsolve.search.cones.cone import Columns, Cone, flipped
+from ermsolve.search.cones.cone import Columns, Cone, flipped, reduced, split
 from ermsolve.search.cones.journal import Journal, Spans
 from ermsolve.search.cones.roots import Roots, packed
 from ermsolve.search.cones.settle import settle
 from ermsolve.search.cones.walker import Walker
 
-Serve: TypeAlias = Callable[["Sweep", Run], None]
+Serve: TypeAlias = Callable[["Sweep", Run], bool]  # False leaves the work to threads
 
 _SLICE = 2_000_000  # work between looks at the clock: a few milliseconds
 _SETUP, _EXACT_NODE = 100_000, 10_000  # what the steps in Python cost, in the kernel's work
@@ -49,9 +50,7 @@ class Sweep:
         run = run.part(
             until=lambda: self._failed or self.incumbent.closed or self.counts["work"] >= limit
         )
-        if serve:
-            serve(self, run)
-        else:
+        if not (serve and serve(self, run)):
             self._serve_on_threads(run)
         if self.finished:
             self.incumbent.prove(bound := min(self.target, self.incumbent.cost))
@@ -80,7 +79,7 @@ class Sweep:
         cones = packed(self.dissolved(), also=last)
         counts, taken = dict(self.counts), self._taken
         return cones | {
-            "target": self.target,
+            "target": self._cutoff(0),  # all that was pruned costs this much
             "counts": counts,
             "taken": taken,
             "spans": self.spans,
@@ -149,32 +148,43 @@ class Sweep:
         return min(self.target, self.incumbent.cost) - certain
 
     def _begin(self, cone: Cone, run: Run) -> Walker | None:
-        """A walker for the cone, or None after settling it exactly."""
+        """A walker for the cone, or None after working on it exactly."""
         self._count(work=_SETUP + 20 * cone.space.lines.size, cones=1)
         write = partial(self.journal.append, self.spans) if self.journal.recording else None
         if cone.space.lines.size:
             walker = Walker(cone, self.incumbent, write)
             if not walker.hopeless:
                 return walker
-        certain, trees = cone.space.system.certain, bytearray()
-
-        def note(*numbers: int) -> None:
-            if write:
-                trees.extend(record.encoded(*numbers))
-
+        trees = bytearray()
         for flip in cone.flips:
-            part = Cone(cone.space, flipped(cone.generators, flip))
-            for cell in settle(part, lambda: self._cutoff(certain), note):
-                self._count(work=_EXACT_NODE, nodes=1, exact=1)
-                if cell:
-                    self.incumbent.offer(cell[1])
-                    self.target = min(self.target, certain + cell[0])
-                elif run.over:
-                    self._put(cone)
-                    return None
+            part = Cone(cone.space, flipped(cone.generators, flip), history=cone.history)
+            trees += self._settle(part, run)
         if write:
             write(record.piece(cone.space, cone.generators, cone.flips.start, bytes(trees)))
         return None
+
+    def _settle(self, cone: Cone, run: Run) -> bytes:
+        """Search in integers, and return the tree. A pause leaves the rest as open cones."""
+        certain, tree, rest = cone.space.system.certain, bytearray(), [cone.generators]
+
+        def note(kind: int, *numbers: int) -> None:
+            tree.extend(record.encoded(kind, *numbers))
+            generators = rest.pop()
+            if kind == SPLIT:
+                u, v, p, _, q, _ = numbers
+                rest.extend(reversed(split(generators, u, v, p, q)))
+
+        for cell in settle(cone, lambda: self._cutoff(certain), note):
+            self._count(work=_EXACT_NODE, nodes=1, exact=1)
+            if cell:
+                self.incumbent.offer(cell[1])
+                with self._turn:
+                    self.target = min(self.target, certain + cell[0])
+            elif tree and (run.over or self.journal.due()):
+                break
+        for generators in rest:
+            self._put(Cone(cone.space, reduced(generators), history=cone.history))
+        return bytes(tree) + record.encoded(OPEN) * len(rest)
 
     def _walk(self, walker: Walker, run: Run) -> None:
         certain = walker.space.system.certain
