@@ -7,6 +7,7 @@ import numpy as np
 from ermsolve.atomic import FilePath
 from ermsolve.errors import RefutedClaim
 from ermsolve.exact import spell
+from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.check import check_proof, plain_bound
 from ermsolve.result import Result
@@ -31,23 +32,47 @@ def verify(problem: Problem, result: Result, proof: FilePath | None = None) -> N
     if result.hypotheses != problem.hypotheses:
         raise RefutedClaim("the result is for another hypothesis class")
     _same("number of rows", result.rows, len(problem.y))
+    _same_reading(problem, result)
     _recount(problem, result)
+    _same_lines(problem, "mistakes", result.wrong_rows, result.wrong_lines)
     plain = plain_bound(problem, result.conflict)
     _same_lines(problem, "conflict", result.conflict_rows, result.conflict_lines)
-
-    # A bound for the class is one for any narrower model, which has no proofs of its own.
-    target = math.ceil(max(result.lower_bound, result.model_bound or 0) / problem.unit)
-    if result.stop == "infeasible":
-        target = max(target, int(problem.weights.sum()) + 1)
+    target, claim = _target(problem, result)
     if proof is not None:
         with open(proof, "rb") as file:
             check_proof(problem, file, target if target > plain else 0)
     elif plain < target:
-        claim = f"the bound of {spell(target * problem.unit)}"
+        kind = problem.hypotheses
+        if not isinstance(kind, LinearClass) or kind.integer_weights is not None:
+            raise RefutedClaim(f"{claim} cannot be checked, as this class has no proofs")
         raise RefutedClaim(
-            f"{'infeasibility' if result.stop == 'infeasible' else claim} needs a proof; "
-            "write one with solve --proof, and pass it to verify"
+            f"{claim} needs a proof; write one with solve --proof, and pass it to verify"
         )
+
+
+def _target(problem: Problem, result: Result) -> tuple[int, str]:
+    """The cost that every member of the class must be shown to reach, and that claim in words."""
+    # A bound for the class is one for any narrower model, which has no proofs of its own.
+    bound = max(result.lower_bound, result.model_bound or 0, 0)
+    target, total = math.ceil(bound / problem.unit), int(problem.weights.sum())
+    if result.stop == "infeasible" or target > total:
+        target, claim = total + 1, "infeasibility"
+    else:
+        whose = "model's " if bound > max(result.lower_bound, 0) else ""
+        claim = f"the {whose}bound of {spell(target * problem.unit)}"
+    if result.loss is not None and (
+        result.stop == "infeasible" or result.lower_bound > result.loss
+    ):
+        raise RefutedClaim("the result's own hypothesis does better than its bound allows")
+    return target, claim
+
+
+def _same_reading(problem: Problem, result: Result) -> None:
+    """`predict` goes by this record, so with another it would apply a rule that was not checked."""
+    if problem.source and result.reading is not None:
+        for key, found in problem.source.reading.items():
+            if key != "options" and result.reading.get(key) != found:
+                raise RefutedClaim(f'the data does not have the "{key}" that the result records')
 
 
 def _recount(problem: Problem, result: Result) -> None:
@@ -67,7 +92,6 @@ def _recount(problem: Problem, result: Result) -> None:
     _same("loss", result.loss, int(problem.weights[wrong].sum()) * problem.unit)
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
-    _same_lines(problem, "mistakes", result.wrong_rows, result.wrong_lines)
 
 
 def _same(what: str, claimed: object, found: object) -> None:
@@ -78,5 +102,5 @@ def _same(what: str, claimed: object, found: object) -> None:
 def _same_lines(
     problem: Problem, what: str, rows: tuple[int, ...], lines: tuple[int, ...] | None
 ) -> None:
-    if lines and problem.source and tuple(problem.source.lines[list(rows)].tolist()) != lines:
+    if problem.source and lines not in (None, tuple(problem.source.lines[list(rows)].tolist())):
         raise RefutedClaim(f"the lines of the {what} are not those that the result names")

@@ -1,6 +1,8 @@
 """solve --proof, and verify."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,7 +54,11 @@ def test_an_empty_class(capsys):
         {"rows": 17},
         {"wrong_rows": [0]},
         {"wrong_lines": [2]},
+        {"wrong_lines": []},
         {"hypothesis": None},
+        {"hypotheses": {"class": "halfspace", "bias": "false"}},
+        {"reading": {"options": {}, "columns": ["x4", "x3", "x2", "x1"]}},
+        pytest.param({"model_bound": 10**4299}, id="a long bound"),
         {"model_bound": 6, "model": "some"},
         {"stop": "infeasible"},
         {"hypotheses": {"class": "halfspace", "max_features": 0}},
@@ -64,6 +70,54 @@ def test_a_changed_result_is_refuted(change):
     run("solve parity --output r.json --proof p")
     Path("r.json").write_text(json.dumps(json.loads(Path("r.json").read_text()) | change))
     assert run("verify parity r.json --proof p") == 1
+
+
+def test_a_repeated_key_is_refuted(capsys):
+    run("solve and --output r.json")
+    Path("r.json").write_text('{"loss": 9, ' + Path("r.json").read_text()[1:])
+    assert run("verify and r.json") == 1
+    assert 'gives "loss" twice' in capsys.readouterr().err
+
+
+def test_a_closed_output_is_no_success(monkeypatch):
+    def closed(text):
+        raise BrokenPipeError
+
+    run("solve parity --output r.json")
+    monkeypatch.setattr(sys.stdout, "write", closed)
+    assert run("verify parity r.json") == 1
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="pipes have no names here")
+def test_a_result_from_a_pipe():
+    run("solve and --output r.json")
+    source, sink = os.pipe()
+    os.write(sink, Path("r.json").read_bytes())
+    os.close(sink)
+    assert run(f"verify and /dev/fd/{source}") == 0
+    os.close(source)
+
+
+def test_what_the_result_chose_is_shown(capsys):
+    run("solve parity --ignore x4 --max-features 1 --nonnegative x2 --output r.json --proof p")
+    capsys.readouterr()
+    assert run("verify parity r.json --proof p") == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert 'Read with: ignore=["x4"]' in lines
+    assert 'Restrictions: max_features=1, nonnegative=["x2"]' in lines
+
+
+def test_a_class_without_proofs_is_not_asked_for_one(capsys):
+    run("solve xor --class stump --output r.json")
+    assert run("verify xor r.json") == 1
+    assert "this class has no proofs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", ["r.json --proof missing", "r.json --proof .", "empty", "."])
+def test_files_that_cannot_be_read(words):
+    run("solve and --output r.json")
+    Path("empty").touch()
+    assert run(f"verify and {words}") == 2
 
 
 def test_changed_data_is_refuted():
