@@ -2,33 +2,34 @@
 
 import json
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, product
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ermsolve.errors import RefutedClaim
-from ermsolve.exact import Integers
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.proofs.format import integers, matrix, numbers, records, require
+from ermsolve.proofs.format import integers, matrix, numbers, records, require, unending
 from ermsolve.proofs.rows import Rows
+from ermsolve.proofs.space import KEPT_SPACES, Space
 from ermsolve.proofs.tree import Rays, check_tree, rays
 
 
 def plain_bound(problem: Problem, conflict: Conflict | None = None) -> int:
     """The cost that opposite rows force, and a conflict on top of them."""
-    forced = int(conflict.bound(problem) / problem.unit) if conflict else 0
+    if conflict:
+        conflict.bound(problem)  # raises unless it is one
     if not isinstance(problem.hypotheses, LinearClass):
         return 0
     data = Rows(problem, None, cancel=True)
     more = min(data.costs[data.merged[i], 0] for i in conflict.rows) if conflict else 0
-    return max(data.certain + int(more), forced)
+    return data.certain + int(more)
 
 
 def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
@@ -37,75 +38,65 @@ def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
         raise RefutedClaim("a proof speaks of halfspaces only")
     heads = records(file)
     try:
-        head = next(heads)
-        conflict = head["conflict"] and Conflict(
-            tuple(integers(head["conflict"]["rows"])),
-            tuple(map(Fraction, integers(head["conflict"]["multipliers"]))),
-        )
-        enough = plain_bound(problem, conflict or None) >= target
+        plain = plain_bound(problem, _conflict(next(heads)["conflict"]))
         if (first := next(heads, None)) is not None:
             _check_pieces(problem, file, chain([first], heads), target)
-        elif not enough:
+        elif plain < target:
             raise RefutedClaim("the proof does not reach the bound")
     except (LookupError, TypeError, RecursionError, StopIteration) as error:
         raise RefutedClaim("the proof is malformed: a part is missing or out of range") from error
+
+
+def _conflict(given: Any) -> Conflict | None:
+    if given is None:
+        return None
+    rows, multipliers = integers(given["rows"]), integers(given["multipliers"])
+    return Conflict(tuple(rows), tuple(map(Fraction, multipliers)))
 
 
 def _check_pieces(
     problem: Problem, file: BinaryIO, pieces: Iterator[dict[str, Any]], target: int
 ) -> None:
     """Each orthant, and each open cone, needs a tree of its own; so no tree can rest on itself."""
-    space = lru_cache(maxsize=8)(partial(_space, problem))
-    spare: defaultdict[str, Counter[Rays]] = defaultdict(Counter)
+    space_of = lru_cache(KEPT_SPACES)(lambda name: Space(problem, json.loads(name)))
+    spare: dict[str, Counter[Rays]] = {}  # for each space: its trees, less its open cones
+    signs, covered = {}, set()
     for piece in pieces:
         name = json.dumps(piece["space"], sort_keys=True)
-        data, lines = space(name)
-        n, (flip, unit, size) = len(lines), integers([piece["flip"], piece["unit"], piece["bytes"]])
-        generators = np.array(matrix(piece["generators"], n), object)
-        require(len(generators) == n and min(flip, unit, size) >= 0, "a cone has the wrong size")
-        generators = generators.reshape(n, n)
-        values, stream = generators @ lines, numbers(file, size)
-        for first in stream:
-            require(not flip >> n, "a piece has too many trees")
-            ways = np.array([-1 if flip >> k & 1 else 1 for k in range(n)], object)[:, None]
-            spare[name][rays(generators * ways)] += 1
-            nodes = chain([first], stream, _cut_off())
-            left_open = check_tree(data, generators * ways, values * ways, nodes, unit, target)
-            spare[name].subtract(left_open)
-            flip += 1
-
-    covered = set()
+        space = space_of(name)
+        signs[name] = space.signs
+        covered.add(tuple(space.columns))
+        _check_piece(space, piece, file, target, spare.setdefault(name, Counter()))
     for name, trees in spare.items():
-        given = json.loads(name)
-        axes = np.identity(len(given["signs"]), object)
-        for signs in product(*([sign] if sign else [1, -1] for sign in integers(given["signs"]))):
-            trees[orthant := rays(axes * np.array(signs, object))] -= 1
-            if trees[orthant] < 0:
-                break
-        if min(trees.values()) < 0:
-            raise RefutedClaim("the proof leaves out a cone")
-        covered.add(tuple(integers(given["columns"])))
-    if len(covered) < math.comb(data.d, len(data.columns)):
+        _check_cover(signs[name], trees)
+    if len(covered) < math.comb(space.d, len(space.columns)):
         raise RefutedClaim("the proof leaves out a choice of features")
 
 
-def _space(problem: Problem, name: str) -> tuple[Rows, Integers]:
-    """The rows on one choice of features, and their values at the basis."""
-    given, kind = json.loads(name), problem.hypotheses
-    assert isinstance(kind, LinearClass)
-    d = kind.lift(problem.X[:1]).shape[1]
-    size = d if kind.max_features is None else min(kind.max_features, d)
-    columns = integers(given["columns"], size)
-    require(columns == sorted(set(columns) & set(range(d))), "its features are not the data's")
-    basis = matrix(given["basis"], d + 1)
-    signs = integers(given["signs"], len(basis))
-    require(set(signs) <= {-1, 0, 1}, "a sign is not -1, 0 or 1")
-    data = Rows(problem, columns, bool(given["cancel"]))
-    data.check_basis(basis, signs)
-    lines = data.values(basis)
-    return data, lines // (math.gcd(*lines.flat) or 1)
+def _check_cover(signs: list[int], spare: Counter[Rays]) -> None:
+    axes = np.identity(len(signs), object)
+    for ways in product(*([sign] if sign else [1, -1] for sign in signs)):
+        spare[orthant := rays(axes * np.array(ways, object))] -= 1
+        if spare[orthant] < 0:  # there may be far more orthants than trees
+            break
+    if min(spare.values()) < 0:
+        raise RefutedClaim("the proof leaves out a cone")
 
 
-def _cut_off() -> Iterator[int]:
-    raise RefutedClaim("the proof is malformed: a tree is cut off")
-    yield
+def _check_piece(
+    space: Space, piece: dict[str, Any], file: BinaryIO, target: int, spare: Counter[Rays]
+) -> None:
+    n = len(space.signs)
+    flip, unit, size = integers([piece["flip"], piece["unit"], piece["bytes"]])
+    given = matrix(piece["generators"], n)
+    require(len(given) == n and min(flip, unit, size) >= 0, "a cone has the wrong size")
+    generators = np.array(given, object).reshape(n, n)
+    held = space.reserve(0, n * len(space.kept), generators.flat)
+    values, stream = generators @ space.lines, numbers(file, size)
+    for first in stream:
+        require(not flip >> n, "a piece has too many trees")
+        ways = np.array([-1 if flip >> k & 1 else 1 for k in range(n)], object)[:, None]
+        root, nodes = generators * ways, unending(chain([first], stream))
+        spare[rays(root)] += 1
+        spare.subtract(check_tree(space, root, values * ways, held, nodes, unit, target))
+        flip += 1

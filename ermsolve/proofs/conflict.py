@@ -29,6 +29,8 @@ class Conflict:
             raise RefutedClaim("a conflict speaks of halfspaces only")
         if not rows or len(rows) != len(self.multipliers) or min(self.multipliers) <= 0:
             raise RefutedClaim("a conflict needs a positive multiplier for each of its rows")
+        if len(rows) > len(problem.y):
+            raise RefutedClaim("the conflict has more rows than the data")
         if not all(0 <= i < len(problem.y) for i in rows):
             raise RefutedClaim("the conflict names a row that the data does not have")
         # Whole numbers spare a gcd at each step, and positive scales change no sign.

@@ -1,7 +1,9 @@
 """Reading proof files. docs/proofs.md describes the format."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, BinaryIO
 
 from ermsolve.errors import RefutedClaim
@@ -13,6 +15,7 @@ GROUP_SIZES = 16  # a group starts with its weight times this, plus its number o
 # These bound the time and the memory that each byte of a proof can ask for.
 MOST_BITS = 2**16
 MOST_DEPTH = 2000
+ROOM, ROOM_PER_CELL = 2**32, 2**14  # bits for the rows' values on one path; more for larger data
 _LONGEST_LINE = 2**24
 _CHUNK = 2**16
 
@@ -24,7 +27,9 @@ def require(holds: object, fault: str) -> None:
 
 def records(file: BinaryIO) -> Iterator[dict[str, Any]]:
     """The head, and then the head of each piece. The caller reads the trees in between."""
-    if file.readline(len(MAGIC)) != MAGIC:
+    if (start := file.readline(2 * len(MAGIC))) != MAGIC:
+        if start.removeprefix(BOM_UTF8).replace(b"\r", b"") == MAGIC:
+            raise RefutedClaim("the proof was saved as text, which damages it; copy it as binary")
         raise RefutedClaim("the file is not a proof of format 1; write one with solve --proof")
     while line := file.readline(_LONGEST_LINE):
         try:
@@ -67,6 +72,15 @@ def numbers(file: BinaryIO, size: int) -> Iterator[int]:
                 if shift > MOST_BITS:
                     require(False, "a number is too long")
     require(not shift, "it is cut off")
+
+
+def unending(stream: Iterator[int]) -> Iterator[int]:
+    """The same numbers, and a refusal in the place of their end."""
+
+    def end() -> int:
+        raise RefutedClaim("the proof is malformed: a tree is cut off")
+
+    return chain(stream, iter(end, None))
 
 
 def dyadic(stream: Iterator[int]) -> tuple[int, int]:

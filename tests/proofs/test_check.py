@@ -1,5 +1,6 @@
 """Proofs of true bounds are accepted, and no change to one gets a false bound accepted."""
 
+import codecs
 import io
 import json
 from fractions import Fraction
@@ -10,6 +11,7 @@ import pytest
 
 from ermsolve import Halfspaces, Polynomials, Problem, RefutedClaim, read, solve, solver
 from ermsolve.files.verification import verify
+from ermsolve.proofs import space
 from ermsolve.proofs.check import check_proof, plain_bound
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.proofs.format import GROUP_SIZES, LEAF, MAGIC, OPEN, SPLIT
@@ -173,7 +175,7 @@ PAIR = LEAF, GROUP_SIZES, 0, 1, 0
         (by_hand(LEAF, 0), "leaves out a cone"),
         (by_hand(LEAF, 0, signs=["1", "1"]), "basis"),
         (by_hand(*[LEAF, 0] * 2, basis=[["0", "1"]], signs=["0"]), "basis"),
-        (by_hand(LEAF, 0, columns=[]), "wrong size"),
+        (by_hand(LEAF, 0, columns=[]), "features do not fit"),
         (by_hand(SPLIT, 0, 0, 1, 0, 1, 0), "no edge"),
         (by_hand(SPLIT, 0, 1, 0, 0, 1, 0), "factor"),
         (by_hand(SPLIT, 0, 1, 1, 2**40, 1, 0), "factor"),
@@ -185,12 +187,47 @@ PAIR = LEAF, GROUP_SIZES, 0, 1, 0
         (MAGIC + b'{"conflict": 3}\n', "malformed"),
         (MAGIC, "malformed"),
         (b"ermsolve proof 2\n", "format 1"),
+        (b"", "format 1"),
+        (by_hand(*PAIR).replace(b"\n", b"\r\n"), "saved as text"),
+        (codecs.BOM_UTF8 + by_hand(*PAIR), "saved as text"),
+        (by_hand(), "leaves out a cone"),
+        (by_hand(LEAF, 0, cancel="false"), "cancel"),
+        (by_hand(LEAF, 0, columns=["1"]), "features do not fit"),
+        (MAGIC + b'{"conflict":{"rows":["0","0","0"],"multipliers":["1","1","1"]}}\n', "more rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_refusals(proof, reason):
     with pytest.raises(RefutedClaim, match=reason):
         check_proof(SEPARABLE, io.BytesIO(proof), 1)
+
+
+LONG = f"{2**60000:x}"
+
+
+@pytest.mark.parametrize(
+    "proof",
+    [
+        by_hand(SPLIT, 0, 1, 1, 0, 1, 60000, *[SPLIT, 0, 1, 1, 0, 1, 0] * 50),
+        by_hand(OPEN, basis=[[LONG, "1"], ["1", LONG]]),
+        by_hand(OPEN).replace(b'"generators": [["1"', f'"generators": [["{LONG}"'.encode()),
+    ],
+    ids=["splits", "basis", "generators"],
+)
+def test_a_short_proof_cannot_fill_the_memory(monkeypatch, proof):
+    monkeypatch.setattr(space, "ROOM", 0)
+    problem = Problem(-np.arange(1, 101)[:, None], np.arange(100) % 2)
+    with pytest.raises(RefutedClaim, match="too much memory"):
+        check_proof(problem, io.BytesIO(proof), 1)
+
+
+def test_the_memory_allowed_grows_with_the_data(monkeypatch):
+    monkeypatch.setattr(space, "ROOM", 0)
+    X = np.random.default_rng(0).integers(1, 9, (50, 60))
+    kind = Halfspaces(nonnegative=range(60), bias=False)
+    problem = Problem(X, np.zeros(50), hypotheses=kind, positive=1)
+    columns, signs = [f"{j:x}" for j in range(60)], ["1"] * 61
+    assert accepted(problem, by_hand(LEAF, 0, n=61, columns=columns, signs=signs), 50)
 
 
 def test_a_row_is_not_spent_twice():
