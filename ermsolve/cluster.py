@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
 from ermsolve.errors import InputError
@@ -18,14 +19,20 @@ class ClusterFailure(InputError):
     """The scheduler was lost, or a task could not run."""
 
 
+def load_dask() -> None:
+    try:
+        import_module("distributed")
+    except ImportError:
+        raise InputError("a cluster needs Dask: pip install 'dask[distributed]'") from None
+
+
 @contextmanager
 def connected(cluster: Cluster) -> Iterator["Client"]:
     """The caller's client, which stays open, or one for the scheduler at an address."""
-    try:
-        from distributed import Client
-        from distributed.utils import silence_logging_cmgr
-    except ImportError:
-        raise InputError("a cluster needs Dask: pip install 'dask[distributed]'") from None
+    load_dask()
+    from distributed import Client
+    from distributed.utils import silence_logging_cmgr
+
     if isinstance(cluster, Client):
         yield cluster
         return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ermsolve.cluster import Cluster, connected
+from ermsolve.cluster import Cluster, connected, load_dask
 from ermsolve.errors import InputError
 from ermsolve.presolve import System, independent, presolve
 from ermsolve.problem import Problem
@@ -70,6 +70,8 @@ class Cones(Solver):
         return linear_only(problem, honours=_HONOURS)
 
     def load(self, problem: Problem) -> None:
+        if self.client is not None:
+            load_dask()  # on the clock, it would use up a short time limit
         cones.load()
         if self.heuristic:
             local.load()
