@@ -5,7 +5,7 @@ A matrix of `Numbers` is either float64, read that way, or an object array of ra
 
 import math
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -41,6 +41,16 @@ def spell(value: Fraction | int) -> str:
     exponent = len(str(digits)) - len(text) - places if digits else 0
     decimal = Decimal(f"{'-' * (numerator < 0)}{text}e{exponent}")
     return format(decimal, "f" if exponent < 10 and decimal.adjusted() > -8 else "e")
+
+
+def to_digits(value: Fraction | int, digits: int = 17) -> Decimal:
+    """A number rounded, by default as in a float, but with no float's limits on its size."""
+    return Context(prec=digits).divide(value.numerator, value.denominator)
+
+
+def exponent(value: Fraction | int) -> int:
+    """About the power of ten of a positive number's first digit."""
+    return math.floor(math.log10(value.numerator) - math.log10(value.denominator))
 
 
 def whole(values: Iterable[Fraction | int]) -> tuple[list[int], int]:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
+from ermsolve.arguments import check_number, check_whole
 from ermsolve.arrays import MAX_CELLS
 from ermsolve.errors import InputError
 from ermsolve.exact import Floats, Signs
@@ -60,7 +61,7 @@ def gaussians(
         Between the two means. The least true error of any rule is Φ(-distance / 2).
     """
     _check_shape(rows, features)
-    _check("distance", distance, 0, 1e6)
+    check_number("distance", distance, 0, 10**6)
     rng = _generator(seed)
     y = _halves(rows, rng)
     means = np.outer(y, _directions(1, features, rng)) * distance / 2
@@ -87,7 +88,7 @@ def outliers(
     distance : float
         How far into the positive side these negative rows are moved.
     """
-    _check("distance", distance, 0, 1e6)
+    check_number("distance", distance, 0, 10**6)
     rng = _generator(seed)
     X, y, normal = _planted(rows, features, margin, rng)
     moved = _share(rows, noise, rng)
@@ -103,7 +104,7 @@ def slow_perceptron(features: int = 8) -> Problem:
     negative. A separator has wᵢ > w₁ + ... + wᵢ₋₁, so whole weights double from each place to
     the next, while an update moves a weight by at most 1.
     """
-    _check("features", features, 1, 1000, Integral)
+    check_whole("features", features, 1, 1000)
     X = np.eye(features) - np.tri(features, k=-1)
     return Problem(np.vstack([X, -X]), np.repeat([1, -1], features))
 
@@ -136,8 +137,8 @@ def vertex_cover(
         position = {name: j for j, name in enumerate(names)}
         u, v = np.array([[position[end] for end in pair] for pair in pairs]).T
     else:
-        _check("vertices", vertices, 2, 2000, Integral)
-        _check("edges", edges, 1, math.comb(vertices, 2), Integral)
+        check_whole("vertices", vertices, 2, 2000)
+        check_whole("edges", edges, 1, math.comb(vertices, 2))
         _check_shape(vertices + edges, vertices)
         names = list(range(1, vertices + 1))
         chosen = np.sort(_generator(seed).choice(math.comb(vertices, 2), edges, replace=False))
@@ -155,7 +156,7 @@ def _planted(
 ) -> tuple[Floats, Signs, Floats]:
     """Points, labels and the unit normal that separates them."""
     _check_shape(rows, features)
-    _check("margin", margin, 1e-9, 0.99)
+    check_number("margin", margin, 1e-9, 0.99)
     normal = _directions(1, features, rng)[0]
     y = _halves(rows, rng)
     ball = _directions(rows, features, rng) * rng.random((rows, 1)) ** (1 / features)
@@ -178,21 +179,15 @@ def _halves(rows: int, rng: np.random.Generator) -> Signs:
 
 
 def _share(rows: int, noise: float, rng: np.random.Generator) -> np.ndarray:
-    _check("noise", noise, 0, 1)
+    check_number("noise", noise, 0, 1)
     return rng.choice(rows, round(noise * rows), replace=False)
 
 
 def _generator(seed: int) -> np.random.Generator:
-    _check("seed", seed, 0, 2**63 - 1, Integral)
+    check_whole("seed", seed, 0, 2**63 - 1)
     return np.random.default_rng(seed)
 
 
 def _check_shape(rows: int, features: int) -> None:
-    _check("rows", rows, 2, MAX_CELLS, Integral)
-    _check("features", features, 1, MAX_CELLS // rows, Integral)
-
-
-def _check(name: str, value: float, low: float, high: float, kind: type = Real) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):
-        noun = "a whole number" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}")
+    check_whole("rows", rows, 2, MAX_CELLS)
+    check_whole("features", features, 1, MAX_CELLS // rows)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ermsolve.atomic import FilePath, replacing
 from ermsolve.errors import InputError
-from ermsolve.exact import Floats
+from ermsolve.exact import Floats, to_digits
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
-from ermsolve.result import Result, rounded
+from ermsolve.result import Result
 from ermsolve.text import counted, printable
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _title(result: Result) -> str:
         return f"No {result.hypotheses.noun()} found"
     verdict = "proven optimal" if result.optimal else "not proven optimal"
     if result.loss != result.mistakes:  # it is the loss that is minimised, not the count
-        verdict = f"loss {rounded(result.loss)}, {verdict}"
+        verdict = f"loss {to_digits(result.loss, 6):g}, {verdict}"
     return f"{counted(result.mistakes, 'mistake')} in {counted(result.rows, 'row')}, {verdict}"
 
 

@@ -154,6 +154,21 @@ def _merge(
     return rows[in_order], copies[keep][in_order], weights[in_order], certain
 
 
+def distinct(problem: Problem) -> tuple[NDArray[np.intp], NDArray[np.intp], Integers]:
+    """The first row with each point and label; for every row its place among them; their weights.
+
+    Unlike `presolve`, this cancels nothing.
+    """
+    table = np.ascontiguousarray(np.column_stack([problem.X, problem.y]))
+    keys = table.view(np.dtype((np.void, table.strides[0]))).ravel()
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    rows = np.sort(firsts)
+    places = np.searchsorted(rows, firsts[inverse])
+    weights = np.zeros(len(rows), problem.weights.dtype)
+    np.add.at(weights, places, problem.weights)
+    return rows, places, weights
+
+
 def scaled_column(column: Numbers, centre: bool) -> tuple[Floats, Any, Fraction, Fraction] | None:
     """(column - shift) * scale in floats, their error, shift and scale; None if it is all zero.
 

@@ -14,7 +14,7 @@ from ermsolve import exact
 from ermsolve.arrays import feature_matrix
 from ermsolve.errors import InputError
 from ermsolve.exact import Integers, Signs
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.base import Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.text import counted, listed
 
@@ -74,8 +74,7 @@ class Problem:
         self.y, self.positive_label, self.negative_label = _sides(_column(y, "y", m), positive)
         # Row i costs weights[i] * unit, so that solvers count in integers.
         self.weights, self.unit = _weights(sample_weight, m)
-        if not isinstance(hypotheses, HypothesisClass):
-            raise InputError(f"hypotheses must be a value such as Halfspaces(), not {hypotheses!r}")
+        check_class(hypotheses)
         hypotheses.validate(self.X, self.features)
         self.hypotheses = hypotheses
         self.source: Source | None = None
@@ -113,6 +112,11 @@ class Problem:
     def cost(self, hypothesis: Hypothesis) -> int:
         """Its loss, in multiples of `unit`."""
         return int(self.weights[self.wrong(hypothesis)].sum())
+
+
+def check_problem(caller: str, value: object) -> None:
+    if not isinstance(value, Problem):
+        raise InputError(f"{caller} takes a problem: ermsolve.Problem(X, y) or ermsolve.read(path)")
 
 
 def _names(names: Sequence[str], d: int) -> tuple[str, ...]:

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Context
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ermsolve.errors import RefutedClaim
-from ermsolve.exact import rational, spell
+from ermsolve.exact import rational, spell, to_digits
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.run import Progress, Run, Stop
-from ermsolve.text import counted, listed, printable
+from ermsolve.text import counted, places, printable
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
 Loss: TypeAlias = int | Fraction
@@ -124,8 +123,8 @@ class Result:
         if self.wrong_rows:
             lines.append(f"Wrong: {_places(self.wrong_rows, self.wrong_lines)}")
         if self.conflict:
-            places = _places(self.conflict.rows, self.conflict_lines, most=100)
-            lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {places}")
+            rows = _places(self.conflict.rows, self.conflict_lines, most=100)
+            lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
         counts = "".join(
             f", {value:,} {name}" for name, value in self.details.items() if type(value) is int
         )
@@ -150,19 +149,13 @@ class Result:
         return f"{found}. Not proven optimal: the lower bound is {bound}.{why}"
 
 
-def rounded(loss: Loss) -> str:
-    """A loss to six digits. A float would overflow on the largest."""
-    return f"{Context(prec=6).divide(loss.numerator, loss.denominator):g}"
-
-
 def _readable(loss: Loss) -> str:
     text = spell(loss)
-    return f"{text} ≈ {rounded(loss)}" if "/" in text else text
+    return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text
 
 
 def _places(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) -> str:
-    noun, numbers = ("row", rows) if lines is None else ("line", lines)
-    return f"{noun}{'s' * (len(numbers) > 1)} {listed(numbers, most)}"
+    return places("row", rows, most) if lines is None else places("line", lines, most)
 
 
 def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:

@@ -13,6 +13,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def places(noun: str, numbers: Sequence[int], most: int = 10) -> str:
+    """As in "line 3" or "lines 3, 5"."""
+    return f"{noun}{'s' * (len(numbers) > 1)} {listed(numbers, most)}"
+
+
 def listed(items: Sequence[object], most: int = 10) -> str:
     """Join the first few items with commas, and count the rest."""
     shown = ", ".join(printable(item) for item in islice(items, most))

@@ -6,20 +6,10 @@ from pathlib import Path
 import ermsolve
 
 LAYERS = [
-    *(
-        "errors",
-        "atomic",
-        "text",
-        "exact",
-        "run",
-        "cluster",
-        "progress",
-        "arrays",
-        "hypotheses",
-        "problem",
-    ),
-    *("proofs", "result", "presolve", "program", "backends", "formulations", "search", "solvers"),
-    *("files", "theory", "generate", "estimators", "plots", "bench", "cli", "__main__"),
+    *("errors", "arguments", "atomic", "text", "exact", "run", "processes", "cluster", "progress"),
+    *("arrays", "hypotheses", "problem", "proofs", "result", "presolve", "program", "backends"),
+    *("formulations", "search", "solvers", "files", "theory", "generate", "estimators", "plots"),
+    *("bench", "cli", "__main__"),
 ]
 ROOT = Path(ermsolve.__file__).parent
 

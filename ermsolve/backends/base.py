@@ -35,3 +35,8 @@ class Settings:
     def remaining(self) -> float:
         """Finite and positive, as every library wants it."""
         return min(max(self.deadline - time.time(), 1e-3), 1e9)
+
+
+def finite(bound: float) -> float | None:
+    """A bound as PuLP and SCIP take it."""
+    return float(bound) if math.isfinite(bound) else None

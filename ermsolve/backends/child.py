@@ -1,21 +1,15 @@
-"""The processes that run the libraries, as their parent sees them. worker.py is the other end.
-
-They are plain subprocesses: multiprocessing would run a script without a __main__ guard again.
-"""
+"""The processes that run the libraries, as their parent sees them. worker.py is the other end."""
 
 import atexit
 import os
 import pickle
 import queue
-import signal
-import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ermsolve.backends.base import Settings, Solution
+from ermsolve.processes import Process, signal_group
 from ermsolve.program import Program
 
 
@@ -26,16 +20,7 @@ class Child:
         self.backend = backend
         self.ready = self.busy = False
         self._parent = os.getpid()
-        self._scratch = tempfile.TemporaryDirectory(prefix="ermsolve-", ignore_cleanup_errors=True)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ermsolve.backends.worker", backend],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "TMPDIR": self._scratch.name},
-            start_new_session=True,  # out of reach of Ctrl-C, and one group with any CBC it starts
-        )
+        self._process = Process("ermsolve.backends.worker", backend)
         self._inbox: queue.SimpleQueue[tuple[str, Solution | None]] = queue.SimpleQueue()
         self._outbox: queue.SimpleQueue[tuple[Program, Settings] | None] = queue.SimpleQueue()
         for pump in (self._read, self._write):  # pipes block, and the caller must watch the clock
@@ -61,30 +46,21 @@ class Child:
 
     def hurry(self) -> None:
         """Press Ctrl-C for the programs that the child has started."""
-        if self.alive and hasattr(os, "killpg"):
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGINT)
+        if self.alive:
+            signal_group(self._process.pid, "SIGINT")
 
     def kill(self) -> None:
-        if self._parent != os.getpid():
-            return
-        if self.alive and hasattr(os, "killpg"):
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
-        self._process.wait()
-        self._outbox.put(None)
-        self._scratch.cleanup()
+        if self._parent == os.getpid():  # a fork leaves the child to its real parent
+            self._process.end()
+            self._outbox.put(None)
 
     def _read(self) -> None:
-        assert self._process.stdout
         with suppress(EOFError, OSError, pickle.UnpicklingError), self._process.stdout as pipe:
             while True:
                 self._inbox.put(pickle.load(pipe))
         self._inbox.put(("answer", Solution("failed", message="its process ended")))
 
     def _write(self) -> None:
-        assert self._process.stdin
         with suppress(OSError), self._process.stdin as pipe:
             while job := self._outbox.get():
                 pickle.dump(job, pipe, pickle.HIGHEST_PROTOCOL)
@@ -99,9 +75,12 @@ _lock = threading.Lock()
 def borrowed(backend: str) -> Iterator[Child]:
     """An idle child or a new one. It is killed if it is handed back while still at work."""
     with _lock:
-        child = next((c for c in _idle if c.backend == backend and c.alive), None)
+        child = next((c for c in _idle if c.backend == backend), None)
         if child:
             _idle.remove(child)
+    if child and not child.alive:
+        child.kill()
+        child = None
     child = child or Child(backend)
     try:
         yield child

@@ -11,7 +11,7 @@ import numpy as np
 import pulp
 
 from ermsolve.backends import highs_, improving
-from ermsolve.backends.base import Report, Settings, Solution
+from ermsolve.backends.base import Report, Settings, Solution, finite
 from ermsolve.exact import Floats
 from ermsolve.program import Program
 
@@ -53,8 +53,8 @@ def translate(program: Program) -> Model:
         name: [
             problem.add_variable(
                 f"{name}_{j - block.start}",
-                _finite(program.lower[j]),
-                _finite(program.upper[j]),
+                finite(program.lower[j]),
+                finite(program.upper[j]),
                 "Integer" if program.integer[j] else "Continuous",
             )
             for j in range(block.start, block.stop)
@@ -79,10 +79,6 @@ def translate(program: Program) -> Model:
 def _sum(x: list[pulp.LpVariable], terms: list[tuple[int, float]]) -> pulp.LpAffineExpression:
     pairs = [(x[j], coefficient) for j, coefficient in terms]
     return _pulp.LpAffineExpression(pairs) if _OLD else _pulp.LpAffineExpression.from_list(pairs)
-
-
-def _finite(bound: float) -> float | None:
-    return float(bound) if math.isfinite(bound) else None
 
 
 def solve(program: Program, settings: Settings, report: Report) -> Solution:

@@ -7,7 +7,7 @@ import numpy as np
 import pyscipopt
 from pyscipopt import SCIP_EVENTTYPE
 
-from ermsolve.backends.base import Report, Settings, Solution, Status
+from ermsolve.backends.base import Report, Settings, Solution, Status, finite
 from ermsolve.program import ALWAYS, Program
 
 ENGINE = "SCIP"
@@ -55,20 +55,16 @@ def _translate(program: Program) -> tuple[pyscipopt.Model, list[pyscipopt.Variab
     kinds = np.select([binary, program.integer], ["B", "I"], "C")
     columns = (part.tolist() for part in (kinds, program.lower, program.upper, program.cost))
     x = [
-        scip.addVar(vtype=kind, lb=_finite(lower), ub=_finite(upper), obj=cost)
+        scip.addVar(vtype=kind, lb=finite(lower), ub=finite(upper), obj=cost)
         for kind, lower, upper, cost in zip(*columns, strict=True)
     ]
     rows = (part.tolist() for part in (program.row_lower, program.row_upper, program.unless))
     for i, (lower, upper, switch) in enumerate(zip(*rows, strict=True)):
         total = pyscipopt.quicksum(coefficient * x[j] for j, coefficient in program.row(i))
         if switch == ALWAYS:
-            scip.addCons(pyscipopt.ExprCons(total, _finite(lower), _finite(upper)))
+            scip.addCons(pyscipopt.ExprCons(total, finite(lower), finite(upper)))
             continue
         for way, side in ((-1, lower), (1, upper)):
             if math.isfinite(side):
                 scip.addConsIndicator(way * total <= way * side, x[switch], activeone=False)
     return scip, x
-
-
-def _finite(bound: float) -> float | None:
-    return bound if math.isfinite(bound) else None

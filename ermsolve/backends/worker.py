@@ -1,35 +1,20 @@
 """The child process: programs come in on standard input, and solutions go out."""
 
-import os
 import pickle
-import queue
 import signal
 import sys
 import threading
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
 
 from ermsolve.backends.base import Solution
+from ermsolve.processes import listen, take_pipes
 
 
 def serve(backend: str) -> None:
-    # The pipes move to descriptors of their own, out of reach of whatever a library prints.
-    inward, outward = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    for descriptor in (0, 1):
-        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    inward, outward = take_pipes()
     signal.signal(signal.SIGINT, lambda *_: None)  # meant for CBC
-    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
     lock = threading.Lock()
-
-    def listen() -> None:
-        try:
-            while True:
-                jobs.put(pickle.load(inward))
-        finally:  # the parent is gone
-            if hasattr(os, "killpg"):
-                os.killpg(os.getpid(), signal.SIGKILL)
-            os._exit(0)
 
     def say(kind: str, solution: Solution | None) -> None:
         with lock:
@@ -37,7 +22,7 @@ def serve(backend: str) -> None:
             outward.flush()
 
     library = import_module(f"ermsolve.backends.{backend}_")
-    threading.Thread(target=listen, daemon=True).start()
+    jobs = listen(inward)
     say("ready", None)
     while True:
         program, settings = jobs.get()

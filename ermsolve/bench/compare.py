@@ -7,11 +7,11 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from pathlib import Path
 from statistics import median, median_high, median_low
 from typing import Any, TypeAlias
 
+from ermsolve.arguments import check_number, check_whole
 from ermsolve.atomic import FilePath
 from ermsolve.bench import tables
 from ermsolve.bench.audit import FAILED, audited
@@ -24,7 +24,7 @@ from ermsolve.errors import InputError
 from ermsolve.files.instance import read
 from ermsolve.problem import Problem
 from ermsolve.run import cores
-from ermsolve.solvers import as_solver
+from ermsolve.solvers import as_solver, check_limits
 from ermsolve.solvers.base import Solver
 
 Instance: TypeAlias = Problem | FilePath
@@ -93,11 +93,11 @@ def compare(
     """
     if threads is None:
         threads = cores() if client is None else 1
-    _check("repeats", repeats, 1, 10**6, Integral)
-    _check("the seed", seed, 0, 2**31 - repeats, Integral)
-    _check("threads", threads, 1, 1024, Integral)
-    seconds = _limit("the time limit", time_limit)
-    memory = _limit("the memory limit", memory_limit)
+    check_limits(time_limit, threads, seed)
+    check_whole("repeats", repeats, 1, min(10**6, 2**31 - seed))
+    if memory_limit is not None:
+        check_number("the memory limit", memory_limit, 0)
+    seconds, memory = _limit(time_limit), _limit(memory_limit)
     methods = named_solvers(solvers)
     problems = named_problems(instances)
     jobs = (
@@ -115,18 +115,9 @@ def compare(
     return Comparison(audited(lab.records))
 
 
-def _check(name: str, value: Any, low: float, high: float, kind: type) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
-        what = f"a whole number from {low} to {high}" if kind is Integral else "0 or more"
-        raise InputError(f"{name} must be {what}, not {value!r}")
-
-
-def _limit(name: str, value: float | None) -> float | None:
+def _limit(value: float | None) -> float | None:
     """As a record spells it, so that 60 and 60.0 are one run."""
-    if value is None or value == math.inf:
-        return None
-    _check(name, value, 0, math.inf, Real)
-    return float(value)
+    return None if value is None or value == math.inf else float(value)
 
 
 def named_solvers(solvers: Iterable[Choice] | Mapping[str, Choice]) -> dict[str, Solver]:

@@ -6,12 +6,8 @@ most runs. It is replaced after a failure, and when it has grown.
 
 import json
 import math
-import os
 import pickle
 import queue
-import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -26,6 +22,7 @@ import psutil
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record
 from ermsolve.errors import InputError
+from ermsolve.processes import Process
 
 MB = 2**20
 LOAD_SECONDS = 600  # far more than compiling every kernel takes
@@ -117,22 +114,9 @@ class Worker:
 class _Process:
     def __init__(self, threads: int) -> None:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        # A killed process cannot tidy up after itself.
-        self._scratch = tempfile.TemporaryDirectory(prefix="ermsolve-", ignore_cleanup_errors=True)
-        variables = {
-            **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
-            "TMPDIR": self._scratch.name,
-            # So that a solver from a module beside the caller's script can be imported.
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        }
-        self._child = psutil.Popen(
-            [sys.executable, "-P", "-m", "ermsolve.bench.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._output,
-            env=os.environ | variables,
-            start_new_session=True,  # Ctrl-C is for the parent
-        )
+        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        self._child = Process("ermsolve.bench.worker", output=self._output, variables=variables)
+        self._watched = psutil.Process(self._child.pid)
         self._answers: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
         self._peak = 0
         threading.Thread(target=self._listen, args=(self._child.stdout,), daemon=True).start()
@@ -170,7 +154,7 @@ class _Process:
             except queue.Empty:
                 # A child of a dead process can keep its pipe open.
                 alive = self._child.poll() is None
-                answer = {"waiting": True, "resident": resident(self._child)} if alive else None
+                answer = {"waiting": True, "resident": resident(self._watched)} if alive else None
             if answer is None:
                 raise _Lost("crashed", self._last_words())
             self._peak = max(self._peak, answer["resident"])
@@ -195,14 +179,10 @@ class _Process:
         return ": ".join([f"its process ended with {how}", *said])
 
     def kill(self) -> None:
-        for process in _family(self._child):
+        for process in _family(self._watched):  # a back end's process has a group of its own
             with suppress(psutil.Error):
                 process.kill()
-        if hasattr(os, "killpg"):  # for the orphans of one that crashed
-            with suppress(OSError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
+        self._child.end()
         with suppress(OSError):
             self._child.stdin.close()
         self._output.close()
-        self._scratch.cleanup()

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from tabulate import tabulate
 
 from ermsolve.bench.blocks import Table
+from ermsolve.files.writing import inert
 from ermsolve.text import printable
 
 
@@ -34,16 +35,9 @@ def as_latex(table: Table) -> str:
 def as_csv(table: Table) -> str:
     text = io.StringIO()
     rows = [table.header, *table.rows]
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    cells = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet takes a cell that starts with an apostrophe as text, never as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _tabulated(table: Table, style: str) -> str:

@@ -3,15 +3,11 @@
 For each job it answers twice: when the solver is loaded and the clock starts, and with the outcome.
 """
 
-import os
 import pickle
-import queue
 import signal
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import BinaryIO
 
 import psutil
 
@@ -21,34 +17,21 @@ from ermsolve.bench.records import Record, line
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.files.results import to_json
 from ermsolve.hypotheses.halfspace import Halfspaces
+from ermsolve.processes import listen, take_pipes
 from ermsolve.result import Result
 from ermsolve.solvers import solve
 
 
 def main() -> None:
-    jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
-    # Whatever a solver reads or prints must stay out of the two pipes.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs, inbox), daemon=True).start()
+    jobs, answers = take_pipes()
+    inbox = listen(jobs)
 
     def answer(record: Record) -> None:
-        answers.write(line(record | {"resident": resident(psutil.Process())}))
+        answers.write(line(record | {"resident": resident(psutil.Process())}).encode())
         answers.flush()
 
     while True:
         answer(_outcome(inbox.get(), answer))
-
-
-def _listen(jobs: BinaryIO, inbox: "queue.SimpleQueue[bytes]") -> None:
-    try:
-        while True:
-            inbox.put(pickle.load(jobs))
-    finally:  # the parent is gone, and no run may outlive it
-        if hasattr(os, "killpg"):
-            os.killpg(os.getpid(), signal.SIGKILL)
-        os._exit(1)
 
 
 def _outcome(pickled: bytes, answer: Callable[[Record], None]) -> Record:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ermsolve.bench.report import write_report
 from ermsolve.bench.studies import STUDIES
 from ermsolve.bench.suite import finished_studies, run_studies
+from ermsolve.cli import options
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.text import listed, printable
 
@@ -17,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, default="results", metavar="FOLDER", help="default: results"
     )
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster; default: this machine"
-    )
+    options.add_scheduler_argument(parser)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="small sizes and short limits")
     mode.add_argument(

@@ -28,9 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--records", metavar="FILE", help="append each run to this file, and resume from it"
     )
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster; default: this machine"
-    )
+    options.add_scheduler_argument(parser)
     output = parser.add_argument_group("output").add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print one record a line")
     output.add_argument("--csv", action="store_true", help="print the table as CSV")

@@ -11,19 +11,13 @@ from ermsolve.text import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help="a table, - for standard input, or a name from `instances`"
-    )
+    reading.add_file_argument(parser)
     parser.add_argument(
         "--output", metavar="MODEL", required=True, help="the file to write, ending in .mps or .lp"
     )
     parser.add_argument("--formulation", choices=FORMULATIONS, default="milp", help="default: milp")
-    parser.add_argument(
-        "--option",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="an option of the formulation, such as margin=1e-6 or two_way=true",
+    options.add_option_argument(
+        parser, "an option of the formulation, such as margin=1e-6 or two_way=true"
     )
     reading.add_reading_arguments(parser)
     options.add_class_arguments(parser)

@@ -16,15 +16,15 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-_COLUMNS = {"type": names, "action": "extend", "metavar": "COLUMNS"}
+COLUMNS = {"type": names, "action": "extend", "metavar": "COLUMNS"}
 _COUNT = {"type": int, "metavar": "K"}
 # The flag for each field of a class.
 _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bias": ("--no-bias", "halfspaces through the origin", {"action": "store_false"}),
     "max_features": ("--max-features", "use at most K features", _COUNT),
     "integer_weights": ("--integer-weights", "whole weights in [-K, K], as a points card", _COUNT),
-    "nonnegative": ("--nonnegative", "these weights are 0 or more", _COLUMNS),
-    "nonpositive": ("--nonpositive", "these weights are 0 or less", _COLUMNS),
+    "nonnegative": ("--nonnegative", "these weights are 0 or more", COLUMNS),
+    "nonpositive": ("--nonpositive", "these weights are 0 or less", COLUMNS),
     "max_false_positives": ("--max-false-positives", "miss at most K negative rows", _COUNT),
     "max_false_negatives": ("--max-false-negatives", "miss at most K positive rows", _COUNT),
     "degree": ("--degree", "the degree, for --class polynomial", _COUNT),
@@ -59,6 +59,16 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--threads", type=int, metavar="N", help="default: all cores")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def add_option_argument(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument("--option", action="append", default=[], metavar="NAME=VALUE", help=text)
+
+
+def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster; default: this machine"
+    )
 
 
 def keywords(pairs: Sequence[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ermsolve.cli import reading
 from ermsolve.files.prediction import predict
 from ermsolve.files.results import load
 from ermsolve.files.writing import inert, write_rows
-from ermsolve.text import counted, listed, printable
+from ermsolve.text import counted, places, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     notes = list(found.notes)
     if found.scored:
         score = f"{counted(len(wrong), 'mistake')} in {counted(found.scored, 'labelled row')}"
-        where = f": {'lines' if wrong[1:] else 'line'} {listed(wrong)}" if wrong else ""
+        where = f": {places('line', wrong)}" if wrong else ""
         notes.append(f"{score} ({len(wrong) / found.scored:.1%}){where}.")
     for note in notes:
         print(printable(note), file=sys.stderr)

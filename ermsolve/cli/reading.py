@@ -3,14 +3,13 @@
 import argparse
 from typing import Any
 
-from ermsolve.cli.options import names
+from ermsolve.cli.options import COLUMNS, names
 from ermsolve.errors import InputError
 from ermsolve.files.instance import read
 from ermsolve.hypotheses.base import HypothesisClass
 from ermsolve.problem import Problem
 from ermsolve.text import counted, listed, printable
 
-_COLUMNS = {"type": names, "action": "extend", "metavar": "COLUMNS"}
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.
 _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "label": ("a name, or a number from 1", {"metavar": "COLUMN"}),
@@ -23,8 +22,8 @@ _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "positive": ("the positive label, against all others", {"metavar": "LABEL"}),
-    "features": ("use only these columns, as in a,b", _COLUMNS),
-    "ignore": ("leave these columns out", _COLUMNS),
+    "features": ("use only these columns, as in a,b", COLUMNS),
+    "ignore": ("leave these columns out", COLUMNS),
     "one_hot": (
         "a 0/1 feature for each value of these columns, or of all text columns",
         {"type": names, "nargs": "?", "const": True, "metavar": "COLUMNS"},
@@ -35,6 +34,12 @@ _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         {"action": "append", "metavar": "LABEL=W"},
     ),
 }
+
+
+def add_file_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a table, - for standard input, or a name from `instances`"
+    )
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

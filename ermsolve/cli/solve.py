@@ -17,26 +17,16 @@ _CONES_OPTIONS = {"proof": "proof", "checkpoint": "checkpoint", "scheduler": "cl
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help="a table, - for standard input, or a name from `instances`"
-    )
+    reading.add_file_argument(parser)
     parser.add_argument(
         "--solver",
         default="auto",
         metavar="NAME",
         help=f"{', '.join(SOLVERS)}; a back end follows a colon, as in milp:scip",
     )
-    parser.add_argument(
-        "--option",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="an option of the solver, such as margin=1e-6 for milp",
-    )
+    options.add_option_argument(parser, "an option of the solver, such as margin=1e-6 for milp")
     options.add_run_arguments(parser)
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="search on this Dask cluster; default: this machine"
-    )
+    options.add_scheduler_argument(parser)
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as one JSON object")
     output.add_argument("--output", metavar="RESULT", help="save that object")

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         options.add_class_arguments(command)
 
     margin = question("margin", _margin, "the margin of separable data, and Novikoff's bound")
-    margin.add_argument("file", metavar="FILE", help="a table, or a name from `instances`")
+    reading.add_file_argument(margin)
     margin.add_argument("--no-bias", action="store_true", help="halfspaces through the origin")
     reading.add_reading_arguments(margin)
 

@@ -15,7 +15,7 @@ from ermsolve.exact import Floats
 from ermsolve.files import cells
 from ermsolve.files.table import TEXT, Column, Table, check_shape
 from ermsolve.problem import label_order
-from ermsolve.text import counted, listed
+from ermsolve.text import counted, places
 
 Mask: TypeAlias = NDArray[np.bool_]
 Levels: TypeAlias = Mapping[str, Sequence[str]]  # the values of each one-hot column
@@ -139,9 +139,8 @@ def complete(table: Table, fields: Sequence[Field], drop_missing: bool) -> tuple
     if not keep.any():
         raise InputError("every row has a missing value; --ignore the emptiest columns")
     dropped = table.lines[~keep].tolist()
-    lines = f"{'lines' if len(dropped) > 1 else 'line'} {listed(dropped)}"
-    note = f"Left out {counted(len(dropped), 'row')} with missing values: {lines}."
-    return keep, [note] if dropped else []
+    rows, lines = counted(len(dropped), "row"), places("line", dropped)
+    return keep, [f"Left out {rows} with missing values: {lines}."] if dropped else []
 
 
 def levels_in_use(field: Field, keep: Mask) -> list[str]:

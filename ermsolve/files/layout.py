@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ermsolve.errors import InputError
 from ermsolve.files.cells import category, is_missing, is_number
 from ermsolve.files.table import TEXT, Column, Row, Table, check_shape, distinct, numbered
-from ermsolve.text import counted, listed
+from ermsolve.text import counted, places
 
 _HEAD = 60  # rows that decide the layout
 _WIDE = 200  # columns that have a say in it
@@ -41,14 +41,13 @@ def tabulate(rows: Iterable[Row], header: bool | None) -> Table:
     indexed = named and len(used) > 1 and names[used[0]] in ("", "Unnamed: 0")
     names = distinct([names[j] for j in used]) if named else numbered(len(used))
     above = [line for line, _ in head[:start]]
-    note = f"{'lines' if start > 1 else 'line'} {listed(above)}, above the table"
     return Table(
         names,
         [columns[j] for j in used],
         lines,
         named=named,
         index=names[0] if indexed else None,
-        notes=(f"Left out {note}.",) if above else (),
+        notes=(f"Left out {places('line', above)}, above the table.",) if above else (),
     )
 
 

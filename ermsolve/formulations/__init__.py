@@ -4,10 +4,11 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
+from ermsolve.arguments import check_options
 from ermsolve.errors import InputError
 from ermsolve.formulations.base import Formulation
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.problem import Problem
+from ermsolve.problem import Problem, check_problem
 
 # For each name and class, a module here, imported when it is asked for. "linear" stands for every
 # LinearClass. The module defines
@@ -36,16 +37,12 @@ def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulati
     **options
         The formulation's own options, such as `margin` and `two_way` for "milp".
     """
-    if not isinstance(problem, Problem):
-        raise InputError("formulate takes a problem: ermsolve.Problem(X, y) or ermsolve.read(path)")
+    check_problem("formulate", problem)
     if name not in FORMULATIONS:
         names = ", ".join(FORMULATIONS)
         raise InputError(f"there is no formulation {name!r}; choose one of {names}")
     if not (module := module_for(problem, name)):
         raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}")
     build = resolve_name(f"{__name__}.{module}:formulate")
-    known = list(signature(build).parameters)[1:]
-    if unknown := [option for option in options if option not in known]:
-        others = f"its options are {', '.join(known)}" if known else "it has none"
-        raise InputError(f"formulation {name} has no option {unknown[0]!r} here; {others}")
+    check_options(f"formulation {name}", options, list(signature(build).parameters)[1:])
     return build(problem, **options)

@@ -108,12 +108,3 @@ class Coordinates:
 
 def _capped(factor: Fraction) -> float:
     return float(max(min(factor, _HUGE), -_HUGE))
-
-
-def distinct(problem: Problem) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first row with each point and label, in order, and for every row its place among them."""
-    table = np.ascontiguousarray(np.column_stack([problem.X + 0.0, problem.y]))
-    keys = table.view(np.dtype((np.void, table.strides[0]))).ravel()
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    rows = np.sort(firsts)
-    return rows, np.searchsorted(rows, firsts[groups])

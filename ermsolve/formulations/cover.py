@@ -1,7 +1,6 @@
 """The covering program over a first family of conflicts: a relaxation with no big M."""
 
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 import flint
@@ -11,11 +10,13 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from ermsolve import exact
+from ermsolve.arguments import check_whole
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.exact import Floats
 from ermsolve.formulations.base import Formulation, Values, costs
-from ermsolve.formulations.coordinates import Coordinates, distinct
+from ermsolve.formulations.coordinates import Coordinates
 from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.presolve import distinct
 from ermsolve.problem import Problem
 from ermsolve.program import Builder
 from ermsolve.proofs.conflict import Conflict
@@ -40,14 +41,11 @@ def formulate(problem: Problem, *, cuts: int = 200) -> Formulation:
     cuts : int
         How many times to look for a conflict that the LP relaxation violates.
     """
-    if not isinstance(cuts, Integral) or cuts < 1:
-        raise InputError(f"cuts must be a whole number, 1 or more, not {cuts!r}")
-    rows, groups = distinct(problem)
+    check_whole("cuts", cuts, 1)
+    rows, groups, weights = distinct(problem)
     space = Coordinates.of(problem, rows)
     if others := set(space.kind.restrictions()) - {"nonnegative", "nonpositive"}:
         raise InputError(f"a cover cannot honour {min(others)}; use the formulation milp")
-    weights = np.zeros(len(rows), problem.weights.dtype)
-    np.add.at(weights, groups, problem.weights)
     cost = costs(problem, weights)
     family = _family(problem, rows, space, cost, int(cuts))
 

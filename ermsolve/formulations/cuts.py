@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ermsolve.arguments import check_switch
 from ermsolve.formulations.base import costs
 from ermsolve.problem import Problem
 from ermsolve.program import Builder
@@ -15,6 +16,7 @@ def count_mistakes(
     builder: Builder, problem: Problem, cuts: Mapping[str, Any], two_way: bool
 ) -> None:
     """Add z and its cost. `cuts[name][i, k]` is 1 if that variable, when set, shuts row i out."""
+    check_switch("two_way", two_way)
     m, y = len(problem.y), problem.y.astype(float)
     builder.binaries("z", m, cost=costs(problem))
     blocks = {name: sparse.csr_array(block, dtype=float) for name, block in cuts.items()}

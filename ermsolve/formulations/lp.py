@@ -4,7 +4,8 @@ import numpy as np
 
 from ermsolve.errors import InputError
 from ermsolve.formulations.base import Formulation
-from ermsolve.formulations.coordinates import Coordinates, distinct
+from ermsolve.formulations.coordinates import Coordinates
+from ermsolve.presolve import distinct
 from ermsolve.problem import Problem
 from ermsolve.program import Builder
 
@@ -17,8 +18,8 @@ def formulate(problem: Problem) -> Formulation:
     and only if some halfspace makes no mistake. In floating point a tiny margin can make it seem
     infeasible, which is why the solver `lp` checks its verdict.
     """
-    rows, groups = distinct(problem)
-    space = Coordinates.of(problem, rows[np.unique(groups[problem.weights > 0])])
+    rows, _, weights = distinct(problem)
+    space = Coordinates.of(problem, rows[weights > 0])
     if others := set(space.kind.restrictions()) - {"nonnegative", "nonpositive"}:
         raise InputError(f"a linear program cannot honour {min(others)}; use the formulation milp")
     builder = Builder()

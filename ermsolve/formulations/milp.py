@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ermsolve.arguments import check_switch
 from ermsolve.errors import InputError
 from ermsolve.exact import Floats
 from ermsolve.formulations.base import Formulation, costs
-from ermsolve.formulations.coordinates import Coordinates, distinct
+from ermsolve.formulations.coordinates import Coordinates
 from ermsolve.hypotheses.halfspace import LinearClass
+from ermsolve.presolve import distinct
 from ermsolve.problem import Problem
 from ermsolve.program import Builder
 
@@ -46,16 +48,16 @@ def formulate(
     indicators : bool
         Whether SCIP's indicator constraints take the place of M, and free the weights of bounds.
     """
-    check_options(margin, two_way=two_way, indicators=indicators)
+    check_margin(margin)
+    check_switch("two_way", two_way)
+    check_switch("indicators", indicators)
     if two_way and indicators:
         raise InputError("indicator constraints are one-way; leave out two_way or indicators")
-    rows, groups = distinct(problem)
+    rows, groups, weights = distinct(problem)
     box, narrowed = _choose_box(Coordinates.of(problem, rows), margin, indicators)
     kind = box.space.kind
     if two_way and not kind.bias:
         narrowed = narrowed or "halfspaces with no row on their boundary"
-    weights = np.zeros(len(rows), problem.weights.dtype)
-    np.add.at(weights, groups, problem.weights)
 
     builder = Builder()
     builder.variables("v", len(box.lower), box.lower, box.upper, integer=box.integer)
@@ -82,12 +84,9 @@ def formulate(
     )
 
 
-def check_options(margin: object, **switches: object) -> None:
+def check_margin(margin: object) -> None:
     if margin is not None and not (isinstance(margin, float) and 0 < margin < 1):
         raise InputError(f"the margin must be a number above 0 and below 1, not {margin!r}")
-    for name, value in switches.items():
-        if value not in (True, False):
-            raise InputError(f"{name} must be true or false, not {value!r}")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.arrays import feature_matrix
+from ermsolve.errors import InputError
 from ermsolve.exact import Floats, Signs
 from ermsolve.text import listed
 
@@ -92,3 +93,8 @@ class HypothesisClass(ABC):
     def to_json(self) -> dict[str, Any]:
         """The arguments that build this class again."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def check_class(value: object) -> None:
+    if not isinstance(value, HypothesisClass):
+        raise InputError(f"hypotheses must be a value such as Halfspaces(), not {value!r}")

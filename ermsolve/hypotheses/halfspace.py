@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve import exact
+from ermsolve.arguments import check_whole
 from ermsolve.errors import InputError
 from ermsolve.exact import Floats, Numbers, Signs
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
@@ -137,8 +138,7 @@ class Halfspaces(LinearClass):
             if name in ("nonnegative", "nonpositive"):
                 value = _columns(name, value)
             elif value is not None:
-                if not isinstance(value, Integral) or int(value) < 0:
-                    raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}")
+                check_whole(name, value, 0)
                 value = int(value)
             object.__setattr__(self, name, value)
 

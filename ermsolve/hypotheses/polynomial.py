@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations_with_replacement, count
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ermsolve import exact
+from ermsolve.arguments import check_whole
 from ermsolve.errors import InputError
 from ermsolve.exact import EPSILON, TINY, Floats, Numbers, Signs
 from ermsolve.hypotheses.base import Hypothesis
@@ -34,7 +34,7 @@ class Polynomial(Halfspace):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_degree(self.degree)
+        check_whole("degree", self.degree, 1, MAX_DEGREE)
         if _terms(len(self.features) or self._dimension(), self.degree) != len(self.weights):
             raise InputError(f"a polynomial of degree {self.degree} needs a weight for each term")
 
@@ -90,7 +90,7 @@ class Polynomials(LinearClass):
     degree: int = 2
 
     def __post_init__(self) -> None:
-        _check_degree(self.degree)
+        check_whole("degree", self.degree, 1, MAX_DEGREE)
         object.__setattr__(self, "degree", int(self.degree))
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
@@ -116,11 +116,6 @@ class Polynomials(LinearClass):
 
     def noun(self) -> str:
         return f"polynomial of degree {self.degree}"
-
-
-def _check_degree(degree: Any) -> None:
-    if not isinstance(degree, Integral) or not 1 <= int(degree) <= MAX_DEGREE:
-        raise InputError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {degree!r}")
 
 
 def _terms(d: int, degree: int) -> int:

@@ -14,8 +14,8 @@ import numpy as np
 
 from ermsolve import exact
 from ermsolve.exact import Integers
-from ermsolve.formulations.coordinates import distinct
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
+from ermsolve.presolve import distinct
 from ermsolve.problem import Problem
 from ermsolve.run import Run
 from ermsolve.search.incumbent import Incumbent
@@ -42,12 +42,9 @@ def work(problem: Problem) -> int:
 def search(incumbent: Incumbent, run: Run) -> None:
     """Offer the best halfspace, and prove it best unless the run ends first."""
     problem, kind = incumbent.problem, incumbent.kind
-    rows, groups = distinct(problem)
+    rows, groups, weights = distinct(problem)
     N, denominator = _integers(problem.X[rows], kind.integer_weights or 1)
-    y, weights = problem.y[rows], np.zeros(len(rows), problem.weights.dtype)
-    np.add.at(weights, groups, problem.weights)
-    tallies = [weights]
-    caps = []
+    y, tallies, caps = problem.y[rows], [weights], []
     for side, cap in ((-1, kind.max_false_positives), (1, kind.max_false_negatives)):
         if cap is not None:
             tallies.append(np.bincount(groups) * (y == side))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Context
 from fractions import Fraction
 from typing import Any
 
@@ -15,7 +14,7 @@ from ermsolve.problem import Problem
 from ermsolve.run import Run
 from ermsolve.search.highs import DenseLP
 
-_FLOAT = Context(prec=17)  # the digits of a float, without its limits on the exponent
+_PLACES = (6, 9, 12, 17)  # of the weights of standardised columns, tried in turn
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
 _FLAT = 1e-9  # a gradient or a row's loss this small moves no weight by a digit that matters
 _ITERATIONS = 10_000  # of L-BFGS; well-posed data needs a few hundred
@@ -92,11 +91,6 @@ def float_costs(weights: Integers) -> Floats:
     return (weights / weights.max(initial=1)).astype(np.float64)
 
 
-def decimal(value: Fraction) -> Fraction:
-    """A number, rounded to the digits of a float."""
-    return Fraction(_FLOAT.divide(value.numerator, value.denominator))
-
-
 @dataclass(frozen=True, eq=False)
 class Standardised:
     """The rows yᵢ(xᵢ, 1) that have a weight, with columns of unit deviation.
@@ -112,9 +106,18 @@ class Standardised:
     scales: Sequence[Fraction]  # 0 for a column that cannot matter
 
     def hypothesis(self, v: Floats) -> Halfspace:
-        w = [decimal(Fraction(x) * scale) for x, scale in zip(v[:-1], self.scales, strict=True)]
-        offset = sum(weight * shift for weight, shift in zip(w, self.shifts, strict=True))
-        return self.kind.build(w, decimal(Fraction(v[-1] * self.kind.bias) - offset))
+        """In the user's units, and with few digits where those classify alike."""
+        scores = self.A @ v
+        for places in _PLACES:
+            sizes = [places - exact.exponent(scale or 1) for scale in self.scales]
+            parts = zip(v[:-1].tolist(), self.scales, sizes, strict=True)
+            w = [round(Fraction(x) * scale, size) for x, scale, size in parts]
+            offset = sum(weight * shift for weight, shift in zip(w, self.shifts, strict=True))
+            b = round(Fraction(v[-1] * self.kind.bias) - offset, places)
+            # No entry of v has moved by as much as 10**-places, so no score can change its sign.
+            if (np.abs(scores) >= np.abs(self.A).sum(axis=1) * 10.0**-places).all():
+                break
+        return self.kind.build(w, b)
 
 
 def standardise(problem: Problem) -> Standardised:

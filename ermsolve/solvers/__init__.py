@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import fields
-from numbers import Integral, Real
 from pkgutil import resolve_name
 from typing import Any
 
+from ermsolve.arguments import check_number, check_options, check_whole
 from ermsolve.errors import InputError
-from ermsolve.problem import Problem
+from ermsolve.problem import Problem, check_problem
 from ermsolve.progress import showing
 from ermsolve.result import Result, judge
 from ermsolve.run import Run, cores
@@ -45,15 +45,20 @@ def solver(name: str, **options: Any) -> Solver:
     kind = resolve_name(f"{__name__}.{SOLVERS[method]}")
     if colon:
         options = options | {"backend": backend}
-    known = [field.name for field in fields(kind)]
-    if unknown := [option for option in options if option not in known]:
-        others = f"its options are {', '.join(known)}" if known else "it has none"
-        raise InputError(f"solver {method} has no option {unknown[0]!r}; {others}")
+    check_options(f"solver {method}", options, [field.name for field in fields(kind)])
     return kind(**options)
 
 
 def as_solver(choice: str | Solver) -> Solver:
     return choice if isinstance(choice, Solver) else solver(choice)
+
+
+def check_limits(time_limit: float | None, threads: int | None, seed: int) -> None:
+    if time_limit is not None:
+        check_number("the time limit", time_limit, 0)
+    if threads is not None:
+        check_whole("threads", threads, 1, 1024)
+    check_whole("the seed", seed, 0, 2**31 - 1)
 
 
 def solve(
@@ -78,14 +83,8 @@ def solve(
     seed : int
         On one thread, a run that finishes gives the same hypothesis for the same seed.
     """
-    if not isinstance(problem, Problem):
-        raise InputError("solve takes a problem: ermsolve.Problem(X, y) or ermsolve.read(path)")
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-        raise InputError(f"the time limit must be a number of seconds, not {time_limit!r}")
-    if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= 1024):
-        raise InputError(f"threads must be a whole number from 1 to 1024, not {threads!r}")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
-        raise InputError(f"the seed must be a whole number from 0 to 2**31 - 1, not {seed!r}")
+    check_problem("solve", problem)
+    check_limits(time_limit, threads, seed)
     method = as_solver(solver)
     if reason := method.unsupported(problem):
         raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")

@@ -13,7 +13,7 @@ from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.cones import Attack, Cones
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy_claim
 
 # Measured limits. Columns count the bias; mistakes are the best known, less the certain ones.
 _CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
@@ -115,6 +115,4 @@ class _IntegerWeights(Solver):
             return replace(claim, details={"method": "milp", **claim.details})
         incumbent = Incumbent(problem, run)
         points.search(incumbent, run)
-        best = incumbent.hypothesis
-        claim = incumbent.claim(method="enumeration")
-        return replace(claim, hypothesis=best and tidy(problem, best, run))
+        return tidy_claim(incumbent, method="enumeration")

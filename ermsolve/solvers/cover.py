@@ -1,6 +1,6 @@
 """The `cover` solver: branch and cut over conflicts, for many features and few mistakes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ermsolve.presolve import independent, presolve
 from ermsolve.problem import Problem
@@ -9,7 +9,7 @@ from ermsolve.run import Run
 from ermsolve.search import cover, local
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy_claim
 
 _LOCAL_SHARE = 0.5  # of the time, at most, so that a short run still has a bound
 
@@ -29,6 +29,4 @@ class Cover(Solver):
         system, incumbent = independent(presolve(problem)), Incumbent(problem, run)
         incumbent.prove(system.certain)
         local.search(system, incumbent, run.part(run.remaining * _LOCAL_SHARE))
-        claim = incumbent.claim(nodes=cover.search(system, incumbent, run))
-        assert incumbent.hypothesis is not None
-        return replace(claim, hypothesis=tidy(problem, incumbent.hypothesis, run, system=system))
+        return tidy_claim(incumbent, system, nodes=cover.search(system, incumbent, run))

@@ -1,6 +1,6 @@
 """The `local` solver: a good halfspace fast, with no search for a bound."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 
 from ermsolve.errors import InputError
@@ -11,7 +11,7 @@ from ermsolve.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy_claim
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,4 @@ class Local(Solver):
         system, incumbent = independent(presolve(problem)), Incumbent(problem, run)
         incumbent.prove(system.certain)
         local.search(system, incumbent, run, self.effort)
-        claim = incumbent.claim()
-        assert incumbent.hypothesis is not None
-        return replace(claim, hypothesis=tidy(problem, incumbent.hypothesis, run, system=system))
+        return tidy_claim(incumbent, system)

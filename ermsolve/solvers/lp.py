@@ -17,7 +17,7 @@ from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.separate import Rows, contradiction, separate
 from ermsolve.search.surrogates import float_costs, least_hinge
 from ermsolve.solvers.base import Solver, linear_only
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy_claim
 
 _SAMPLE = 2000  # rows for the hypothesis that goes with a conflict, which must not delay it
 
@@ -63,13 +63,8 @@ class LP(Solver):
         conflict = contradiction(problem) if system.certain else None
         if not incumbent.closed:
             conflict = _decide(system, incumbent, run, conflict)
-        assert incumbent.hypothesis is not None
-        return replace(
-            incumbent.claim(**details),
-            hypothesis=tidy(problem, incumbent.hypothesis, run, system=system),
-            conflict=conflict,
-            stop=run.stop(incumbent.closed or conflict is not None),
-        )
+        stop = run.stop(incumbent.closed or conflict is not None)
+        return replace(tidy_claim(incumbent, system, **details), conflict=conflict, stop=stop)
 
     def _ask_backend(self, incumbent: Incumbent, run: Run) -> dict[str, Any]:
         from ermsolve import backends

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +17,6 @@ from ermsolve.result import Claim
 from ermsolve.run import Run
 from ermsolve.search import gordan
 from ermsolve.search.separate import contradiction, separate
-from ermsolve.search.surrogates import decimal
 from ermsolve.search.widest import widest
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.hinge import Hinge
@@ -113,7 +111,6 @@ def _in_integers(X: Numbers, y: Signs, free: bool, run: Run) -> Solved | None:
             points.append(sum(nearest))
             continue
         half = Fraction(points[0] @ v, len(groups))
-        square = decimal((half / scale) ** 2 / (v @ v))
-        margin = float((Decimal(square.numerator) / square.denominator).sqrt())
+        margin = float(exact.to_digits((half / scale) ** 2 / (v @ v)).sqrt())
         return [value * scale / half for value in v], 1 - nearest[0] @ v / half, margin
     return None

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ermsolve import backends
+from ermsolve.arguments import check_switch
 from ermsolve.backends.base import Solution
 from ermsolve.errors import InputError
 from ermsolve.formulations import formulate, module_for
 from ermsolve.formulations.base import Formulation
-from ermsolve.formulations.milp import check_options
+from ermsolve.formulations.milp import check_margin
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
@@ -38,7 +39,8 @@ class MILP(Solver):
 
     def __post_init__(self) -> None:
         backends.check(self.backend)
-        check_options(self.margin, indicators=self.indicators)
+        check_margin(self.margin)
+        check_switch("indicators", self.indicators)
         if self.indicators and self.backend != "scip":
             raise InputError("only SCIP takes indicator constraints; use the solver milp:scip")
 

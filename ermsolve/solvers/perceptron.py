@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ermsolve import exact
+from ermsolve.arguments import check_switch
 from ermsolve.errors import InputError
 from ermsolve.exact import Floats, Numbers
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.run import Run
-from ermsolve.search.surrogates import decimal
 from ermsolve.solvers.base import Solver, linear_only
 
 
@@ -41,8 +41,7 @@ class Perceptron(Solver):
         most = self.max_updates
         if not (isinstance(most, Real) and most >= 0 and (most == math.inf or not most % 1)):
             raise InputError(f"max_updates must be a whole number, 0 or more, not {most!r}")
-        if self.trace not in (False, True):
-            raise InputError(f"trace must be true or false, not {self.trace!r}")
+        check_switch("trace", self.trace)
 
     def unsupported(self, problem: Problem) -> str | None:
         return linear_only(problem)
@@ -97,5 +96,5 @@ def _floats(points: Numbers) -> tuple[Floats, Fraction]:
 
 
 def _hypothesis(kind: LinearClass, v: Floats, unit: Fraction) -> Halfspace:
-    *w, b = (decimal(Fraction(value) * unit) for value in v.tolist())
+    *w, b = (Fraction(exact.to_digits(Fraction(value) * unit)) for value in v.tolist())
     return kind.build(w, b)

@@ -1,7 +1,7 @@
 """Make a halfspace fit for use: centred among the rows it gets right, with short decimals."""
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,7 +11,9 @@ from ermsolve.exact import EPSILON, TINY, Floats, Numbers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.presolve import System
 from ermsolve.problem import Problem
+from ermsolve.result import Claim
 from ermsolve.run import Run
+from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.widest import widest
 
 _SECONDS = 0.4  # granted after the run is over
@@ -20,6 +22,13 @@ _DIGITS = (*range(1, 13), 15, 20, 30, 50, 100)  # tried in turn
 _CENTRED = 0.01  # a margin this near the widest is lost in the rounding anyway
 _WORK = 1e9  # entries that centring may read: some tenths of a second
 _RESOLVED = 100  # a gap this many times the rounding error needs no exact scores
+
+
+def tidy_claim(incumbent: Incumbent, system: System | None = None, **details: object) -> Claim:
+    """What a search has found and proven, with its hypothesis tidied."""
+    claim, best = incumbent.claim(**details), incumbent.hypothesis
+    tidied = best and tidy(incumbent.problem, best, incumbent.run, system=system)
+    return replace(claim, hypothesis=tidied)
 
 
 def tidy(
@@ -141,7 +150,7 @@ class _Cloud:
         for digits in _DIGITS if may_change else ():
             if run.over:
                 return
-            places = [digits - 1 - _exponent(self.spread[top] / s) for s in self.spread]
+            places = [digits - 1 - exact.exponent(self.spread[top] / s) for s in self.spread]
             short = [round(value, place) for value, place in zip(w, places, strict=True)]
             if self._margin(narrower := self._gap(short)) >= _KEPT * wanted:
                 yield short, narrower
@@ -182,15 +191,10 @@ class _Cloud:
         return Fraction(totals.min(), scale)
 
 
-def _exponent(value: Fraction) -> int:
-    """About the power of ten of a positive number's first digit."""
-    return math.floor(math.log10(value.numerator) - math.log10(value.denominator))
-
-
 def _thresholds(low: Fraction, high: Fraction) -> Iterator[Fraction]:
     """Short decimals in the middle of a gap; later ones are for when a wrong row lies there."""
     middle, width = (low + high) / 2, high - low
-    first = -_exponent(width) - 1
+    first = -exact.exponent(width) - 1
     for places in range(first, first + 4):
         if abs((value := round(middle, places)) - middle) <= width * (1 - _KEPT) / 2:
             yield value

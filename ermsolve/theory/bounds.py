@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from ermsolve.arguments import check_number, check_whole
 from ermsolve.errors import InputError
 from ermsolve.hypotheses.parts import FiniteClass
 from ermsolve.result import Result
@@ -54,7 +55,7 @@ def guaranteed_error(
 
     It is the converse of `sample_size`, and takes the same options. From 1 on it says nothing.
     """
-    _check("rows", rows, Integral, 1, MAX_ROWS)
+    check_whole("rows", rows, 1, MAX_ROWS)
     _check_share("delta", delta)
     return _capacity(size, log2_size, vc).error(int(rows), delta, agnostic)
 
@@ -128,8 +129,8 @@ def generalisation_bound(result: Result, delta: float = 0.05) -> Bound:
     if not isinstance(result, Result) or result.hypothesis is None or result.mistakes is None:
         raise InputError("a generalisation bound needs a result that has a hypothesis")
     _check_share("delta", delta)
-    _check("rows", result.rows, Integral, 1, MAX_ROWS)
-    _check("mistakes", result.mistakes, Integral, 0, result.rows)
+    check_whole("rows", result.rows, 1, MAX_ROWS)
+    check_whole("mistakes", result.mistakes, 0, result.rows)
     kind, d, m = result.hypotheses, len(result.hypothesis.features), result.rows
     vc, attained = kind.vc_dimension(d)
     words = (
@@ -154,20 +155,14 @@ def _capacity(size: Any, log2_size: Any, vc: Any) -> _Capacity:
     if [size, log2_size, vc].count(None) != 2:
         raise InputError("give exactly one of size, log2_size and vc")
     if size is not None:
-        _check("size", size, Real, 1, math.inf)
+        check_number("size", size, 1)
         return _Capacity(math.log(size))
     if log2_size is not None:
-        _check("log2_size", log2_size, Real, 0, MAX_ROWS)
+        check_number("log2_size", log2_size, 0, MAX_ROWS)
         return _Capacity(log2_size * math.log(2))
     if vc != math.inf:
-        _check("vc", vc, Integral, 0, MAX_ROWS)
+        check_whole("vc", vc, 0, MAX_ROWS)
     return _Capacity(vc=vc)
-
-
-def _check(name: str, value: Any, kind: Any, low: int, high: float) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):
-        noun = "a whole number" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {noun} from {low} to {high:g}, not {value!r}")
 
 
 def _check_share(name: str, value: Any) -> None:

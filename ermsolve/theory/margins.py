@@ -1,7 +1,6 @@
 """The margin of a separable sample, and the perceptron's bound."""
 
 from dataclasses import dataclass
-from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ermsolve import exact
 from ermsolve.errors import InputError
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.problem import Problem
+from ermsolve.problem import Problem, check_problem
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,7 @@ def margin(problem: Problem) -> Margins:
     """The margin γ of separable rows, and Novikoff's bound (R/γ)². Row weights are ignored."""
     from ermsolve.solvers.margin import Separator, max_margin
 
-    if not isinstance(problem, Problem):
-        raise InputError("margin takes a problem: ermsolve.Problem(X, y) or ermsolve.read(path)")
+    check_problem("margin", problem)
     kind = problem.hypotheses
     if not isinstance(kind, LinearClass) or kind.restrictions():
         raise InputError("a margin needs halfspaces or polynomials, with no restriction but bias")
@@ -59,10 +57,5 @@ def margin(problem: Problem) -> Margins:
     gamma2 = Fraction(np.abs(scores).min(), scale) ** 2 / sum(c * c for c in (*h.weights, h.bias))
     integers, scale = exact.integer_column(X.ravel())
     radius2 = Fraction((integers.reshape(X.shape) ** 2).sum(axis=1).max(), scale**2) + kind.bias
-    gamma, radius = (float(_decimal(square).sqrt()) for square in (gamma2, radius2))
-    return Margins(widest.margin, gamma, radius, float(_decimal(radius2 / gamma2)))
-
-
-def _decimal(value: Fraction) -> Decimal:
-    """A square may leave the range of floats although its root does not."""
-    return Context(prec=30).divide(value.numerator, value.denominator)
+    gamma, radius = (float(exact.to_digits(square).sqrt()) for square in (gamma2, radius2))
+    return Margins(widest.margin, gamma, radius, float(exact.to_digits(radius2 / gamma2)))

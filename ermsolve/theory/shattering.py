@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import product
-from numbers import Integral
 from typing import Any
 
+from ermsolve.arguments import check_whole
 from ermsolve.arrays import feature_matrix
 from ermsolve.errors import InputError
-from ermsolve.hypotheses.base import HypothesisClass
+from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.problem import Problem
 from ermsolve.run import Run
 from ermsolve.solvers import solve
@@ -32,12 +32,8 @@ class Dimension:
 
 def vc_dimension(hypotheses: HypothesisClass, features: int) -> Dimension:
     """The most points that a class shatters, when each has this many features."""
-    if not isinstance(hypotheses, HypothesisClass):
-        raise InputError(f"hypotheses must be a value such as Halfspaces(), not {hypotheses!r}")
-    if not (isinstance(features, Integral) and 1 <= features <= MAX_FEATURES):
-        raise InputError(
-            f"features must be a whole number from 1 to {MAX_FEATURES:,}, not {features!r}"
-        )
+    check_class(hypotheses)
+    check_whole("features", features, 1, MAX_FEATURES)
     return Dimension(*hypotheses.vc_dimension(int(features)))
 
 

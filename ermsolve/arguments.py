@@ -1,0 +1,35 @@
+"""Checks of the numbers and the options that users pass."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from ermsolve.errors import InputError
+
+
+def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise InputError(f"{name} must be a whole number{_range(low, high)}, not {value!r}")
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    if not (isinstance(value, Real) and value <= high and not value < low):
+        raise InputError(f"{name} must be a number{_range(low, high)}, not {value!r}")
+
+
+def _range(low: float, high: float) -> str:
+    if high == math.inf:
+        return f", {low:,} or more"
+    return f" from {low:,} to {high:{',' if high < 1e20 else 'g'}}"
+
+
+def check_switch(name: str, value: Any) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+
+
+def check_options(owner: str, given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [option for option in given if option not in known]:
+        others = f"its options are {', '.join(known)}" if known else "it has none"
+        raise InputError(f"{owner} has no option {unknown[0]!r}; {others}")
