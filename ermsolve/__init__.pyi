@@ -18,6 +18,7 @@ from .hypotheses.halfspace import Halfspaces as Halfspaces
 from .hypotheses.polygon import Polygons as Polygons
 from .hypotheses.polynomial import Polynomials as Polynomials
 from .hypotheses.stump import Stumps as Stumps
+from .plots import plot as plot
 from .problem import Problem as Problem
 from .result import Claim as Claim
 from .result import Result as Result

@@ -86,7 +86,10 @@ def save(figure: "Figure", path: FilePath) -> None:
 
 
 def plot(problem: Problem, result: Result) -> "Figure":
-    """The rows, the boundary and the mistakes; beyond two features, the scores by class."""
+    """The rows, the boundary and the mistakes; beyond two features, the scores by class.
+
+    Returns a matplotlib figure, which `savefig` writes to a file.
+    """
     if not (isinstance(problem, Problem) and isinstance(result, Result)):
         raise InputError("plot takes a problem, and then its result")
     features = result.hypothesis.features if result.hypothesis else problem.features

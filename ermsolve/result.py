@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
@@ -28,24 +28,26 @@ class Claim:
     ----------
     hypothesis : hypothesis or None
         With None, the judge takes a trivial member of the class.
-    loss : number, optional
-        The loss that the solver vouches for. A higher recount refutes the claim.
     lower_bound : number
         No member of the class has a smaller loss.
     evidence : "exact" or "floating-point"
         What that bound rests on.
     stop : "finished", "limit", "interrupted" or "infeasible"
+    details : dict
+        Counts that are particular to the solver, as JSON values.
     """
 
     hypothesis: Hypothesis | None = None
-    loss: Loss | None = field(default=None, kw_only=True)
-    lower_bound: Loss = field(default=0, kw_only=True)
-    evidence: Evidence = field(default="exact", kw_only=True)
-    stop: Stop = field(default="finished", kw_only=True)
-    conflict: Conflict | None = field(default=None, kw_only=True)
-    model_bound: Loss | None = field(default=None, kw_only=True)
-    model: str | None = field(default=None, kw_only=True)  # "halfspaces with margin at least 1e-4"
-    details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)  # JSON values
+    _: KW_ONLY
+    lower_bound: Loss = 0
+    evidence: Evidence = "exact"
+    stop: Stop = "finished"
+    details: Mapping[str, Any] = field(default_factory=dict)
+    # The rest are internal.
+    loss: Loss | None = None  # that the solver vouches for; a higher recount refutes it
+    conflict: Conflict | None = None
+    model_bound: Loss | None = None
+    model: str | None = None  # as in "halfspaces with margin at least 0.0001"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -4,9 +4,9 @@ import argparse
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.text import printable
@@ -26,32 +26,51 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # A new flag could make a script's abbreviation ambiguous.
+        super().__init__(allow_abbrev=False, **settings)
+
     def error(self, message: str) -> NoReturn:
         """One line, as a screenful of usage would bury the cause."""
         self.exit(2, f"{self.prog}: error: {printable(message)}; see {self.prog} --help\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version  # which would slow every other command
+
+        print(f"ermsolve {version('ermsolve')}")
+        parser.exit()
+
+
+def build_parser(loaded: Collection[str] = COMMANDS) -> _Parser:
+    """Only the `loaded` commands get their flags, which keeps --help quick."""
     parser = _Parser(
         prog="ermsolve",
         description="Find the hypothesis with the fewest mistakes, and prove that none has fewer.",
         epilog="Try: ermsolve solve iris",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if words[:1] == [name]:  # the others stay unloaded, which keeps --help quick
+        if name in loaded:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, parser=command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = build_parser(words[:1])
     if words in ([], ["generate"], ["theory"]):  # these can only list what may follow
         words.append("--help")
     args, unknown = parser.parse_known_args(words)
     if unknown:
         hint = " (put -- before negative points)" * (words[:2] == ["theory", "shatter"])
         message = f"unrecognized arguments: {' '.join(unknown)}{hint}"
-        commands.choices.get(words[0], parser).error(message)
+        getattr(args, "parser", parser).error(message)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)

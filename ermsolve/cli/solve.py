@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import warnings
 from pathlib import Path
 
 from ermsolve.atomic import check_writable
@@ -82,5 +83,15 @@ def _method(args: argparse.Namespace) -> Solver:
 
 
 def _check_supported(args: argparse.Namespace, method: Solver, problem: Problem) -> None:
-    if (flag := next(iter(_cones_flags(args)), None)) and (reason := method.unsupported(problem)):
+    if not (flag := next(iter(_cones_flags(args)), None)):
+        return
+    if reason := method.unsupported(problem):
         raise InputError(f"only cones has a {flag}, and {reason}; drop --{flag}")
+    from ermsolve.solvers.auto import too_wide_for_cones
+
+    if args.solver == "auto" and too_wide_for_cones(problem):
+        warnings.warn(
+            f"--{flag} needs cones, which is slow on so many features unless the rows are "
+            f"separable; without it auto uses cover, which has no {flag}",
+            stacklevel=1,
+        )

@@ -1,7 +1,7 @@
 """The finite class of halfspaces whose coefficients lie on a grid in the unit ball."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
 
@@ -31,7 +31,7 @@ class GridHalfspaces(FiniteClass):
     member: ClassVar[type[Hypothesis]] = Halfspace
 
     step: Fraction
-    bias: bool = True
+    bias: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         try:

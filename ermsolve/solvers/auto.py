@@ -13,6 +13,7 @@ from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.cones import Attack, Cones
+from ermsolve.solvers.cover import Cover
 from ermsolve.solvers.tidy import tidy_claim
 
 # Measured limits. Columns count the bias; mistakes are the best known, less the certain ones.
@@ -34,6 +35,14 @@ class Auto(Solver):
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         return _method(problem).claim(problem, run)
+
+
+def too_wide_for_cones(problem: Problem) -> bool:
+    """Whether the number of features alone speaks for `cover`."""
+    kind = problem.hypotheses
+    assert isinstance(kind, LinearClass)
+    columns = kind.lift(problem.X[:1]).shape[1] + kind.bias
+    return columns > _CONES_POSSIBLE and not Cover().unsupported(problem)
 
 
 def _method(problem: Problem) -> Solver:

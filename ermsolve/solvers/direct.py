@@ -14,7 +14,14 @@ from ermsolve.hypotheses.stump import Stumps
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.run import Run
-from ermsolve.search import box_branching, box_sweep, grid_branching, polygon_chains, region, scans
+from ermsolve.search.classes import (
+    box_branching,
+    box_sweep,
+    grid_branching,
+    polygon_chains,
+    region,
+    scans,
+)
 from ermsolve.solvers.base import Solver
 
 

@@ -198,5 +198,6 @@ def _thresholds(low: Fraction, high: Fraction) -> Iterator[Fraction]:
     for places in range(first, first + 4):
         if abs((value := round(middle, places)) - middle) <= width * (1 - _KEPT) / 2:
             yield value
-    for places in range(first + 3, first + 20, 4):
-        yield round(middle, places) + Fraction(10) ** -places
+    for places in range(first + 1, first + 20, 2):
+        step = 5 * Fraction(10) ** -(places + 1)
+        yield from (round(middle, places) + way * step for way in (1, -1) if step <= width / 4)

@@ -1,9 +1,9 @@
 import pytest
 
-from ermsolve.bench import learning_overfitting, learning_pac
 from ermsolve.bench.blocks import Finding, Picture
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal
+from ermsolve.bench.studies import overfitting, pac
 
 
 def reported(study):
@@ -15,7 +15,7 @@ def reported(study):
 
 
 def test_true_errors_fall_and_keep_their_bounds():
-    records = reported(learning_pac)
+    records = reported(pac)
     for record in records:
         for delta, bound in record["bounds"]:
             assert sum(error > bound for error in record["excess"]) <= delta * record["draws"]
@@ -23,7 +23,7 @@ def test_true_errors_fall_and_keep_their_bounds():
 
 
 def test_training_errors_fall_with_the_degree_and_memorising_fails():
-    *records, memory = reported(learning_overfitting)
+    *records, memory = reported(overfitting)
     for series in (records[:10], records[10:]):
         for errors in zip(*(record["training"] for record in series), strict=True):
             assert list(errors) == sorted(errors, reverse=True)

@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import pytest
 
 from ermsolve.cli import main
@@ -8,6 +10,7 @@ from ermsolve.cli import main
     [
         ("solve iris --class boxes", "see ermsolve solve --help"),
         ("solve iris --timeout 5", "--timeout 5; see ermsolve solve --help"),
+        ("solve iris --time 5", "--time 5; see"),
         ("--quick", "see ermsolve --help"),
         ("theory shatter 0,0 -1,1", "put -- before negative points"),
         ("theory shatter 0,0 1", "differ in length"),
@@ -31,3 +34,23 @@ def test_a_bare_command_lists_its_choices(command, choice, capsys):
     with pytest.raises(SystemExit):
         main([command])
     assert choice in capsys.readouterr().out
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"ermsolve {version('ermsolve')}\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "warned"),
+    [
+        ("wdbc", True),
+        ("wdbc --solver cones", False),
+        ("wdbc --max-features 1", False),
+        ("xor", False),
+    ],
+)
+def test_a_proof_that_rules_out_cover_draws_a_warning(words, warned, tmp_path, capsys):
+    assert main(["solve", *words.split(), "--proof", str(tmp_path / "proof")]) == 0
+    assert ("cover, which has no proof" in capsys.readouterr().err) == warned

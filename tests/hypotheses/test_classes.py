@@ -10,7 +10,7 @@ import ermsolve
 from ermsolve.hypotheses import CLASSES
 from ermsolve.result import judge
 from ermsolve.run import Run
-from ermsolve.search import box_sweep, polygon_chains
+from ermsolve.search.classes import box_sweep, polygon_chains
 from tests.hypotheses.enumeration import least_loss
 from tests.samples import KINDS, awkward
 

@@ -10,9 +10,9 @@ from ermsolve.presolve import independent, presolve
 from ermsolve.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.local_smooth import unit
-from ermsolve.search.local_space import Space
-from ermsolve.search.local_walk import Gait, walk
+from ermsolve.search.local.smooth import unit
+from ermsolve.search.local.space import Space
+from ermsolve.search.local.walk import Gait, walk
 from tests.brute_force import least_loss
 from tests.samples import KINDS, awkward
 

@@ -120,3 +120,10 @@ def test_margin_ignores_rows_of_no_weight():
 
 def test_one_label_has_an_infinite_margin():
     assert max_margin(Problem([[0], [1]], [1, 1])).margin == math.inf
+
+
+@pytest.mark.parametrize("name", ["hinge", "logistic"])
+def test_convex_baselines_give_short_weights(name):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    found = solve(Problem(X, X[:, 0] + np.sin(9 * X[:, 1]) > 0), name).hypothesis
+    assert all(10**7 % c.denominator == 0 for c in (*found.weights, found.bias))

@@ -3,6 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import ermsolve
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
 from ermsolve.hypotheses.polynomial import Polynomials
 from ermsolve.presolve import presolve
@@ -115,3 +116,8 @@ def test_a_polynomial_stays_one():
     result = tidy(problem, start, Run())
     assert (problem.violation(result), problem.cost(result)) == (None, 0)
     assert all(1000 % w.denominator == 0 for w in (*result.weights, result.bias))
+
+
+def test_a_threshold_steps_well_clear_of_a_point_with_both_labels():
+    result = ermsolve.solve(Problem([[4.7], [4.8], [4.8], [4.9]], [0, 0, 1, 1]))
+    assert result.hypothesis.condition() == "x1 > 4.85"

@@ -1,4 +1,4 @@
-"""The table of studies. To add one, write a module and give it a line here.
+"""The studies. To add one, write a module here and list its name below.
 
 A study's module has three names:
 
@@ -11,24 +11,16 @@ report(records: list[Record]) -> Iterable[Block]
     Figures come from `plots.panels`.
 """
 
-from pkgutil import resolve_name
+from importlib import import_module
 from types import ModuleType
 
 from ermsolve.errors import InputError
 
 # In the order of the report.
-STUDIES = {
-    "hardness": "studies.hardness",
-    "dimension": "studies.dimension",
-    "perceptron": "studies.perceptron",
-    "surrogates": "studies.surrogates",
-    "library": "studies.library",
-    "pac": "learning_pac",
-    "overfitting": "learning_overfitting",
-}
+STUDIES = ("hardness", "dimension", "perceptron", "surrogates", "library", "pac", "overfitting")
 
 
 def study(name: str) -> ModuleType:
     if name not in STUDIES:
         raise InputError(f"there is no study {name!r}; choose from {', '.join(STUDIES)}")
-    return resolve_name(f"ermsolve.bench.{STUDIES[name]}")
+    return import_module(f"{__name__}.{name}")

@@ -8,8 +8,8 @@ import numpy as np
 
 from ermsolve.exact import Floats, Integers
 from ermsolve.run import Run
-from ermsolve.search.box_branching import climb, depths
-from ermsolve.search.region import BestRegion
+from ermsolve.search.classes.box_branching import climb, depths
+from ermsolve.search.classes.region import BestRegion
 
 _CELLS = 2**20  # leaves times trees at one time: 64 MB
 

@@ -10,7 +10,7 @@ from ermsolve.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.presolve import System
 from ermsolve.run import Run
-from ermsolve.search.local_smooth import unit, whitening
+from ermsolve.search.local.smooth import unit, whitening
 
 SAMPLE = 6000  # rows enough to place a smooth fit
 _INSIDE = 1e-6  # how far within its wall a signed weight is put, as a share of the largest

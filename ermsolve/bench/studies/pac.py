@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve import plots, theory
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.lab import Lab
-from ermsolve.bench.records import Record
+from ermsolve.bench.records import Record, grouped
 from ermsolve.exact import Floats
 from ermsolve.hypotheses.box import Box, Boxes
 from ermsolve.hypotheses.conjunction import Conjunction, Conjunctions
@@ -79,10 +79,10 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"the VC dimension. In the agnostic case each label is flipped with probability {_NOISE}, "
         "and the error is the excess over the target's."
     )
-    settings: dict[str, list[Record]] = {}
-    for record in records:
-        case = "agnostic" if record["noise"] else "realizable"
-        settings.setdefault(f"{record['class']}, {case}", []).append(record)
+    settings = {
+        f"{name}, {'agnostic' if noise else 'realizable'}": series
+        for (name, noise), series in grouped(records, "class", "noise").items()
+    }
     slack = [_bound(r) / q for r in records if (q := _quantile(r)) > 0 and _bound(r) < 1]
     yield Finding(
         f"With δ = {_DELTA}, the true error was above its bound in at most "

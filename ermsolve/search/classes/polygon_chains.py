@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ermsolve import exact
 from ermsolve.exact import Floats, Integers
 from ermsolve.run import Run
-from ermsolve.search.region import BestRegion
+from ermsolve.search.classes.region import BestRegion
 
 MAX_CORNERS = 2_000  # candidates; their two million edges take about 500 MB
 _FIRST_SAMPLE = 60

@@ -15,9 +15,9 @@ from ermsolve.presolve import System
 from ermsolve.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.local_smooth import logistic, sharpen, unit
-from ermsolve.search.local_space import SAMPLE, Space
-from ermsolve.search.local_walk import Gait, walk
+from ermsolve.search.local.smooth import logistic, sharpen, unit
+from ermsolve.search.local.space import SAMPLE, Space
+from ermsolve.search.local.walk import Gait, walk
 
 _WORTH_THREADS = 50  # less effort is over too soon to share
 _LONGEST_SLICE = 50_000  # the most work between two looks at the clock

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ermsolve.exact import Floats, Integers
 from ermsolve.run import Run
-from ermsolve.search.region import BestRegion
+from ermsolve.search.classes.region import BestRegion
 
 
 class _Node(NamedTuple):
