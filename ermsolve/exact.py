@@ -5,7 +5,7 @@ A matrix of `Numbers` is either float64, read that way, or an object array of ra
 
 import math
 from collections.abc import Iterable, Sequence
-from decimal import Context, Decimal
+from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -20,6 +20,7 @@ Signs: TypeAlias = NDArray[np.int8]
 EPSILON = 2.0**-52  # twice the largest relative error of one rounding
 TINY = 2.0**-1000  # above the absolute error of any sum of roundings that underflow
 _SHORT = 1e15  # decimals of up to 15 digits have distinct floats
+_LONGEST_DECIMAL = 1000  # digits; a fraction is then shorter
 _POWERS = np.array([float(10**k) for k in range(23)])  # those that a float holds exactly
 
 
@@ -32,14 +33,11 @@ def rational(value: Any) -> Fraction:
 
 def spell(value: Fraction | int) -> str:
     """Write a rational so that `Fraction` reads it back: as a decimal if it has one."""
-    numerator, denominator = value.numerator, value.denominator
-    places = denominator.bit_length()
-    digits, remainder = divmod(abs(numerator) * 10**places, denominator)
-    if remainder:
-        return f"{numerator}/{denominator}"
-    text = str(digits).rstrip("0") or "0"
-    exponent = len(str(digits)) - len(text) - places if digits else 0
-    decimal = Decimal(f"{'-' * (numerator < 0)}{text}e{exponent}")
+    context = Context(prec=_LONGEST_DECIMAL)
+    decimal = context.divide(value.numerator, value.denominator).normalize(context)
+    if context.flags[Inexact]:  # str() would refuse a long integer
+        return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"
+    exponent = int(decimal.as_tuple().exponent)
     return format(decimal, "f" if exponent < 10 and decimal.adjusted() > -8 else "e")
 
 

@@ -209,6 +209,17 @@ def _scaled_integers(
     return values, error, Fraction(shift, denominator), Fraction(denominator, common << bits)
 
 
+def exact_column(
+    system: System, v: Sequence[Fraction], centre: bool
+) -> tuple[Floats, Any, dict[int, Fraction]] | None:
+    """A·v as a column of its own: its values, their error and its basis vector; None if zero."""
+    *w, b = system.coefficients(v)
+    if not (column := _scaled_integers(*exact.scores(system.X, w, b), centre)):
+        return None
+    values, error, shift, scale = column
+    return values * system.y, error, {j: c * scale for j, c in enumerate([*w, b - shift]) if c}
+
+
 def independent(system: System) -> System:
     """Drop the free columns that depend on others, and magnify those that nearly do.
 
@@ -241,10 +252,8 @@ def independent(system: System) -> System:
         v = [Fraction(int(j == k)) for j in range(len(basis))]
         for i, j in enumerate(strong):
             v[j] = -Fraction(int(fit[i, position].p), int(fit[i, position].q))
-        vector = system.coefficients(v)
-        if column := _scaled_integers(*exact.scores(system.X, vector[:-1], vector[-1]), False):
-            A[:, k], error[:, k], scale = column[0] * system.y, column[1], column[3]
-            basis[k] = {j: entry * scale for j, entry in enumerate(vector) if entry}
+        if column := exact_column(system, v, centre=False):
+            A[:, k], error[:, k], basis[k] = column
         else:
             keep[k] = False
     return replace(

@@ -15,6 +15,7 @@ from ermsolve import exact
 from ermsolve.exact import EPSILON, TINY, Floats, Integers
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.presolve import System
+from ermsolve.search.cones.axes import straightened
 
 Vector: TypeAlias = tuple[int, ...]
 Generators: TypeAlias = tuple[Vector, ...]
@@ -28,7 +29,8 @@ class Space:
     """A system in the coordinates of the search: shuffled, and in whole numbers where it can be."""
 
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
-        self.system, kind = system, system.kind
+        self.system = system = straightened(system)
+        kind = system.kind
         self.columns = tuple(range(system.X.shape[1])) if columns is None else columns
         m, self.n = system.A.shape
         self.order = np.random.default_rng(seed).permutation(m)
