@@ -4,6 +4,7 @@ A matrix of `Numbers` is either float64, read that way, or an object array of ra
 """
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
@@ -21,6 +22,7 @@ EPSILON = 2.0**-52  # twice the largest relative error of one rounding
 TINY = 2.0**-1000  # above the absolute error of any sum of roundings that underflow
 _SHORT = 1e15  # decimals of up to 15 digits have distinct floats
 _LONGEST_DECIMAL = 1000  # digits; a fraction is then shorter
+_FRACTION = re.compile(r"(-?\d{1,200000})/(\d{1,200000})")  # longer ones are slow to read
 _POWERS = np.array([float(10**k) for k in range(23)])  # those that a float holds exactly
 
 
@@ -28,6 +30,8 @@ def rational(value: Any) -> Fraction:
     """The exact number that a float, an integer, a fraction or a string stands for."""
     if isinstance(value, float | np.floating):
         return Fraction(Decimal(repr(float(value))))
+    if isinstance(value, str) and (terms := _FRACTION.fullmatch(value)):
+        return Fraction(*(int(Decimal(term)) for term in terms.groups()))  # past int()'s limit
     return Fraction(int(value) if isinstance(value, np.integer | np.bool_) else value)
 
 

@@ -48,3 +48,12 @@ def test_signs_on_a_boundary_through_a_row(kind):
         scores = [sum(Fraction(repr(a)) * b for a, b in zip(x, w, strict=True)) for x in X.tolist()]
         expected = [(s > scores[0]) - (s < scores[0]) for s in scores]
         assert exact.signs(X, w, -scores[0]).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "value",
+    [Fraction(3, 2**20000), Fraction(-(7**9000)), Fraction(1, 10**6000)],
+    ids=["dyadic", "whole", "tiny"],
+)
+def test_numbers_too_long_for_str_read_back(value):
+    assert exact.rational(exact.spell(value)) == value

@@ -11,7 +11,7 @@ import numpy as np
 
 from ermsolve.atomic import FilePath, replacing
 from ermsolve.errors import InputError
-from ermsolve.exact import spell
+from ermsolve.exact import rational, spell
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.proofs.conflict import Conflict
@@ -193,7 +193,7 @@ def _hypothesis(data: dict[str, Any], hypotheses: HypothesisClass) -> Hypothesis
 
 def _conflict(data: dict[str, Any]) -> Conflict:
     multipliers = _modest(list(_each(data, "multipliers", str)))
-    return Conflict(_each(data, "rows", int), tuple(map(Fraction, multipliers)))
+    return Conflict(_each(data, "rows", int), tuple(map(rational, multipliers)))
 
 
 def _loss(data: dict[str, Any], key: str, *kinds: type) -> Any:

@@ -66,7 +66,9 @@ def _lines(content: bytes, encoding: str) -> Lines:
             if len(line) == MAX_LINE:
                 raise InputError(f"a line is over the limit of {MAX_LINE:,} characters")
             yield line.removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
+    except InputError:
+        raise
+    except (ValueError, LookupError) as error:
         raise InputError(f"{error}; name the right --encoding, such as cp1252") from None
 
 

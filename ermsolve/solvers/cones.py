@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ermsolve.arguments import check_switch
 from ermsolve.cluster import Cluster, connected, load_dask
 from ermsolve.errors import InputError
 from ermsolve.presolve import System, independent, presolve
@@ -22,7 +23,7 @@ from ermsolve.search.cones.roots import Roots
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.separate import separate
 from ermsolve.solvers.base import Solver, linear_only
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy_claim
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -61,6 +62,7 @@ class Cones(Solver):
     client: "Cluster | None" = None
 
     def __post_init__(self) -> None:
+        check_switch("heuristic", self.heuristic)
         for name in ("proof", "checkpoint"):
             path = getattr(self, name)
             if path == "" or not isinstance(path, str | os.PathLike | None):
@@ -168,7 +170,4 @@ class Attack:
         return search.counts["nodes"]
 
     def claim(self, **details: object) -> Claim:
-        claim, best = self.incumbent.claim(**details), self.incumbent.hypothesis
-        if best is None:
-            return claim
-        return replace(claim, hypothesis=tidy(self.problem, best, self.run, system=self.system))
+        return tidy_claim(self.incumbent, self.system, **details)

@@ -1,5 +1,6 @@
 import copy
 import json
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -107,3 +108,10 @@ def test_any_wrong_value_is_refused_or_leaves_a_usable_result():
 def test_swapped_arguments_are_refused():
     with pytest.raises(InputError, match="then a path"):
         save("result.json", None)
+
+
+def test_a_conflict_with_very_long_multipliers_loads_back(tmp_path):
+    result = solve(read("xor"), "lp")
+    long = replace(result.conflict, multipliers=(Fraction(7**6000),) * 4)
+    save(replace(result, conflict=long), tmp_path / "r.json")
+    assert load(tmp_path / "r.json").conflict == long

@@ -160,6 +160,16 @@ def test_a_stored_checkpoint():
     assert solve(read("parity"), solver("cones", checkpoint="state")).lower_bound == 5
 
 
+def test_a_stored_checkpoint_in_other_axes_with_its_pieces():
+    """Cones mean nothing in another basis, so format 1 also fixes how the basis is chosen."""
+    for ending in ("", ".pieces"):
+        shutil.copy(Path(__file__).parent / f"wdbc_format_1.checkpoint{ending}", f"state{ending}")
+    problem = read("wdbc", features=[1, 3, 4])
+    result = solve(problem, solver("cones", checkpoint="state", proof="proof"))
+    assert result.lower_bound == result.loss == 45
+    verify(problem, result, "proof")
+
+
 def test_refusals():
     problem, method = read("parity"), solver("cones", checkpoint="state", proof="proof")
     solve(problem, method)
