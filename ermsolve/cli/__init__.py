@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
+from ermsolve.cli.usage import Parser
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.text import printable
 
@@ -25,16 +26,6 @@ COMMANDS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        # A new flag could make a script's abbreviation ambiguous.
-        super().__init__(allow_abbrev=False, **settings)
-
-    def error(self, message: str) -> NoReturn:
-        """One line, as a screenful of usage would bury the cause."""
-        self.exit(2, f"{self.prog}: error: {printable(message)}; see {self.prog} --help\n")
-
-
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
         from importlib.metadata import version  # which would slow every other command
@@ -43,9 +34,9 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser(loaded: Collection[str] = COMMANDS) -> _Parser:
+def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
     """Only the `loaded` commands get their flags, which keeps --help quick."""
-    parser = _Parser(
+    parser = Parser(
         prog="ermsolve",
         description="Find the hypothesis with the fewest mistakes, and prove that none has fewer.",
         epilog="Try: ermsolve solve iris",
@@ -57,20 +48,16 @@ def build_parser(loaded: Collection[str] = COMMANDS) -> _Parser:
         if name in loaded:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run, parser=command)
+            command.set_defaults(run=module.run)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = build_parser(words[:1])
+    parser = build_parser([word for word in words if word in COMMANDS][:1])
     if words in ([], ["generate"], ["theory"]):  # these can only list what may follow
         words.append("--help")
-    args, unknown = parser.parse_known_args(words)
-    if unknown:
-        hint = " (put -- before negative points)" * (words[:2] == ["theory", "shatter"])
-        message = f"unrecognized arguments: {' '.join(unknown)}{hint}"
-        getattr(args, "parser", parser).error(message)
+    args = parser.parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)

@@ -9,7 +9,10 @@ from ermsolve.cli import options, reading
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="a table, a folder, or a name from `instances`"
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a table, a folder, or a name from `ermsolve instances`",
     )
     parser.add_argument(
         "--solvers",

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--formulation", choices=FORMULATIONS, default="milp", help="default: milp")
     options.add_option_argument(
-        parser, "an option of the formulation, such as margin=1e-6 or two_way=true"
+        parser, "an option of the formulation, such as margin=1e-3 or two_way=true"
     )
     reading.add_reading_arguments(parser)
     options.add_class_arguments(parser)

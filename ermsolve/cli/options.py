@@ -17,17 +17,18 @@ def names(text: str) -> list[str]:
 
 
 COLUMNS = {"type": names, "action": "extend", "metavar": "COLUMNS"}
+_FEATURES = COLUMNS | {"metavar": "FEATURES"}
 _COUNT = {"type": int, "metavar": "K"}
 # The flag for each field of a class.
 _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bias": ("--no-bias", "halfspaces through the origin", {"action": "store_false"}),
     "max_features": ("--max-features", "use at most K features", _COUNT),
     "integer_weights": ("--integer-weights", "whole weights in [-K, K], as a points card", _COUNT),
-    "nonnegative": ("--nonnegative", "these weights are 0 or more", COLUMNS),
-    "nonpositive": ("--nonpositive", "these weights are 0 or less", COLUMNS),
-    "max_false_positives": ("--max-false-positives", "miss at most K negative rows", _COUNT),
-    "max_false_negatives": ("--max-false-negatives", "miss at most K positive rows", _COUNT),
-    "degree": ("--degree", "the degree, for --class polynomial", _COUNT),
+    "nonnegative": ("--nonnegative", "their weights are 0 or more", _FEATURES),
+    "nonpositive": ("--nonpositive", "their weights are 0 or less", _FEATURES),
+    "max_false_positives": ("--max-false-positives", "at most K mistakes on negative rows", _COUNT),
+    "max_false_negatives": ("--max-false-negatives", "at most K mistakes on positive rows", _COUNT),
+    "degree": ("--degree", "for --class polynomial; default: 2", _COUNT),
 }
 
 

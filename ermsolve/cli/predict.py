@@ -7,6 +7,7 @@ from itertools import chain
 
 from ermsolve.atomic import check_writable
 from ermsolve.cli import reading
+from ermsolve.errors import InputError
 from ermsolve.files.prediction import predict
 from ermsolve.files.results import load
 from ermsolve.files.writing import inert, write_rows
@@ -24,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output:
         check_writable(args.output, inputs=[args.result, args.file])
-    result = load(args.result)
+    try:
+        result = load(args.result)
+    except InputError as error:
+        if args.file.endswith(".json"):
+            raise InputError(f"{args.result} is not a result; give the result first") from error
+        raise
     found = predict(result, args.file, **reading.table_options(args))
     assert result.hypothesis is not None
     positive, negative = result.hypothesis.positive_label, result.hypothesis.negative_label

@@ -12,16 +12,16 @@ from ermsolve.text import counted, listed, printable
 
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.
 _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "label": ("a name, or a number from 1", {"metavar": "COLUMN"}),
+    "label": ("the column of labels, by name or number from 1", {"metavar": "COLUMN"}),
     "drop_missing": ("leave out rows with missing values", {"action": "store_true"}),
     "header": ("whether the first row holds names", {"action": argparse.BooleanOptionalAction}),
     "delimiter": ("a character, tab or space", {"metavar": "CHARACTER"}),
     "decimal": ("the decimal mark", {"choices": ["point", "comma"]}),
-    "encoding": ("such as cp1250", {"metavar": "NAME"}),
+    "encoding": ("of a text file, such as cp1250", {"metavar": "NAME"}),
     "sheet": ("a sheet of a workbook", {"metavar": "NAME"}),
 }
 _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "positive": ("the positive label, against all others", {"metavar": "LABEL"}),
+    "positive": ("this label against all others; default: the larger of two", {"metavar": "LABEL"}),
     "features": ("use only these columns, as in a,b", COLUMNS),
     "ignore": ("leave these columns out", COLUMNS),
     "one_hot": (
@@ -38,7 +38,10 @@ _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def add_file_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="a table, - for standard input, or a name from `instances`"
+        "file",
+        metavar="FILE",
+        help="a table such as CSV or xlsx, by default with the labels last; - for standard input; "
+        "or a name from `ermsolve instances`",
     )
 
 

@@ -23,16 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--solver",
         default="auto",
         metavar="NAME",
-        help=f"{', '.join(SOLVERS)}; a back end follows a colon, as in milp:scip",
+        help=f"{', '.join(SOLVERS)}; default: auto; lp and milp take a back end, as in milp:scip",
     )
-    options.add_option_argument(parser, "an option of the solver, such as margin=1e-6 for milp")
+    options.add_option_argument(parser, "an option of the solver, such as margin=1e-3 for milp")
     options.add_run_arguments(parser)
     options.add_scheduler_argument(parser)
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as one JSON object")
-    output.add_argument("--output", metavar="RESULT", help="save that object")
+    output.add_argument("--output", metavar="RESULT", help="save that JSON, for predict and verify")
     output.add_argument("--plot", metavar="PICTURE", help="draw the result, as PNG, SVG or PDF")
-    output.add_argument("--proof", metavar="PROOF", help="save a proof of the bound, for verify")
+    output.add_argument(
+        "--proof", metavar="PROOF", help="save a proof of the bound; verify also needs --output"
+    )
     output.add_argument(
         "--checkpoint", metavar="PATH", help="save the search as it goes, and carry on from there"
     )
@@ -53,6 +55,8 @@ def run(args: argparse.Namespace) -> int:
         plots.check_format(args.plot)
     problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
     _check_supported(args, method, problem)
+    if args.proof and not (args.output or args.json):
+        warnings.warn("verify needs the result beside the proof; add --output", stacklevel=1)
     if not args.json:
         print(reading.describe(problem), flush=True)
     result = solve(
@@ -86,7 +90,10 @@ def _check_supported(args: argparse.Namespace, method: Solver, problem: Problem)
     if not (flag := next(iter(_cones_flags(args)), None)):
         return
     if reason := method.unsupported(problem):
-        raise InputError(f"only cones has a {flag}, and {reason}; drop --{flag}")
+        raise InputError(
+            f"--{flag} needs the solver cones, which cannot take this problem: {reason}; "
+            f"drop --{flag}"
+        )
     from ermsolve.solvers.auto import too_wide_for_cones
 
     if args.solver == "auto" and too_wide_for_cones(problem):

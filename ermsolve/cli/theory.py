@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return command
 
     samples = question("samples", _samples, "the rows that guarantee a true error")
-    samples.add_argument("--epsilon", type=float, required=True, help="the true error")
+    samples.add_argument("--epsilon", type=float, required=True, help="the true error, such as 0.1")
     error = question("error", _error, "the true error that some rows guarantee")
-    error.add_argument("--rows", type=int, required=True, metavar="M")
+    error.add_argument("--rows", type=int, required=True, metavar="M", help="the number of rows")
     for command in (samples, error):
         _add_capacity_arguments(command)
 
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_capacity_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group(required=True)
     group.add_argument("--size", type=int, metavar="N", help="the number of hypotheses")
-    group.add_argument("--log2-size", type=float, metavar="BITS", help="its logarithm")
+    group.add_argument("--log2-size", type=float, metavar="BITS", help="its logarithm to base 2")
     group.add_argument("--vc", type=int, metavar="D", help="the VC dimension")
     parser.add_argument("--agnostic", action="store_true", help="no member need be perfect")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -28,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
         result = _load(args.result)
         problem = read_again(args.file, result)
         print(reading.describe(problem), *_settings(result), sep="\n", flush=True)
+        if args.proof and sys.stderr and sys.stderr.isatty():
+            print("Checking the proof, which can take far longer than the search.", file=sys.stderr)
         verify(problem, result, args.proof)
     except BrokenPipeError:  # which `main` would take for success
         raise RefutedClaim("the output was closed before the check was done") from None
@@ -43,7 +46,8 @@ def _load(path: str) -> Result:
         data = json.loads(content, object_pairs_hook=_unambiguous)
     except (ValueError, RecursionError):
         raise InputError(
-            f"{path} is not a result, or is cut off or too long; save one with solve --output"
+            f"{path} is not a result, or is cut off or too long; "
+            "give the data first, and then a file from solve --output"
         ) from None
     result = from_json(data, name=path)
     if data.get("optimal") is not result.optimal:

@@ -49,7 +49,7 @@ def _workbook(content: bytes, wanted: str | None, header: bool | None) -> Table:
         shown = (name for name, sheet in sheets.items() if sheet.sheet_state == "visible")
         filled = (name for name in shown if _holds_table(sheets[name]))
         name = wanted or next(filled, next(iter(sheets)))
-        advice = f"Read sheet {name!r} of {listed([*sheets])}; --sheet names another."
+        advice = f"Read sheet {name!r}; --sheet chooses among {listed([*sheets])}."
         notes = (advice,) if len(sheets) > 1 and wanted is None else ()
         rows = list(_rows(sheets[name]))
     width = max((len(cells) for _, cells in rows), default=0)

@@ -97,7 +97,8 @@ def _coded(column: Column, words: int) -> bool:
 
 
 def _place(table: Table, row: int, name: str) -> str:
-    return f"line {table.lines[row]}, column {name!r}: {str(table[name][row])[:40]!r}"
+    cell = str(table[name][row])[:40]
+    return f"line {table.lines[row]}, column {name!r}: {repr(cell) if cell else 'an empty cell'}"
 
 
 def _mend(texts: list[Field], fields: list[Field]) -> str:

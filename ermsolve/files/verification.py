@@ -43,6 +43,8 @@ def verify(problem: Problem, result: Result, proof: FilePath | None = None) -> N
             check_proof(problem, file, target if target > plain else 0)
     elif plain < target:
         kind = problem.hypotheses
+        if result.hypothesis is not None:
+            claim = f"the mistakes are as stated, but {claim}"
         if not isinstance(kind, LinearClass) or kind.integer_weights is not None:
             raise RefutedClaim(f"{claim} cannot be checked, as this class has no proofs")
         raise RefutedClaim(

@@ -132,8 +132,8 @@ def test_changed_data_is_refuted():
     [
         ("--solver cover --proof p", "cover has no proof"),
         ("--solver milp --checkpoint c", "milp has no checkpoint"),
-        ("--class box --proof p", "only cones has a proof"),
-        ("--integer-weights 2 --proof p", "only cones has a proof"),
+        ("--class box --proof p", "--proof needs the solver cones"),
+        ("--integer-weights 2 --proof p", "--proof needs the solver cones"),
         ("--proof p --output p", "same name"),
         ("--proof nowhere/p", "cannot write"),
         ("--solver cones --option proof=1", "must be a path"),
@@ -143,3 +143,22 @@ def test_refused_before_the_run(capsys, words, reason):
     assert run(f"solve xor {words}") == 2
     assert reason in capsys.readouterr().err
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "warned"), [("", True), ("--output r", False), ("--json", False)]
+)
+def test_a_proof_without_its_result_draws_a_warning(capsys, flags, warned):
+    assert run(f"solve xor --proof p {flags}") == 0
+    assert ("add --output" in capsys.readouterr().err) == warned
+
+
+@pytest.mark.parametrize(
+    ("words", "mend"),
+    [("verify r.json a.csv", "the data first"), ("predict a.csv r.json", "the result first")],
+)
+def test_swapped_files_are_told_their_order(capsys, words, mend):
+    Path("a.csv").write_text("x,y\n1,0\n2,1\n")
+    run("solve a.csv --output r.json")
+    assert run(words) == 2
+    assert mend in capsys.readouterr().err

@@ -1,0 +1,44 @@
+"""An argument parser that answers a slip with one line and its likely mend."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from ermsolve.text import printable
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # A new flag could make a script's abbreviation ambiguous.
+        super().__init__(allow_abbrev=False, **settings)
+        self._words: Sequence[str] = ()
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse unknown words here, where the flags of the innermost command are known."""
+        self._words = args or ()
+        namespace, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}{self._mend(unknown[0])}")
+        return namespace, []
+
+    def error(self, message: str) -> NoReturn:
+        """One line, as a screenful of usage would bury the cause."""
+        if message.endswith("required: FILE") and "--one-hot" in self._words[:-1]:
+            message += " (put it before --one-hot, which takes the next word for columns)"
+        self.exit(2, f"{self.prog}: error: {printable(message)}; see {self.prog} --help\n")
+
+    def _mend(self, word: str) -> str:
+        usage = self.format_usage()
+        if re.match(r"-[\d.]", word) and "POINT" in usage:
+            return " (put -- before negative points)"
+        if word.startswith("-"):
+            flags = re.findall(r"--([\w-]+)", usage)
+            name = word.lstrip("-").partition("=")[0]
+            close = [flag for flag in flags if name and flag.startswith(name)]
+            close = close or get_close_matches(name, flags, n=1, cutoff=0.7)
+            return f" (did you mean --{' or --'.join(close)}?)" if close else ""
+        if "COLUMNS" in usage:
+            return " (quote a name with spaces, and write a list as a,b)"
+        return ""
