@@ -25,3 +25,5 @@ from .result import Result as Result
 from .solvers import solve as solve
 from .solvers import solver as solver
 from .solvers.base import Solver as Solver
+
+__version__: str

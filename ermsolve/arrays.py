@@ -33,7 +33,7 @@ def feature_matrix(X: Any, expected: Sequence[str] = ()) -> tuple[Floats, tuple[
     if matrix.ndim != 2:
         raise InputError(
             f"X must have shape (rows, features), not {matrix.shape}; "
-            "for a single feature use X.reshape(-1, 1)"
+            "write one row as [[a, b]], or one feature as [[a], [b]]"
         )
     if expected and matrix.shape[1] != len(expected):
         raise InputError(f"X has {counted(matrix.shape[1], 'column')}, not {len(expected)}")

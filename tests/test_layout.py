@@ -6,10 +6,10 @@ from pathlib import Path
 import ermsolve
 
 LAYERS = [
-    *("errors", "arguments", "atomic", "text", "exact", "run", "processes", "cluster", "progress"),
-    *("arrays", "hypotheses", "problem", "proofs", "result", "presolve", "program", "backends"),
-    *("formulations", "search", "solvers", "files", "theory", "generate", "estimators", "plots"),
-    *("bench", "cli", "__main__"),
+    *("__version__", "errors", "arguments", "atomic", "text", "exact", "run", "processes"),
+    *("cluster", "progress", "arrays", "hypotheses", "problem", "proofs", "result", "presolve"),
+    *("program", "backends", "formulations", "search", "solvers", "files", "theory", "generate"),
+    *("estimators", "plots", "bench", "cli", "__main__"),
 ]
 ROOT = Path(ermsolve.__file__).parent
 
@@ -42,3 +42,9 @@ def test_every_public_name_loads_and_is_in_the_reference():
     for name in ermsolve.__all__:
         assert getattr(ermsolve, name).__doc__
         assert f"`{name}" in reference
+
+
+def test_a_star_import_needs_no_extra():
+    code = "import sys; sys.modules['sklearn'] = None; from ermsolve import *; print(plot)"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "function plot" in run.stdout

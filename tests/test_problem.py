@@ -13,7 +13,7 @@ from ermsolve import Halfspaces, InputError, Problem
         ([[1.0], [np.nan]], [0, 1], {}, "NaN in row 1"),
         ([[np.inf], [1.0]], [0, 1], {}, "infinity in row 0"),
         ([[1], [2]], [0, 1, 1], {}, "one value a row"),
-        ([1, 2], [0, 1], {}, "reshape"),
+        ([1, 2], [0, 1], {}, "one feature as"),
         ([[1], [2, 3]], [0, 1], {}, "equal rows"),
         ([["a"], ["b"]], [0, 1], {}, "real numbers"),
         ([], [], {}, "no rows"),
@@ -38,7 +38,7 @@ def test_bad_input_names_its_cause(X, y, options, words):
     ("options", "words"),
     [
         ({"solver": "simplex"}, "choose one of auto"),
-        ({"solver": "cones:highs"}, "no option"),
+        ({"solver": "cones:highs"}, "no back end"),
         ({"solver": "milp:gurobi"}, "highs"),
         ({"time_limit": -1}, "time limit"),
         ({"threads": 0}, "threads"),

@@ -64,6 +64,7 @@ def test_values_keep_their_attributes():
     problem = ermsolve.read("and")
     result = ermsolve.solve(problem)
     values = {
+        "ermsolve": ermsolve,
         "problem": problem,
         "result": result,
         "halfspace": result.hypothesis,

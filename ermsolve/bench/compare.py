@@ -166,7 +166,7 @@ def _folder(folder: Path, reader: Callable[[str], Problem]) -> list[tuple[str, P
             try:
                 pairs.append((str(path), reader(str(path))))
             except InputError as error:
-                warnings.warn(f"{path} is left out: {error}", stacklevel=4)
+                warnings.warn(f"left out {error}", stacklevel=4)
     return pairs
 
 

@@ -1,13 +1,12 @@
 """The command line: arguments and printing only."""
 
-import argparse
 import os
 import sys
 import warnings
 from collections.abc import Collection, Sequence
 from importlib import import_module
-from typing import Any, NoReturn
 
+from ermsolve import __version__
 from ermsolve.cli.usage import Parser
 from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.text import printable
@@ -26,14 +25,6 @@ COMMANDS = {
 }
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
-        from importlib.metadata import version  # which would slow every other command
-
-        print(f"ermsolve {version('ermsolve')}")
-        parser.exit()
-
-
 def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
     """Only the `loaded` commands get their flags, which keeps --help quick."""
     parser = Parser(
@@ -41,7 +32,7 @@ def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
         description="Find the hypothesis with the fewest mistakes, and prove that none has fewer.",
         epilog="Try: ermsolve solve iris",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"ermsolve {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
 
     vc = question("vc", _vc, "the VC dimension of a class")
-    vc.add_argument("--dimension", type=int, required=True, metavar="D", help="how many features")
+    vc.add_argument("--features", type=int, required=True, metavar="D", help="how many features")
     shatter = question("shatter", _shatter, "whether a class shatters some points")
     shatter.add_argument(
         "points", nargs="+", metavar="POINT", help="as in 0,1.5; put -- before negative ones"
@@ -87,7 +87,7 @@ def _bound(args: argparse.Namespace) -> object:
 
 
 def _vc(args: argparse.Namespace) -> str:
-    return f"VC dimension: {theory.vc_dimension(options.hypothesis_class(args), args.dimension)}"
+    return f"VC dimension: {theory.vc_dimension(options.hypothesis_class(args), args.features)}"
 
 
 def _shatter(args: argparse.Namespace) -> object:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ermsolve.atomic import FilePath
-from ermsolve.errors import RefutedClaim
+from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.exact import spell
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.problem import Problem
+from ermsolve.problem import Problem, check_problem
 from ermsolve.proofs.check import check_proof, plain_bound
 from ermsolve.result import Result
 
@@ -29,6 +29,9 @@ def verify(problem: Problem, result: Result, proof: FilePath | None = None) -> N
     RefutedClaim
         With the reason, unless every claim is established.
     """
+    check_problem("verify", problem)
+    if not isinstance(result, Result):
+        raise InputError("verify takes a problem and then a result, as from ermsolve.load(path)")
     if result.hypotheses != problem.hypotheses:
         raise RefutedClaim("the result is for another hypothesis class")
     _same("number of rows", result.rows, len(problem.y))

@@ -205,6 +205,9 @@ def _columns(name: str, given: Any) -> tuple[str | int, ...]:
 def _position(column: str | int, features: Sequence[str]) -> int:
     if column in features:
         return features.index(column)
+    alike = [j for j, name in enumerate(features) if name.casefold() == str(column).casefold()]
+    if isinstance(column, str) and len(alike) == 1:
+        return alike[0]
     if isinstance(column, int) and 0 <= column < len(features):
         return column
     raise InputError(f"a sign is set for {column!r}, but the features are {listed(features)}")

@@ -74,7 +74,7 @@ class Polynomial(Halfspace):
         return cls(data["weights"], data["bias"], degree=data["degree"])
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Polynomials(LinearClass):
     """The rules p(x) > 0. Every halfspace solver takes this class.
 

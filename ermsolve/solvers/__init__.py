@@ -43,10 +43,11 @@ def solver(name: str, **options: Any) -> Solver:
     if method not in SOLVERS:
         raise InputError(f"there is no solver {name!r}; choose one of {', '.join(SOLVERS)}")
     kind = resolve_name(f"{__name__}.{SOLVERS[method]}")
-    if colon:
-        options = options | {"backend": backend}
-    check_options(f"solver {method}", options, [field.name for field in fields(kind)])
-    return kind(**options)
+    known = [field.name for field in fields(kind)]
+    check_options(f"solver {method}", options, [name for name in known if name != "backend"])
+    if colon and "backend" not in known:
+        raise InputError(f"solver {method} takes no back end; leave out the colon and what follows")
+    return kind(**options, backend=backend) if colon else kind(**options)
 
 
 def as_solver(choice: str | Solver) -> Solver:

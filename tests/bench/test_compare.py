@@ -205,5 +205,5 @@ def test_bad_arguments_are_refused(arguments, message):
 def test_a_folder_gives_its_tables_and_names_what_it_leaves_out(tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n0,0\n1,1\n")
     (tmp_path / "notes.txt").write_text("")
-    with pytest.warns(UserWarning, match="notes.txt is left out"):
+    with pytest.warns(UserWarning, match=r"left out .*notes\.txt"):
         assert list(named_problems([tmp_path, "xor"])) == [str(tmp_path / "a.csv"), "xor"]

@@ -9,7 +9,7 @@ from ermsolve.cli import main
         ("samples --epsilon 0.1 --size 1000", "With 100 rows"),
         ("samples --epsilon 0.01 --log2-size 80000", "With 5,545,478 rows"),
         ("error --rows 10 --vc 3 --agnostic", "vacuous"),
-        ("vc --class polynomial --degree 3 --dimension 2", "VC dimension: 10"),
+        ("vc --class polynomial --degree 3 --features 2", "VC dimension: 10"),
         ("shatter 0,0 1,0 0,1", "Shattered"),
         ("shatter --class box -- -1 0 1", "labelling + - +"),
         ("margin and", "Margin: 0.3536"),

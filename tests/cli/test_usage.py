@@ -43,6 +43,11 @@ def test_a_bare_command_lists_its_choices(command, choice, capsys):
     assert choice in capsys.readouterr().out
 
 
+def test_a_back_end_is_named_after_a_colon_only(capsys):
+    assert main(["solve", "xor", "--solver", "milp", "--option", "backend=scip"]) == 2
+    assert "its options are margin, indicators" in capsys.readouterr().err
+
+
 def test_version(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])

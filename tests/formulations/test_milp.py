@@ -11,7 +11,7 @@ from tests.restricted import CHOICES, least_integer_loss, restricted
 from tests.samples import KINDS, TRAP_OPTIMA, TRAPS
 
 SOLVERS = [
-    *(ermsolve.solver("milp", backend=backend) for backend in BACKENDS),
+    *(ermsolve.solver(f"milp:{backend}") for backend in BACKENDS),
     ermsolve.solver("milp:scip", indicators=True),
 ]
 

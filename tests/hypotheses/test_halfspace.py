@@ -23,3 +23,8 @@ def test_a_frame_with_a_misspelt_column_draws_a_warning():
     frame = pytest.importorskip("pandas").DataFrame({"b": [1], "A": [2]})
     with pytest.warns(UserWarning, match="lacks a, so"):
         Halfspace([1, -1], features=("a", "b")).predict(frame)
+
+
+def test_a_sign_names_its_feature_in_any_letter_case():
+    kind = Halfspaces(nonnegative=["AGE"], nonpositive=["Dose"])
+    assert kind.signed_columns(["dose", "age", "Dose"]) == ({1}, {2})

@@ -152,14 +152,15 @@ class Journal:
                 with suppress(OSError):
                     path.unlink()
 
-    def _refusal(self, fault: str) -> InputError:
-        return InputError(f"the checkpoint {self.checkpoint} {fault}; {_AFRESH}")
+    def _refusal(self, fault: str, mend: str = _AFRESH) -> InputError:
+        return InputError(f"the checkpoint {self.checkpoint} {fault}; {mend}")
 
     def _resume(self, state: dict[str, Any]) -> None:
         if state["data"] != self._data:
             raise self._refusal("is for other data, weights or restrictions")
         if bool(state["proof"]) != bool(self.proof):
-            raise self._refusal(f"was made with{'' if state['proof'] else 'out'} a proof")
+            made, mend = ("with", "add") if state["proof"] else ("without", "drop")
+            raise self._refusal(f"was made {made} a proof", f"{mend} --proof, or name another")
         if state["best"]:
             *w, b = (exact.rational(int(text, 16)) for text in state["best"])
             self.incumbent.offer(self.incumbent.kind.build(w, b))
@@ -223,4 +224,4 @@ def _read(path: FilePath) -> dict[str, Any]:
         raise
     except (ValueError, LookupError, TypeError, RecursionError):
         pass
-    raise InputError(f"{path} is not a checkpoint, or is damaged; {_AFRESH}")
+    raise InputError(f"{path} is not a checkpoint, or is damaged; name another file")
