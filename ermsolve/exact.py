@@ -5,9 +5,11 @@ A matrix of `Numbers` is either float64, read that way, or an object array of ra
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
+from functools import cache
+from numbers import Rational
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,12 +34,14 @@ def rational(value: Any) -> Fraction:
         return Fraction(Decimal(repr(float(value))))
     if isinstance(value, str) and (terms := _FRACTION.fullmatch(value)):
         return Fraction(*(int(Decimal(term)) for term in terms.groups()))  # past int()'s limit
-    return Fraction(int(value) if isinstance(value, np.integer | np.bool_) else value)
+    if isinstance(value, Rational) and not type(value.numerator) is type(value.denominator) is int:
+        return Fraction(int(value.numerator), int(value.denominator))  # NumPy's would overflow
+    return Fraction(int(value) if isinstance(value, np.bool_) else value)
 
 
 def spell(value: Fraction | int) -> str:
     """Write a rational so that `Fraction` reads it back: as a decimal if it has one."""
-    context = Context(prec=_LONGEST_DECIMAL)
+    value, context = rational(value), Context(prec=_LONGEST_DECIMAL)
     decimal = context.divide(value.numerator, value.denominator).normalize(context)
     if context.flags[Inexact]:  # str() would refuse a long integer
         return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"
@@ -87,12 +91,19 @@ def integer_column(column: Numbers) -> tuple[Integers, int]:
 
 def scores(X: Numbers, w: Sequence[Fraction], b: Fraction) -> tuple[Integers, int]:
     """X·w + b, as Python integers over one positive denominator."""
-    columns = [(*integer_column(X[:, j]), weight) for j, weight in enumerate(w) if weight]
-    (*factors, constant), scale = whole([*(Fraction(w) / s for _, s, w in columns), b])
-    total = np.full(len(X), constant, dtype=object)
-    for (column, _, _), factor in zip(columns, factors, strict=True):
-        total += column * factor
-    return total, scale
+    return next(many_scores(X, [[*w, b]]))
+
+
+def many_scores(X: Numbers, rules: Iterable[Sequence[Fraction]]) -> Iterator[tuple[Integers, int]]:
+    """The scores for each (*w, b). Reading a column takes longest, and is done once."""
+    read = cache(lambda j: integer_column(X[:, j]))
+    for *w, b in rules:
+        columns = [(*read(j), weight) for j, weight in enumerate(w) if weight]
+        (*factors, constant), scale = whole([*(Fraction(w) / s for _, s, w in columns), b])
+        total = np.full(len(X), constant, dtype=object)
+        for (column, _, _), factor in zip(columns, factors, strict=True):
+            total += column * factor
+        yield total, scale
 
 
 def signs(X: Numbers, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs:

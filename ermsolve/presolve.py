@@ -209,15 +209,30 @@ def _scaled_integers(
     return values, error, Fraction(shift, denominator), Fraction(denominator, common << bits)
 
 
-def exact_column(
-    system: System, v: Sequence[Fraction], centre: bool
-) -> tuple[Floats, Any, dict[int, Fraction]] | None:
-    """A·v as a column of its own: its values, their error and its basis vector; None if zero."""
-    *w, b = system.coefficients(v)
-    if not (column := _scaled_integers(*exact.scores(system.X, w, b), centre)):
-        return None
-    values, error, shift, scale = column
-    return values * system.y, error, {j: c * scale for j, c in enumerate([*w, b - shift]) if c}
+def recombined(
+    system: System, factors: Mapping[int, Mapping[int, Fraction]], centre: bool
+) -> System:
+    """Take factors[k][j] times column j from each column k, exactly. Drop those that vanish."""
+    n = len(system.basis)
+    rules = [
+        system.coefficients((j == k) - factors[k].get(j, 0) for j in range(n)) for k in factors
+    ]
+    A, error, basis = system.A.copy(), system.error.copy(), list(system.basis)
+    keep = np.ones(n, bool)
+    for k, (*w, b), scores in zip(factors, rules, exact.many_scores(system.X, rules), strict=True):
+        if column := _scaled_integers(*scores, centre):
+            values, error[:, k], shift, scale = column
+            A[:, k] = values * system.y
+            basis[k] = {j: c * scale for j, c in enumerate([*w, b - shift]) if c}
+        else:
+            keep[k] = False
+    return replace(
+        system,
+        A=np.ascontiguousarray(A[:, keep]),
+        error=error[:, keep],
+        basis=tuple(vector for vector, kept in zip(basis, keep, strict=True) if kept),
+        signs=system.signs[keep],
+    )
 
 
 def independent(system: System) -> System:
@@ -246,20 +261,8 @@ def independent(system: System) -> System:
     # Fit the weak columns exactly on `rank` rows; what is left of them is zero or tiny.
     pivots = system.exact(qr(system.A[:, strong].T, mode="r", pivoting=True)[1][:rank])
     fit = flint.fmpz_mat(pivots[:, strong].tolist()).solve(flint.fmpz_mat(pivots[:, weak].tolist()))
-    A, error, basis = system.A.copy(), system.error.copy(), list(system.basis)
-    keep = np.ones(len(basis), bool)
-    for position, k in enumerate(weak):
-        v = [Fraction(int(j == k)) for j in range(len(basis))]
-        for i, j in enumerate(strong):
-            v[j] = -Fraction(int(fit[i, position].p), int(fit[i, position].q))
-        if column := exact_column(system, v, centre=False):
-            A[:, k], error[:, k], basis[k] = column
-        else:
-            keep[k] = False
-    return replace(
-        system,
-        A=np.ascontiguousarray(A[:, keep]),
-        error=error[:, keep],
-        basis=tuple(vector for vector, kept in zip(basis, keep, strict=True) if kept),
-        signs=system.signs[keep],
-    )
+    factors = {
+        k: {j: Fraction(int(fit[i, at].p), int(fit[i, at].q)) for i, j in enumerate(strong)}
+        for at, k in enumerate(weak)
+    }
+    return recombined(system, factors, centre=False)

@@ -57,3 +57,9 @@ def test_signs_on_a_boundary_through_a_row(kind):
 )
 def test_numbers_too_long_for_str_read_back(value):
     assert exact.rational(exact.spell(value)) == value
+
+
+def test_a_fraction_of_numpy_integers_does_not_overflow():
+    value = Fraction(1, np.int64(3**39))
+    assert exact.rational(value) ** 2 == Fraction(1, 3**78)
+    assert (exact.spell(value), exact.spell(np.int64(-3))) == (f"1/{3**39}", "-3")

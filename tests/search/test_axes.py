@@ -1,10 +1,12 @@
 """New axes lose no halfspace, whatever the data and the class."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import ermsolve
-from ermsolve import Halfspaces, Problem
+from ermsolve import Halfspaces, Problem, exact
 from ermsolve.presolve import independent, presolve
 from ermsolve.search.cones import axes
 
@@ -54,3 +56,24 @@ def test_a_coarse_grid_keeps_its_axes():
     X, y = correlated("floats", 0, rows=200)
     system = presolve(Problem(X.round(1), y))
     assert axes.straightened(system).basis == system.basis
+
+
+def test_each_feature_is_read_once(monkeypatch):
+    system, read = presolve(Problem(*correlated("floats", 0))), Mock(wraps=exact.integer_column)
+    monkeypatch.setattr(exact, "integer_column", read)
+    axes.straightened(system)
+    assert read.call_count == 4
+
+
+@pytest.mark.parametrize(("kind", "changed"), [("decimals", True), ("floats", False)])
+def test_long_entries_count_for_more_work(kind, changed):
+    system = presolve(Problem(*correlated(kind, 0, rows=40_000)))
+    assert (axes.straightened(system).basis != system.basis) == changed
+
+
+@pytest.mark.filterwarnings("error")
+def test_subnormal_entries_overflow_nothing():
+    X, y = correlated("floats", 0)
+    X[::2, 0] *= 1e-310
+    system = presolve(Problem(X, y, hypotheses=Halfspaces(bias=False)))
+    assert axes.straightened(system).basis != system.basis

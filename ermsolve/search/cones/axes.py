@@ -1,22 +1,25 @@
 """Axes in which the orthants are a good first cut. Any choice is sound."""
 
 import math
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from ermsolve.exact import Floats
-from ermsolve.presolve import System, exact_column
+from ermsolve.presolve import System, recombined
 
 _CORRELATED = 0.6  # a column is replaced if others explain all but this share of its spread
 # Rows that tie are decided at once on an axis, and slowly anywhere else.
 _TIED = 0.05  # so a column stays out if this share of its values are equal,
 _FINE = 50  # or if its spread, or what others leave of it, is fewer steps of its grid than this
 _FEWEST_COLUMNS = 4  # with fewer, the search is over before the exact columns are worked out
-_MOST_PRODUCTS = 2e7  # of Python integers, which cannot be interrupted: about half a second
+_MOST_COLUMNS = 32  # with more, the fits take seconds, and the orthants are too many anyway
+_FEWEST_ROWS = 10  # for each column; fewer fit by chance
+_MOST_PRODUCTS = 2e7  # of Python integers, which cannot be interrupted: about a second
+_READING = 20, 120  # the products that reading an entry is worth: if it is short, and if not
 _SAMPLE = 2000  # rows
 _DRAWS = 128  # enough to meet a plane that holds half of the rows, in up to five columns
+_NEGLIGIBLE = 1e-100  # dividing by a smaller entry could overflow
 _NOISE = 1e-10  # a smaller share of the spread may be rounding
 
 
@@ -26,23 +29,24 @@ def straightened(system: System) -> System:
     A free column only gains multiples of earlier free columns, so no labelling is lost.
     """
     (m, n), bias = system.A.shape, system.kind.bias
-    if n < _FEWEST_COLUMNS or not 10 * n <= m <= _MOST_PRODUCTS / n**2:
+    products = m * n * (n + _READING[bool(system.error.any()) or system.X.dtype == object])
+    if (
+        not _FEWEST_COLUMNS <= n <= min(_MOST_COLUMNS, m / _FEWEST_ROWS)
+        or products > _MOST_PRODUCTS
+    ):
         return system
     stride = 1 + m // _SAMPLE
     points = system.A[::stride] * system.y[::stride, None]
+    points[np.abs(points) < _NEGLIGIBLE] = 0
     steps = {k: _step(points[:, k]) for k in range(n - bias) if not system.signs[k]}
     columns = [k for k, step in steps.items() if points[:, k].std() > _FINE * step]
-    A, error, basis = system.A.copy(), system.error.copy(), list(system.basis)
+    fits = {}
     for i, k in enumerate(columns[1:], 1):
         others = columns[:i] + [n - 1] * bias
         given = points[:, others], points[:, k]
         if factors := _crowded_plane(*given) or _close_fit(*given, steps[k]):
-            v = [Fraction(int(j == k)) for j in range(n)]
-            for j, factor in zip(columns[:i], factors, strict=False):  # centring sets the bias
-                v[j] = -factor
-            if column := exact_column(system, v, centre=bias):
-                A[:, k], error[:, k], basis[k] = column
-    return replace(system, A=A, error=error, basis=tuple(basis))
+            fits[k] = dict(zip(columns[:i], factors, strict=False))  # centring sets the bias
+    return recombined(system, fits, centre=bias) if fits else system
 
 
 def _step(column: Floats) -> float:
