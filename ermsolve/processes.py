@@ -3,6 +3,7 @@
 It is a plain subprocess: multiprocessing would run a script without a __main__ guard again.
 """
 
+import atexit
 import os
 import pickle
 import queue
@@ -35,14 +36,18 @@ class Process(subprocess.Popen[bytes]):
         folders = dict.fromkeys(("TMPDIR", _SCRATCH), self._scratch)
         # So that a solver from a module beside the caller's script can be imported.
         path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-        super().__init__(
-            [sys.executable, "-P", "-m", *words],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=output,
-            env={**os.environ, **(variables or {}), **folders, **path},
-            start_new_session=True,  # out of reach of Ctrl-C, and one group with what it starts
-        )
+        try:
+            super().__init__(
+                [sys.executable, "-P", "-m", *words],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=output,
+                env={**os.environ, **(variables or {}), **folders, **path},
+                start_new_session=True,  # out of reach of Ctrl-C, and one group with what it starts
+            )
+        except BaseException:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            raise
 
     def end(self) -> None:
         """Kill it and the programs that it started."""
@@ -60,6 +65,7 @@ def signal_group(leader: int, name: str) -> None:
 
 def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     """In the child: its input and output, moved out of reach of what a solver reads or prints."""
+    atexit.register(_remove_scratch)  # a write to a dead parent can end it before `listen` does
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -75,9 +81,13 @@ def listen(pipe: IO[bytes]) -> "queue.SimpleQueue[Any]":
             while True:
                 jobs.put(pickle.load(pipe))
         finally:
-            shutil.rmtree(os.environ.get(_SCRATCH, ""), ignore_errors=True)
+            _remove_scratch()
             signal_group(os.getpid(), "SIGKILL")
             os._exit(1)
 
     threading.Thread(target=read, daemon=True).start()
     return jobs
+
+
+def _remove_scratch() -> None:
+    shutil.rmtree(os.environ.get(_SCRATCH, ""), ignore_errors=True)
