@@ -9,13 +9,25 @@ from ermsolve.errors import InputError
 
 
 def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
-    if not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise InputError(f"{name} must be a whole number{_range(low, high)}, not {value!r}")
+    if not (isinstance(value, Integral) and _within(value, low, high)):
+        raise InputError(f"{name} must be a whole number{_range(low, high)}, not {_shown(value)}")
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> None:
-    if not (isinstance(value, Real) and value <= high and not value < low):
-        raise InputError(f"{name} must be a number{_range(low, high)}, not {value!r}")
+    if not (isinstance(value, Real) and _within(value, low, high)):
+        raise InputError(f"{name} must be a number{_range(low, high)}, not {_shown(value)}")
+
+
+def _within(value: Any, low: float, high: float) -> bool:
+    number = value.item() if hasattr(value, "item") else value  # NumPy would cast the limits
+    return not isinstance(number, bool) and low <= number <= high
+
+
+def _shown(value: Any) -> str:
+    try:
+        return repr(value)
+    except ValueError:
+        return "a number with thousands of digits"
 
 
 def _range(low: float, high: float) -> str:
@@ -25,8 +37,8 @@ def _range(low: float, high: float) -> str:
 
 
 def check_switch(name: str, value: Any) -> None:
-    if value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r}")
+    if getattr(value, "ndim", 0) or value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {_shown(value)}")
 
 
 def check_options(owner: str, given: Iterable[str], known: Collection[str]) -> None:
