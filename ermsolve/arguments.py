@@ -18,6 +18,13 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf) -> N
         raise InputError(f"{name} must be a number{_range(low, high)}, not {_shown(value)}")
 
 
+def check_limit(name: str, value: Any) -> None:
+    """None and infinity set no limit. Any other must fit a float."""
+    if not (value is None or (isinstance(value, Real) and value == math.inf)):
+        check_number(name, value, 0)
+        check_number(name, value, 0, 1e300)
+
+
 def _within(value: Any, low: float, high: float) -> bool:
     number = value.item() if hasattr(value, "item") else value  # NumPy would cast the limits
     return not isinstance(number, bool) and low <= number <= high

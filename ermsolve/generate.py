@@ -64,7 +64,7 @@ def gaussians(
     check_number("distance", distance, 0, 10**6)
     rng = _generator(seed)
     y = _halves(rows, rng)
-    means = np.outer(y, _directions(1, features, rng)) * distance / 2
+    means = np.outer(y, _directions(1, features, rng)) * float(distance) / 2
     return Problem(np.round(means + rng.normal(size=(rows, features)), _PLACES), y)
 
 
@@ -92,7 +92,7 @@ def outliers(
     rng = _generator(seed)
     X, y, normal = _planted(rows, features, margin, rng)
     moved = _share(rows, noise, rng)
-    X[moved] = np.round(X[moved] + distance * normal, _PLACES)
+    X[moved] = np.round(X[moved] + float(distance) * normal, _PLACES)
     y[moved] = -1
     return Problem(X, y)
 
@@ -190,4 +190,4 @@ def _generator(seed: int) -> np.random.Generator:
 
 def _check_shape(rows: int, features: int) -> None:
     check_whole("rows", rows, 2, MAX_CELLS)
-    check_whole("features", features, 1, MAX_CELLS // rows)
+    check_whole("features", features, 1, MAX_CELLS // int(rows))

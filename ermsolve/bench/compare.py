@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median, median_high, median_low
 from typing import Any, TypeAlias
 
-from ermsolve.arguments import check_number, check_whole
+from ermsolve.arguments import check_limit, check_whole
 from ermsolve.atomic import FilePath
 from ermsolve.bench import tables
 from ermsolve.bench.audit import FAILED, audited
@@ -94,9 +94,8 @@ def compare(
     if threads is None:
         threads = cores() if client is None else 1
     check_limits(time_limit, threads, seed)
-    check_whole("repeats", repeats, 1, min(10**6, 2**31 - seed))
-    if memory_limit is not None:
-        check_number("the memory limit", memory_limit, 0)
+    check_whole("repeats", repeats, 1, min(10**6, 2**31 - int(seed)))
+    check_limit("the memory limit", memory_limit)
     seconds, memory = _limit(time_limit), _limit(memory_limit)
     methods = named_solvers(solvers)
     problems = named_problems(instances)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pkgutil import resolve_name
 from typing import Any
 
-from ermsolve.arguments import check_number, check_options, check_whole
+from ermsolve.arguments import check_limit, check_options, check_whole
 from ermsolve.errors import InputError
 from ermsolve.problem import Problem, check_problem
 from ermsolve.progress import showing
@@ -55,8 +55,7 @@ def as_solver(choice: str | Solver) -> Solver:
 
 
 def check_limits(time_limit: float | None, threads: int | None, seed: int) -> None:
-    if time_limit is not None:
-        check_number("the time limit", time_limit, 0)
+    check_limit("the time limit", time_limit)
     if threads is not None:
         check_whole("threads", threads, 1, 1024)
     check_whole("the seed", seed, 0, 2**31 - 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from ermsolve.arguments import check_number, check_whole
+from ermsolve.arguments import check_number, check_switch, check_whole
 from ermsolve.errors import InputError
 from ermsolve.hypotheses.parts import FiniteClass
 from ermsolve.result import Result
@@ -57,6 +57,7 @@ def guaranteed_error(
     """
     check_whole("rows", rows, 1, MAX_ROWS)
     _check_share("delta", delta)
+    check_switch("agnostic", agnostic)
     return _capacity(size, log2_size, vc).error(int(rows), delta, agnostic)
 
 
@@ -82,6 +83,7 @@ def sample_size(
     """
     _check_share("epsilon", epsilon)
     _check_share("delta", delta)
+    check_switch("agnostic", agnostic)
     capacity = _capacity(size, log2_size, vc)
     if vc == math.inf:
         raise InputError("no number of rows is enough for a class of infinite VC dimension")
@@ -152,7 +154,7 @@ def generalisation_bound(result: Result, delta: float = 0.05) -> Bound:
 
 
 def _capacity(size: Any, log2_size: Any, vc: Any) -> _Capacity:
-    if [size, log2_size, vc].count(None) != 2:
+    if sum(value is None for value in (size, log2_size, vc)) != 2:
         raise InputError("give exactly one of size, log2_size and vc")
     if size is not None:
         check_number("size", size, 1)
@@ -160,11 +162,11 @@ def _capacity(size: Any, log2_size: Any, vc: Any) -> _Capacity:
     if log2_size is not None:
         check_number("log2_size", log2_size, 0, MAX_ROWS)
         return _Capacity(log2_size * math.log(2))
-    if vc != math.inf:
+    if not (isinstance(vc, float) and vc == math.inf):
         check_whole("vc", vc, 0, MAX_ROWS)
     return _Capacity(vc=vc)
 
 
 def _check_share(name: str, value: Any) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
+    if not (isinstance(value, Real) and value < 1 and not value <= 0 and float(value)):
         raise InputError(f"{name} must be above 0 and below 1, not {value!r}")
