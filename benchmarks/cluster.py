@@ -29,7 +29,7 @@ def on_workers(problem: Problem, count: int) -> Result:
         return ermsolve.solve(problem, method, time_limit=None, threads=1)
 
 
-def main(rows: int = 1700, repeats: int = 3) -> None:
+def main(rows: int = 2200, repeats: int = 3) -> None:
     problem = ermsolve.generate.gaussians(rows, 6)
     ways = {"local threads": on_threads, "Dask workers": on_workers}
     seconds: dict[tuple[str, int], list[float]] = {}
