@@ -128,6 +128,16 @@ def test_the_ladder_ends_when_its_rungs_cost_alike():
     assert search.counts["cones"] <= 6
 
 
+def test_the_rung_that_spends_the_budget_can_end_the_ladder():
+    problem, run = ermsolve.read("haberman"), Run()
+    incumbent, begin = bare_search(problem, run)
+    incumbent.offer(ermsolve.solve(problem, "logistic").hypothesis)
+    search, before = begin(), 0
+    while not search.climb(run, 1e-9):  # one rung at a time
+        before = incumbent.bound
+    assert before < incumbent.bound < incumbent.cost
+
+
 def test_the_ladder_takes_costs_too_long_for_a_float():
     iris, run = ermsolve.read("iris", features=["sepal_length", "sepal_width"]), Run()
     problem = Problem(iris.X, iris.y, sample_weight=[1e-320] + [1] * 99)

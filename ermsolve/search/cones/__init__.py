@@ -79,10 +79,12 @@ class Search:
         until = self.counts["work"] + seconds * WORK_PER_SECOND
         # A search that can be resumed has all the time that it needs.
         plan = replace(run, time_limit=math.inf) if self._journal.checkpoint else run
-        while not (run.over or incumbent.closed) and self.counts["work"] < until:
+        while not (run.over or incumbent.closed):
             if not self._rung:
                 if (target := self._next_target(plan)) >= incumbent.cost:
                     return True
+                if self.counts["work"] >= until:
+                    break
                 self._rung = Sweep(self._roots, self._journal, target)
             rung, target = self._rung, self._rung.target
             # If a long step proves too bold, a shorter one is tried.
