@@ -1,8 +1,8 @@
 from . import generate as generate
 from . import theory as theory
+from .basics.errors import InputError as InputError
+from .basics.errors import RefutedClaim as RefutedClaim
 from .bench.compare import compare as compare
-from .errors import InputError as InputError
-from .errors import RefutedClaim as RefutedClaim
 from .estimators import ERMClassifier as ERMClassifier
 from .files.instance import read as read
 from .files.results import load as load

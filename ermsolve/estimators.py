@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.arrays import feature_matrix
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats
+from ermsolve.basics import exact
+from ermsolve.basics.arrays import feature_matrix
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces, LinearClass
 from ermsolve.problem import Problem

@@ -6,10 +6,10 @@ from numbers import Integral
 
 import numpy as np
 
-from ermsolve.arguments import check_number, check_whole
-from ermsolve.arrays import MAX_CELLS
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics.arguments import check_number, check_whole
+from ermsolve.basics.arrays import MAX_CELLS
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.problem import Problem
 
 __all__ = ["flips", "gaussians", "outliers", "separable", "slow_perceptron", "vertex_cover"]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.atomic import FilePath, replacing
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, to_digits
+from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, to_digits
+from ermsolve.basics.text import counted, printable
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Result
-from ermsolve.text import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,13 +10,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.arrays import feature_matrix
-from ermsolve.errors import InputError
-from ermsolve.exact import Integers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.arrays import feature_matrix
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Integers, Signs
+from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.text import counted, listed
 
 H = TypeVar("H", bound=Hypothesis)
 

@@ -8,13 +8,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ermsolve.errors import RefutedClaim
-from ermsolve.exact import rational, spell, to_digits
+from ermsolve.basics.errors import RefutedClaim
+from ermsolve.basics.exact import rational, spell, to_digits
+from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.run import Progress, Run, Stop
-from ermsolve.text import counted, places, printable
+from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
 Loss: TypeAlias = int | Fraction

@@ -9,7 +9,7 @@ import pytest
 import ermsolve
 from ermsolve import Halfspaces, Problem
 from ermsolve.backends import BACKENDS
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers import SOLVERS
 from tests.brute_force import least_loss, signed_rows
 from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward

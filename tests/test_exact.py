@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ermsolve import exact
+from ermsolve.basics import exact
 from tests.samples import KINDS, awkward
 
 floats = st.floats(allow_nan=False, allow_infinity=False)

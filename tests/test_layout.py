@@ -6,9 +6,8 @@ from pathlib import Path
 import ermsolve
 
 LAYERS = [
-    *("__version__", "errors", "arguments", "atomic", "text", "exact", "run", "processes"),
-    *("cluster", "progress", "arrays", "hypotheses", "problem", "proofs", "result", "presolve"),
-    *("program", "backends", "formulations", "search", "solvers", "files", "theory", "generate"),
+    *("__version__", "basics", "runtime", "hypotheses", "problem", "proofs", "result", "linear"),
+    *("backends", "formulations", "search", "solvers", "files", "theory", "generate"),
     *("estimators", "plots", "bench", "cli", "__main__"),
 ]
 ROOT = Path(ermsolve.__file__).parent

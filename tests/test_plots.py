@@ -6,7 +6,7 @@ import pytest
 from ermsolve import Claim, Halfspace, Halfspaces, InputError, Problem, plots
 from ermsolve.hypotheses.stump import Stumps
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
 
 

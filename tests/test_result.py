@@ -5,7 +5,7 @@ import pytest
 from ermsolve import Claim, Halfspace, Halfspaces, Problem, RefutedClaim
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 LINE = Problem([[0.1, 0.2], [0.2, 0.3], [0.3, 0.4]], ["b", "a", "b"])
 

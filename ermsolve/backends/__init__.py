@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from ermsolve.backends import child
 from ermsolve.backends.base import Report, Settings, Solution
-from ermsolve.errors import InputError
-from ermsolve.program import Program
-from ermsolve.run import Run
+from ermsolve.backends.program import Program
+from ermsolve.basics.errors import InputError
+from ermsolve.runtime.run import Run
 
 # Each is a module here, named with a trailing underscore, that defines ENGINE and
 # solve(program, settings, report) -> Solution.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from ermsolve.exact import Floats
+from ermsolve.basics.exact import Floats
 
 Status: TypeAlias = Literal["optimal", "infeasible", "stopped", "failed"]
 

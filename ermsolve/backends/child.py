@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ermsolve.backends.base import Settings, Solution
-from ermsolve.processes import Process, signal_group
-from ermsolve.program import Program
+from ermsolve.backends.program import Program
+from ermsolve.runtime.processes import Process, signal_group
 
 
 class Child:

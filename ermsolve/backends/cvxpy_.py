@@ -8,8 +8,8 @@ import numpy as np
 
 from ermsolve.backends import highs_, improving
 from ermsolve.backends.base import Report, Settings, Solution
-from ermsolve.exact import Floats
-from ermsolve.program import Program
+from ermsolve.backends.program import Program
+from ermsolve.basics.exact import Floats
 
 ENGINE = "HiGHS through cvxpy"
 

@@ -8,8 +8,8 @@ import highspy
 import numpy as np
 
 from ermsolve.backends.base import Report, Settings, Solution, Status
-from ermsolve.errors import InputError
-from ermsolve.program import Program
+from ermsolve.backends.program import Program
+from ermsolve.basics.errors import InputError
 
 ENGINE = "HiGHS"
 

@@ -12,8 +12,8 @@ import pulp
 
 from ermsolve.backends import highs_, improving
 from ermsolve.backends.base import Report, Settings, Solution, finite
-from ermsolve.exact import Floats
-from ermsolve.program import Program
+from ermsolve.backends.program import Program
+from ermsolve.basics.exact import Floats
 
 _OLD = pulp.__version__.startswith("3.")
 _pulp: Any = pulp  # for what only one version has, which the types of the other reject

@@ -8,7 +8,7 @@ import pyscipopt
 from pyscipopt import SCIP_EVENTTYPE
 
 from ermsolve.backends.base import Report, Settings, Solution, Status, finite
-from ermsolve.program import ALWAYS, Program
+from ermsolve.backends.program import ALWAYS, Program
 
 ENGINE = "SCIP"
 

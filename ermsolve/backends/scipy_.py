@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import optimize
 
 from ermsolve.backends.base import Report, Settings, Solution, Status
-from ermsolve.program import Program
+from ermsolve.backends.program import Program
 
 ENGINE = "HiGHS through SciPy"
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from ermsolve.backends.base import Solution
-from ermsolve.processes import listen, take_pipes
+from ermsolve.runtime.processes import listen, take_pipes
 
 
 def serve(backend: str) -> None:

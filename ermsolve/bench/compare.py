@@ -11,19 +11,19 @@ from pathlib import Path
 from statistics import median, median_high, median_low
 from typing import Any, TypeAlias
 
-from ermsolve.arguments import check_limit, check_whole
-from ermsolve.atomic import FilePath
+from ermsolve.basics.arguments import check_limit, check_whole
+from ermsolve.basics.atomic import FilePath
+from ermsolve.basics.errors import InputError
 from ermsolve.bench import tables
 from ermsolve.bench.audit import FAILED, audited
 from ermsolve.bench.blocks import Table
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, grouped
-from ermsolve.cluster import Cluster
-from ermsolve.errors import InputError
 from ermsolve.files.instance import read
 from ermsolve.problem import Problem
-from ermsolve.run import cores
+from ermsolve.runtime.cluster import Cluster
+from ermsolve.runtime.run import cores
 from ermsolve.solvers import as_solver, check_limits
 from ermsolve.solvers.base import Solver
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ermsolve import plots
+from ermsolve.basics.exact import Floats
 from ermsolve.bench.lab import censored
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
-from ermsolve.exact import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -19,10 +19,10 @@ from typing import Self
 import cloudpickle
 import psutil
 
+from ermsolve.basics.errors import InputError
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record
-from ermsolve.errors import InputError
-from ermsolve.processes import Process
+from ermsolve.runtime.processes import Process
 
 MB = 2**20
 LOAD_SECONDS = 600  # far more than compiling every kernel takes

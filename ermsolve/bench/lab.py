@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from shutil import get_terminal_size
 from typing import Any, Self
 
+from ermsolve.basics.text import printable
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.isolation import Worker
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Journal, Record, digest, environment
 from ermsolve.bench.remote import Remote
-from ermsolve.cluster import Cluster, connected
-from ermsolve.text import printable
+from ermsolve.runtime.cluster import Cluster, connected
 
 _NO_RESULT = {"mistakes": None, "loss": None, "lower_bound": None, "optimal": False}
 _NOT_RUN = {"seconds": None, "memory_mb": None, "reason": None}

@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ermsolve.atomic import FilePath, check_writable, replacing
-from ermsolve.errors import InputError
-from ermsolve.run import cores
+from ermsolve.basics.atomic import FilePath, check_writable, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.runtime.run import cores
 
 Record: TypeAlias = dict[str, Any]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ermsolve.bench.isolation import Parcel, Worker
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, environment
-from ermsolve.cluster import asking, threads_at_start
+from ermsolve.runtime.cluster import asking, threads_at_start
 
 if TYPE_CHECKING:
     from distributed import Client, Future

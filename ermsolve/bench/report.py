@@ -8,15 +8,15 @@ from pathlib import Path
 from string import Template
 
 from ermsolve import plots
-from ermsolve.atomic import replacing
+from ermsolve.basics.atomic import replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted
 from ermsolve.bench import tables
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.records import Record
 from ermsolve.bench.studies import study
 from ermsolve.bench.suite import finished_studies
-from ermsolve.errors import InputError
-from ermsolve.text import counted
 
 
 def write_report(folder: Path) -> Path:

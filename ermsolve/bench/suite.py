@@ -8,7 +8,7 @@ from ermsolve.bench.audit import audited
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, read_records, write_records
 from ermsolve.bench.studies import STUDIES, study
-from ermsolve.run import cores
+from ermsolve.runtime.run import cores
 
 MOST_WORKERS = 2  # more runs at a time would compete for caches and distort each other's times
 

@@ -7,9 +7,9 @@ from numbers import Integral, Real
 
 from tabulate import tabulate
 
+from ermsolve.basics.text import printable
 from ermsolve.bench.blocks import Table
 from ermsolve.files.writing import inert
-from ermsolve.text import printable
 
 
 def number(value: float) -> str:

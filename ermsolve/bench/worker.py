@@ -11,14 +11,14 @@ from dataclasses import replace
 
 import psutil
 
+from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.bench.isolation import hard_limit, resident
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, line
-from ermsolve.errors import InputError, RefutedClaim
 from ermsolve.files.results import to_json
 from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.processes import listen, take_pipes
 from ermsolve.result import Result
+from ermsolve.runtime.processes import listen, take_pipes
 from ermsolve.solvers import solve
 
 

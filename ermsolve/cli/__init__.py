@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from ermsolve import __version__
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.text import printable
 from ermsolve.cli.usage import Parser
-from ermsolve.errors import InputError, RefutedClaim
-from ermsolve.text import printable
 
 # Each is a module here with add_arguments(parser) and run(args) -> exit status.
 COMMANDS = {

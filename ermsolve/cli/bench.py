@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.text import listed, printable
 from ermsolve.bench.report import write_report
 from ermsolve.bench.studies import STUDIES
 from ermsolve.bench.suite import finished_studies, run_studies
 from ermsolve.cli import options
-from ermsolve.errors import InputError, RefutedClaim
-from ermsolve.text import listed, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

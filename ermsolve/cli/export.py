@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from ermsolve.atomic import check_writable, replacing
+from ermsolve.basics.atomic import check_writable, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted, printable
 from ermsolve.cli import options, reading
-from ermsolve.errors import InputError
 from ermsolve.formulations import FORMULATIONS, formulate
-from ermsolve.text import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 
 from ermsolve import generate
-from ermsolve.atomic import check_writable
+from ermsolve.basics.atomic import check_writable
 from ermsolve.files.writing import write_problem
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import MISSING, fields
 from typing import Any
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import HypothesisClass
 

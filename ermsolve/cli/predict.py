@@ -5,13 +5,13 @@ import json
 import sys
 from itertools import chain
 
-from ermsolve.atomic import check_writable
+from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted, places, printable
 from ermsolve.cli import reading
-from ermsolve.errors import InputError
 from ermsolve.files.prediction import predict
 from ermsolve.files.results import load
 from ermsolve.files.writing import inert, write_rows
-from ermsolve.text import counted, places, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

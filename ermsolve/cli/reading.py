@@ -3,12 +3,12 @@
 import argparse
 from typing import Any
 
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted, listed, printable
 from ermsolve.cli.options import COLUMNS, names
-from ermsolve.errors import InputError
 from ermsolve.files.instance import read
 from ermsolve.hypotheses.base import HypothesisClass
 from ermsolve.problem import Problem
-from ermsolve.text import counted, listed, printable
 
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.
 _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -5,9 +5,9 @@ import json
 import warnings
 from pathlib import Path
 
-from ermsolve.atomic import check_writable
+from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
-from ermsolve.errors import InputError
 from ermsolve.files.results import save, to_json
 from ermsolve.problem import Problem
 from ermsolve.solvers import SOLVERS, solve, solver

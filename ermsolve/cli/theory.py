@@ -4,11 +4,11 @@ import argparse
 from typing import Any
 
 from ermsolve import theory
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted
 from ermsolve.cli import options, reading
-from ermsolve.errors import InputError
 from ermsolve.files.results import load
 from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.text import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

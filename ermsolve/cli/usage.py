@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from ermsolve.text import printable
+from ermsolve.basics.text import printable
 
 
 class Parser(argparse.ArgumentParser):

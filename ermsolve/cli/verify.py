@@ -7,15 +7,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.exact import spell
+from ermsolve.basics.text import counted, printable
 from ermsolve.cli import reading
-from ermsolve.errors import InputError, RefutedClaim
-from ermsolve.exact import spell
 from ermsolve.files.instance import read_again
 from ermsolve.files.results import MAX_BYTES, from_json
 from ermsolve.files.verification import verify
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.result import Result
-from ermsolve.text import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import listed
 from ermsolve.files.cells import is_number, spelled
 from ermsolve.files.layout import tabulate
 from ermsolve.files.table import (
@@ -22,7 +23,6 @@ from ermsolve.files.table import (
     distinct,
     numbered,
 )
-from ermsolve.text import listed
 
 _ARRAY_NAMES = (("X", "y"), ("x", "y"), ("X", "Y"), ("data", "target"), ("arr_0", "arr_1"))
 

@@ -12,8 +12,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, rational
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, rational
 from ermsolve.files.table import TEXT, Column, folded
 
 _MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"}

@@ -10,12 +10,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats
+from ermsolve.basics.text import counted, places
 from ermsolve.files import cells
 from ermsolve.files.table import TEXT, Column, Table, check_shape
 from ermsolve.problem import label_order
-from ermsolve.text import counted, places
 
 Mask: TypeAlias = NDArray[np.bool_]
 Levels: TypeAlias = Mapping[str, Sequence[str]]  # the values of each one-hot column

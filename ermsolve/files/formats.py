@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import IO
 
-from ermsolve.atomic import FilePath
-from ermsolve.errors import InputError
+from ermsolve.basics.atomic import FilePath
+from ermsolve.basics.errors import InputError
 from ermsolve.files import library
 from ermsolve.files.binary import read_parquet, read_zip
 from ermsolve.files.table import MAX_BYTES, Table, check_bytes

@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ermsolve.atomic import FilePath
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats
+from ermsolve.basics.atomic import FilePath
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats
+from ermsolve.basics.text import counted, listed
 from ermsolve.files import features as columns
 from ermsolve.files import labels
 from ermsolve.files.formats import naming, read_table
@@ -18,7 +19,6 @@ from ermsolve.hypotheses.base import HypothesisClass
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.problem import Problem, Source
 from ermsolve.result import Result
-from ermsolve.text import counted, listed
 
 Columns: TypeAlias = str | int | Iterable[str | int]
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Integers
+from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.basics.text import listed
 from ermsolve.files.cells import category
 from ermsolve.files.features import Field, Mask, levels_in_use
 from ermsolve.files.table import Table
-from ermsolve.text import listed
 
 _WEIGHT = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?|\d+/[1-9]\d*")
 

@@ -7,10 +7,10 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import counted, places
 from ermsolve.files.cells import category, is_missing, is_number
 from ermsolve.files.table import TEXT, Column, Row, Table, check_shape, distinct, numbered
-from ermsolve.text import counted, places
 
 _HEAD = 60  # rows that decide the layout
 _WIDE = 200  # columns that have a say in it

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.atomic import FilePath
-from ermsolve.errors import InputError
-from ermsolve.exact import Signs
+from ermsolve.basics.atomic import FilePath
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Signs
+from ermsolve.basics.text import counted, listed
 from ermsolve.files import features
 from ermsolve.files.cells import category, is_number
 from ermsolve.files.formats import naming, read_table
 from ermsolve.files.table import Table, numbered
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.result import Result
-from ermsolve.text import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

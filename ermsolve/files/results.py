@@ -9,15 +9,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ermsolve.atomic import FilePath, replacing
-from ermsolve.errors import InputError
-from ermsolve.exact import rational, spell
+from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import rational, spell
+from ermsolve.basics.text import listed
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Evidence, Loss, Result
-from ermsolve.run import Progress, Stop
-from ermsolve.text import listed
+from ermsolve.runtime.run import Progress, Stop
 
 FORMAT = 1
 MAX_BYTES = 256 * 2**20  # room for ten million wrong rows

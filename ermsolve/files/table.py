@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.errors import InputError
-from ermsolve.text import listed
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import listed
 
 MAX_BYTES = 512 * 2**20  # after unpacking
 MAX_COLUMNS = 100_000

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 from ermsolve.files.layout import gather, tabulate
 from ermsolve.files.table import TEXT, Row, Table, check_shape, distinct, numbered
 

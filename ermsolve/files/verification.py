@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ermsolve.atomic import FilePath
-from ermsolve.errors import InputError, RefutedClaim
-from ermsolve.exact import spell
+from ermsolve.basics.atomic import FilePath
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.exact import spell
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem
 from ermsolve.proofs.check import check_proof, plain_bound

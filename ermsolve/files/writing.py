@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from ermsolve.atomic import FilePath, replacing
+from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.text import printable
 from ermsolve.files.cells import is_number, spelled
 from ermsolve.problem import Problem
-from ermsolve.text import printable
 
 
 def inert(value: object) -> str:

@@ -4,8 +4,8 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
-from ermsolve.arguments import check_options
-from ermsolve.errors import InputError
+from ermsolve.basics.arguments import check_options
+from ermsolve.basics.errors import InputError
 from ermsolve.formulations.base import Formulation
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem

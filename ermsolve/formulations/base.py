@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Integers
+from ermsolve.backends.program import Builder, Program
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.problem import Problem
-from ermsolve.program import Builder, Program
 from ermsolve.result import Claim, Result, judge
-from ermsolve.run import Run
-from ermsolve.text import counted, listed
+from ermsolve.runtime.run import Run
 
 if TYPE_CHECKING:
     from ermsolve.backends import cvxpy_, pulp_, scipy_

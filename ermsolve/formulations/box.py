@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import sparse
 
-from ermsolve.exact import Floats
+from ermsolve.backends.program import Builder
+from ermsolve.basics.exact import Floats
 from ermsolve.formulations.base import Formulation
 from ermsolve.formulations.cuts import count_mistakes
 from ermsolve.hypotheses.box import Box
 from ermsolve.problem import Problem
-from ermsolve.program import Builder
 
 
 def formulate(problem: Problem, *, two_way: bool = False) -> Formulation:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ermsolve import exact
-from ermsolve.exact import Floats, Numbers
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.presolve import scaled_column
+from ermsolve.linear.presolve import scaled_column
 from ermsolve.problem import Problem
 
 _NOISE = 1e-9  # a scaled weight this small is a solver's way to write zero

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import linprog
 
-from ermsolve import exact
-from ermsolve.arguments import check_whole
-from ermsolve.errors import InputError, RefutedClaim
-from ermsolve.exact import Floats
+from ermsolve.backends.program import Builder
+from ermsolve.basics import exact
+from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.exact import Floats
+from ermsolve.basics.text import counted
 from ermsolve.formulations.base import Formulation, Values, costs
 from ermsolve.formulations.coordinates import Coordinates
 from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.presolve import distinct
+from ermsolve.linear.presolve import distinct
 from ermsolve.problem import Problem
-from ermsolve.program import Builder
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.text import counted
 
 _ZERO = 1e-9  # a smaller multiplier is a solver's way to write zero; conflicts are checked anyway
 _SAMPLE = 2000  # rows to look for conflicts in, so that each LP is quick

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ermsolve.arguments import check_switch
+from ermsolve.backends.program import Builder
+from ermsolve.basics.arguments import check_switch
 from ermsolve.formulations.base import costs
 from ermsolve.problem import Problem
-from ermsolve.program import Builder
 
 
 def count_mistakes(

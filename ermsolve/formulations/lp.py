@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ermsolve.errors import InputError
+from ermsolve.backends.program import Builder
+from ermsolve.basics.errors import InputError
 from ermsolve.formulations.base import Formulation
 from ermsolve.formulations.coordinates import Coordinates
-from ermsolve.presolve import distinct
+from ermsolve.linear.presolve import distinct
 from ermsolve.problem import Problem
-from ermsolve.program import Builder
 
 
 def formulate(problem: Problem) -> Formulation:

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ermsolve.arguments import check_switch
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats
+from ermsolve.backends.program import Builder
+from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats
 from ermsolve.formulations.base import Formulation, costs
 from ermsolve.formulations.coordinates import Coordinates
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.presolve import distinct
+from ermsolve.linear.presolve import distinct
 from ermsolve.problem import Problem
-from ermsolve.program import Builder
 
 # Solvers take 1e-6 for zero in an integer variable, so a row can leak a millionth of its M.
 MARGIN = 1e-4  # above that leak while M is below 100

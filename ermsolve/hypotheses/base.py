@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.arrays import feature_matrix
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
-from ermsolve.text import listed
+from ermsolve.basics.arrays import feature_matrix
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
+from ermsolve.basics.text import listed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.parts import FiniteClass, RegionClass, feature_name, sides_of, spelled
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from ermsolve import exact
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.hypotheses.parts import FiniteClass

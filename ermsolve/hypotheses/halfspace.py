@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.arguments import check_whole
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Numbers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Numbers, Signs
+from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
-from ermsolve.text import counted, listed
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 
 

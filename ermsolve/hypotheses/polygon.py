@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
+from ermsolve.basics.text import counted
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.parts import RegionClass, coordinate, feature_name, sides_of, spelled
-from ermsolve.text import counted
 
 
 @dataclass(frozen=True)

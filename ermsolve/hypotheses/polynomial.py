@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.arguments import check_whole
-from ermsolve.errors import InputError
-from ermsolve.exact import EPSILON, TINY, Floats, Numbers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.hypotheses.parts import feature_name

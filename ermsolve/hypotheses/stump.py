@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, ClassVar, Self
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Signs
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.parts import coordinate, feature_name, sides_of, spelled
 

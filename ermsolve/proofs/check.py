@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ermsolve.errors import RefutedClaim
+from ermsolve.basics.errors import RefutedClaim
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict

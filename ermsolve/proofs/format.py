@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
-from ermsolve.errors import RefutedClaim
+from ermsolve.basics.errors import RefutedClaim
 
 MAGIC = b"ermsolve proof 1\n"
 SPLIT, LEAF, OPEN = range(3)  # the kinds of node

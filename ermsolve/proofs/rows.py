@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import Integers
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Integers
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.proofs.format import require

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve.errors import RefutedClaim
-from ermsolve.exact import Integers
+from ermsolve.basics.errors import RefutedClaim
+from ermsolve.basics.exact import Integers
 from ermsolve.problem import Problem
 from ermsolve.proofs.format import MOST_BITS, ROOM, ROOM_PER_CELL, integers, matrix, require
 from ermsolve.proofs.rows import Rows

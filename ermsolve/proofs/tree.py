@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.errors import RefutedClaim
-from ermsolve.exact import Integers
+from ermsolve.basics.errors import RefutedClaim
+from ermsolve.basics.exact import Integers
 from ermsolve.proofs.format import (
     GROUP_SIZES,
     LEAF,

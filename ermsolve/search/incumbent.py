@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim, Evidence
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 
 class Incumbent:

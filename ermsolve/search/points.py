@@ -12,12 +12,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import Integers
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Integers
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
-from ermsolve.presolve import distinct
+from ermsolve.linear.presolve import distinct
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.incumbent import Incumbent
 
 _Cuts: TypeAlias = tuple[Integers, list[Integers]]

@@ -5,12 +5,12 @@ from dataclasses import fields
 from pkgutil import resolve_name
 from typing import Any
 
-from ermsolve.arguments import check_limit, check_options, check_whole
-from ermsolve.errors import InputError
+from ermsolve.basics.arguments import check_limit, check_options, check_whole
+from ermsolve.basics.errors import InputError
 from ermsolve.problem import Problem, check_problem
-from ermsolve.progress import showing
 from ermsolve.result import Result, judge
-from ermsolve.run import Run, cores
+from ermsolve.runtime.progress import showing
+from ermsolve.runtime.run import Run, cores
 from ermsolve.solvers.base import Solver
 
 # Each is imported when it is asked for. One with a `backend` field takes "name:backend".

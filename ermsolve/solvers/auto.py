@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import cones, cover, points
 from ermsolve.search.cones.roots import Roots
 from ermsolve.search.incumbent import Incumbent

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 
 class Solver(ABC):

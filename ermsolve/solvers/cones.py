@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ermsolve.arguments import check_switch
-from ermsolve.cluster import Cluster, connected, load_dask
-from ermsolve.errors import InputError
-from ermsolve.presolve import System, independent, presolve
+from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.errors import InputError
+from ermsolve.linear.presolve import System, independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
-from ermsolve.run import Run
-from ermsolve.search import cones, local, restricted
+from ermsolve.runtime.cluster import Cluster, connected, load_dask
+from ermsolve.runtime.run import Run
+from ermsolve.search import cones, local
 from ermsolve.search.cones import remote
 from ermsolve.search.cones.journal import Journal
 from ermsolve.search.cones.roots import Roots
+from ermsolve.search.convex.separate import separate
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.separate import separate
+from ermsolve.search.local import restricted
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.tidy import tidy_claim
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ermsolve.presolve import independent, presolve
+from ermsolve.linear.presolve import independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import cover, local
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only

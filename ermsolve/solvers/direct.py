@@ -13,7 +13,7 @@ from ermsolve.hypotheses.polygon import Polygons
 from ermsolve.hypotheses.stump import Stumps
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.classes import (
     box_branching,
     box_sweep,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
-from ermsolve.search.surrogates import least_hinge, standardise
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex.surrogates import least_hinge, standardise
 from ermsolve.solvers.base import Solver, linear_only
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from ermsolve.errors import InputError
-from ermsolve.presolve import independent, presolve
+from ermsolve.basics.errors import InputError
+from ermsolve.linear.presolve import independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only

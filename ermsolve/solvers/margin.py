@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import Numbers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Numbers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.presolve import presolve
+from ermsolve.linear.presolve import presolve
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
-from ermsolve.run import Run
-from ermsolve.search import gordan
-from ermsolve.search.separate import contradiction, separate
-from ermsolve.search.widest import widest
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex import gordan
+from ermsolve.search.convex.separate import contradiction, separate
+from ermsolve.search.convex.widest import widest
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.hinge import Hinge
 

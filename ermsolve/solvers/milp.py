@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ermsolve import backends
-from ermsolve.arguments import check_switch
 from ermsolve.backends.base import Solution
-from ermsolve.errors import InputError
+from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.errors import InputError
 from ermsolve.formulations import formulate, module_for
 from ermsolve.formulations.base import Formulation
 from ermsolve.formulations.milp import check_margin
@@ -15,7 +15,7 @@ from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run, Stop
+from ermsolve.runtime.run import Run, Stop
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.tidy import tidy
 

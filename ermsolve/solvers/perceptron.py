@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.arguments import check_switch
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, Numbers
+from ermsolve.basics import exact
+from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers.base import Solver, linear_only
 
 
@@ -47,12 +47,12 @@ class Perceptron(Solver):
         return linear_only(problem)
 
     def load(self, problem: Problem) -> None:
-        from ermsolve.search import perceptron
+        from ermsolve.search.convex import perceptron
 
         perceptron.load()
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        from ermsolve.search.perceptron import Walk
+        from ermsolve.search.convex.perceptron import Walk
 
         kind, rows = problem.hypotheses, np.flatnonzero(problem.weights)
         assert isinstance(kind, LinearClass)

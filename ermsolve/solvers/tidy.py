@@ -6,15 +6,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import EPSILON, TINY, Floats, Numbers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.presolve import System
+from ermsolve.linear.presolve import System
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex.widest import widest
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.widest import widest
 
 _SECONDS = 0.4  # granted after the run is over
 _KEPT = Fraction(3, 4)  # the share of the margin that rounding must keep

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from ermsolve.arguments import check_number, check_switch, check_whole
-from ermsolve.errors import InputError
+from ermsolve.basics.arguments import check_number, check_switch, check_whole
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.parts import FiniteClass
 from ermsolve.result import Result
 

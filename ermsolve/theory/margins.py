@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.errors import InputError
+from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem
 

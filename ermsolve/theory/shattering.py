@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ermsolve.arguments import check_whole
-from ermsolve.arrays import feature_matrix
-from ermsolve.errors import InputError
+from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.arrays import feature_matrix
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
 
 MAX_POINTS = 14  # each point doubles the problems to solve

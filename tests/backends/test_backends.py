@@ -12,8 +12,8 @@ import pytest
 from ermsolve import InputError, backends
 from ermsolve.backends import child
 from ermsolve.backends.base import Settings
-from ermsolve.program import Builder
-from ermsolve.run import Run
+from ermsolve.backends.program import Builder
+from ermsolve.runtime.run import Run
 
 
 @pytest.fixture(params=backends.BACKENDS)

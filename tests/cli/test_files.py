@@ -9,7 +9,7 @@ import pytest
 from ermsolve import Claim, Halfspace, Problem, generate, read, save
 from ermsolve.cli import main
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 TRAIN = "id,colour,size,class\n1,red,1,yes\n2,blue,2,no\n3,blue,9,yes\n"
 

@@ -12,7 +12,7 @@ from ermsolve.files.results import from_json, to_json
 from ermsolve.hypotheses import CLASSES
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 FORMAT_1 = Path(__file__).with_name("result_format_1.json")
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]

@@ -9,7 +9,7 @@ import pytest
 import ermsolve
 from ermsolve.hypotheses import CLASSES
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.classes import box_sweep, polygon_chains
 from tests.hypotheses.enumeration import least_loss
 from tests.samples import KINDS, awkward

@@ -8,7 +8,7 @@ import pytest
 
 import ermsolve
 from ermsolve import InputError
-from ermsolve.exact import rational
+from ermsolve.basics.exact import rational
 from ermsolve.hypotheses.box import Box
 from ermsolve.hypotheses.polygon import Polygon
 from ermsolve.hypotheses.polynomial import Polynomial

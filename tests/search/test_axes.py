@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import ermsolve
-from ermsolve import Halfspaces, Problem, exact
-from ermsolve.presolve import independent, presolve
+from ermsolve import Halfspaces, Problem
+from ermsolve.basics import exact
+from ermsolve.linear.presolve import independent, presolve
 from ermsolve.search.cones import axes
 
 KINDS = ("decimals", "floats", "offset", "scaled", "total")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ermsolve
 from ermsolve import Halfspaces, Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import cones
 from ermsolve.search.cones.blocks import rounded_up
 from ermsolve.search.cones.journal import Journal

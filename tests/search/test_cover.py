@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ermsolve import Halfspaces, Problem
-from ermsolve.presolve import independent, presolve
-from ermsolve.run import Run
+from ermsolve.linear.presolve import independent, presolve
+from ermsolve.runtime.run import Run
 from ermsolve.search import cover
 from ermsolve.search.cover import walk
 from ermsolve.search.incumbent import Incumbent

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ermsolve import Halfspaces, Problem
-from ermsolve.presolve import presolve
-from ermsolve.run import Run
+from ermsolve.linear.presolve import presolve
+from ermsolve.runtime.run import Run
 from ermsolve.search.cover import check
 from ermsolve.search.cover.check import Checker
 from tests.brute_force import least_loss

@@ -14,7 +14,7 @@ import pytest
 from ermsolve import Halfspaces, InputError, Problem, read, solve, solver
 from ermsolve.files.verification import verify
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.cones import journal, sweep, walker
 from ermsolve.search.incumbent import Incumbent
 from tests.brute_force import least_loss

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ermsolve import Halfspace, Halfspaces, Problem
-from ermsolve.presolve import independent, presolve
-from ermsolve.run import Run
+from ermsolve.linear.presolve import independent, presolve
+from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.local.smooth import unit

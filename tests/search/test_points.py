@@ -3,7 +3,7 @@ import pytest
 import ermsolve
 from ermsolve import Halfspaces, Problem
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import points
 from ermsolve.search.incumbent import Incumbent
 from tests.restricted import CHOICES, least_integer_loss, restricted

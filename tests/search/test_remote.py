@@ -11,7 +11,7 @@ import pytest
 from ermsolve import Halfspaces, Problem, read, solve, solver
 from ermsolve.cli import main
 from ermsolve.files.verification import verify
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.cones import journal, remote
 from ermsolve.search.cones.roots import Roots
 from ermsolve.search.cones.sweep import Sweep

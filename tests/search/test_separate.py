@@ -5,12 +5,12 @@ import pytest
 from flint import fmpz_mat
 
 from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.presolve import independent, presolve
+from ermsolve.linear.presolve import independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.run import Run
-from ermsolve.search import gordan, lifting
-from ermsolve.search.separate import positions, separate, settle
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex import gordan, lifting
+from ermsolve.search.convex.separate import positions, separate, settle
 from tests.brute_force import least_loss
 from tests.samples import KINDS, awkward
 

@@ -6,8 +6,8 @@ import pytest
 from scipy.optimize import linprog
 
 from ermsolve import Halfspaces, Problem, solve
-from ermsolve.run import Run
-from ermsolve.search import surrogates
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex import surrogates
 from ermsolve.solvers import margin
 from ermsolve.solvers.margin import max_margin
 from tests.brute_force import least_loss

@@ -6,9 +6,9 @@ import pytest
 import ermsolve
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
 from ermsolve.hypotheses.polynomial import Polynomials
-from ermsolve.presolve import presolve
+from ermsolve.linear.presolve import presolve
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers.tidy import tidy
 from tests.samples import KINDS, awkward
 

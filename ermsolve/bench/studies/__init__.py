@@ -14,7 +14,7 @@ report(records: list[Record]) -> Iterable[Block]
 from importlib import import_module
 from types import ModuleType
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 
 # In the order of the report.
 STUDIES = ("hardness", "dimension", "perceptron", "surrogates", "library", "pac", "overfitting")

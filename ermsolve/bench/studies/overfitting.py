@@ -9,14 +9,14 @@ from numpy.polynomial import Polynomial
 from scipy.special import ndtr
 
 from ermsolve import plots
+from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record
-from ermsolve.exact import Floats
 from ermsolve.hypotheses.polygon import Polygons
 from ermsolve.hypotheses.polynomial import Polynomials
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
 
 TITLE = "Overfitting"

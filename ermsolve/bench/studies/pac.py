@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from ermsolve import plots, theory
+from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.exact import Floats
 from ermsolve.hypotheses.box import Box, Boxes
 from ermsolve.hypotheses.conjunction import Conjunction, Conjunctions
 from ermsolve.problem import Problem
 from ermsolve.result import judge
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.solvers.direct import Direct
 
 TITLE = "PAC learning in practice"

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats, Integers
-from ermsolve.run import Run
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.runtime.run import Run
 from ermsolve.search.classes.region import BestRegion
 
 

@@ -6,8 +6,8 @@ keeps the interval with the greatest gain. The trees of many left edges are upda
 
 import numpy as np
 
-from ermsolve.exact import Floats, Integers
-from ermsolve.run import Run
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.runtime.run import Run
 from ermsolve.search.classes.box_branching import climb, depths
 from ermsolve.search.classes.region import BestRegion
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ermsolve.exact import EPSILON, TINY, Integers
+from ermsolve.basics.exact import EPSILON, TINY, Integers
 from ermsolve.hypotheses.grid import GridHalfspaces
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 
 class _Node(NamedTuple):

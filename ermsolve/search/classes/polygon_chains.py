@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.exact import Floats, Integers
-from ermsolve.run import Run
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.runtime.run import Run
 from ermsolve.search.classes.region import BestRegion
 
 MAX_CORNERS = 2_000  # candidates; their two million edges take about 500 MB

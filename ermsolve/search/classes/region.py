@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ermsolve.exact import Floats, Integers
+from ermsolve.basics.exact import Floats, Integers
 from ermsolve.hypotheses.parts import RegionClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 _ROOMY = 2**59  # a search may add up eight times the total weight
 

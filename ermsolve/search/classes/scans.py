@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ermsolve import exact
+from ermsolve.basics import exact
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.finite import Choice, Finite
 from ermsolve.hypotheses.stump import Stump
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 _PLACES = 17  # the digits that tell any two floats apart
 

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 
-from ermsolve.presolve import presolve
+from ermsolve.linear.presolve import presolve
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.cones.cone import Space
 from ermsolve.search.cones.journal import Journal

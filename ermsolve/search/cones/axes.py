@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ermsolve.exact import Floats
-from ermsolve.presolve import System, recombined
+from ermsolve.basics.exact import Floats
+from ermsolve.linear.presolve import System, recombined
 
 _CORRELATED = 0.6  # a column is replaced if others explain all but this share of its spread
 # Rows that tie are decided at once on an axis, and slowly anywhere else.

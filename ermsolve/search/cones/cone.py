@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.exact import EPSILON, TINY, Floats, Integers
+from ermsolve.basics import exact
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers
 from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.presolve import System
+from ermsolve.linear.presolve import System
 from ermsolve.search.cones.axes import straightened
 
 Vector: TypeAlias = tuple[int, ...]

@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from ermsolve import exact
-from ermsolve.atomic import FilePath, check_writable, replacing
-from ermsolve.errors import InputError
+from ermsolve.basics import exact
+from ermsolve.basics.atomic import FilePath, check_writable, replacing
+from ermsolve.basics.errors import InputError
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.proofs.format import MAGIC

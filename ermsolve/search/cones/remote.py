@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ermsolve.cluster import ClusterFailure, asking, threads_at_start
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.cluster import ClusterFailure, asking, threads_at_start
+from ermsolve.runtime.run import Run
 from ermsolve.search.cones.cone import Cone
 from ermsolve.search.cones.journal import Journal, Spans
 from ermsolve.search.cones.roots import Roots, packed

@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import Any
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.presolve import System, independent, presolve
+from ermsolve.linear.presolve import System, independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.search.cones.cone import Columns, Cone, Space, hexadecimal
 from ermsolve.search.cones.journal import digest

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from ermsolve.proofs.format import OPEN, SPLIT
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.cones import kernel, record
 from ermsolve.search.cones.cone import Columns, Cone, flipped, reduced, split
 from ermsolve.search.cones.journal import Journal, Spans

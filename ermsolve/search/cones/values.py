@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats, Integers
+from ermsolve.basics.exact import Floats, Integers
 from ermsolve.search.cones.blocks import Pool
 from ermsolve.search.cones.cone import Cone, Generators
 

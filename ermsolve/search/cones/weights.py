@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
+from ermsolve.basics import exact
 from ermsolve.search.cones.blocks import WEIGHT_BITS
 from ermsolve.search.cones.cone import Space
 from ermsolve.search.incumbent import Incumbent

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ermsolve.presolve import System, presolve
+from ermsolve.linear.presolve import System, presolve
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.cover.branch import expand
 from ermsolve.search.cover.model import Model, Node

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ermsolve.exact import Integers
+from ermsolve.basics.exact import Integers
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex.separate import positions, separate
 from ermsolve.search.cover.model import DROPPED, FORCED, FREE, PROVEN, Model, Node
 from ermsolve.search.cover.relaxation import Relaxation
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.separate import positions, separate
 
 _WHOLE = 1e-6  # a z this near 0 or 1 counts as whole; it only steers the search
 _ROUNDS = 15  # of cuts in one node, at most

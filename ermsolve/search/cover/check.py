@@ -11,9 +11,9 @@ import flint
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import EPSILON, Floats, Integers
-from ermsolve.presolve import System
-from ermsolve.run import Run
+from ermsolve.basics.exact import EPSILON, Floats, Integers
+from ermsolve.linear.presolve import System
+from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import kernel
 from ermsolve.search.cover.dense import invert
 

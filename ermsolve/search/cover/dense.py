@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ermsolve.exact import Floats
+from ermsolve.basics.exact import Floats
 from ermsolve.search.compiled import kernel
 
 _SINGULAR = 1e-13  # a smaller pivot, among entries of about 1, is rounding noise

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats, Integers
-from ermsolve.presolve import System
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.linear.presolve import System
 from ermsolve.search.cover.check import Checker
 
 FREE, FORCED, DROPPED = 0, 1, 2

@@ -9,7 +9,7 @@ the primal simplex method serves throughout. No bound relies on the accuracy of 
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats, Integers
+from ermsolve.basics.exact import Floats, Integers
 from ermsolve.search.compiled import kernel
 from ermsolve.search.cover.dense import invert
 

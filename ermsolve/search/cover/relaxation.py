@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import TINY, Floats, Integers
-from ermsolve.run import Run
+from ermsolve.basics.exact import TINY, Floats, Integers
+from ermsolve.runtime.run import Run
 from ermsolve.search.cover import packing, walk
 from ermsolve.search.cover.model import DROPPED, FREE, PROVEN, REJECTED, UNCHECKED, Model, Node
 

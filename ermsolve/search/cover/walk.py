@@ -7,7 +7,7 @@ keeps the simplex method from cycling on tied data.
 
 import numpy as np
 
-from ermsolve.exact import Floats, Integers
+from ermsolve.basics.exact import Floats, Integers
 from ermsolve.search.compiled import inlined, kernel
 from ermsolve.search.cover.dense import eliminate
 

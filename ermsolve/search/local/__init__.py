@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats
-from ermsolve.presolve import System
-from ermsolve.run import Run
+from ermsolve.basics.exact import Floats
+from ermsolve.linear.presolve import System
+from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.local.smooth import logistic, sharpen, unit

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ermsolve.exact import Floats
-from ermsolve.run import Run
+from ermsolve.basics.exact import Floats
+from ermsolve.runtime.run import Run
 
 _FLAT = 1e-14  # a smaller share of the largest eigenvalue is rounding noise
 _RIDGE = 1e-4  # keeps logistic regression finite on separable rows

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.exact import Floats
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.presolve import System
-from ermsolve.run import Run
+from ermsolve.linear.presolve import System
+from ermsolve.runtime.run import Run
 from ermsolve.search.local.smooth import unit, whitening
 
 SAMPLE = 6000  # rows enough to place a smooth fit

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats
+from ermsolve.basics.exact import Floats
 from ermsolve.search.compiled import inlined, kernel
 
 _FLOOR = 1e-9  # far above the rounding of a walk, far below the cells of most data

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ermsolve import exact
+from ermsolve.basics import exact
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
-from ermsolve.presolve import independent, presolve
+from ermsolve.linear.presolve import independent, presolve
 from ermsolve.problem import Problem
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import exact
-from ermsolve.exact import Floats, Integers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
-from ermsolve.run import Run
-from ermsolve.search.highs import DenseLP
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex.highs import DenseLP
 
 _PLACES = (6, 9, 12, 17)  # of the weights of standardised columns, tried in turn
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve.errors import InputError
-from ermsolve.exact import Floats, rational
-from ermsolve.text import counted
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, rational
+from ermsolve.basics.text import counted
 
 MAX_CELLS = 200_000_000  # 1.6 GB as float64
 

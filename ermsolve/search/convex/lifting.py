@@ -6,7 +6,7 @@ systems go through Dixon's p-adic lifting here, one digit at a time.
 
 from flint import fmpz, fmpz_mat, nmod_mat
 
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 PRIME = 2**61 - 1
 _QUICK = 3e8  # unknowns cubed times bits of an entry: what FLINT solves in some tenths of a second

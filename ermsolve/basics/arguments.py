@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 
 
 def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:

@@ -3,8 +3,8 @@
 import highspy
 import numpy as np
 
-from ermsolve.exact import Floats
-from ermsolve.run import Run
+from ermsolve.basics.exact import Floats
+from ermsolve.runtime.run import Run
 
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,

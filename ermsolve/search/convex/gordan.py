@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq, fmpz_mat, nmod_mat
 
-from ermsolve.exact import Integers, Signs
-from ermsolve.run import Run
-from ermsolve.search import lifting
+from ermsolve.basics.exact import Integers, Signs
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex import lifting
 
 
 def walls(signs: Signs) -> Signs:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.exact import EPSILON, TINY, Floats, Integers, Numbers, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Numbers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.problem import Problem
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ermsolve.exact import Floats
+from ermsolve.basics.exact import Floats
 
 ALWAYS = -1  # in `Program.unless`: no variable switches this row off
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client

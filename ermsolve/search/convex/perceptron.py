@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.exact import Floats
+from ermsolve.basics.exact import Floats
 from ermsolve.search.compiled import announced, inlined, kernel
 
 _VISITS = 20_000_000  # entries read in one call: a few hundredths of a second

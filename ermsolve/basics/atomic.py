@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from ermsolve.errors import InputError
+from ermsolve.basics.errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

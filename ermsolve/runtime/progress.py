@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ermsolve.run import Run
+from ermsolve.runtime.run import Run
 
 _CLEAR = "\r\x1b[K"
 

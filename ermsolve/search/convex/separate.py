@@ -13,15 +13,15 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import exact
-from ermsolve.exact import EPSILON, TINY, Floats, Signs
+from ermsolve.basics import exact
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.presolve import System
+from ermsolve.linear.presolve import System
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.run import Run
-from ermsolve.search import gordan
-from ermsolve.search.highs import DenseLP
+from ermsolve.runtime.run import Run
+from ermsolve.search.convex import gordan
+from ermsolve.search.convex.highs import DenseLP
 
 Rows: TypeAlias = NDArray[np.intp]
 

@@ -1,0 +1,1 @@
+"""A halfspace problem in the form that the searches take."""

@@ -1,0 +1,1 @@
+"""Where a solver runs, from the clock of one call to a cluster."""

@@ -1,0 +1,1 @@
+"""The convex problems: those that need no branching."""
