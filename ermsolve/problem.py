@@ -15,7 +15,7 @@ from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass, check_class
+from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.halfspace import Halfspaces
 
 H = TypeVar("H", bound=Hypothesis)
@@ -85,6 +85,10 @@ class Problem:
         m, d = self.X.shape
         return f"<Problem: {counted(m, 'row')}, {counted(d, 'feature')}, {self.hypotheses.noun()}>"
 
+    @property
+    def caps(self) -> list[Cap]:
+        return self.hypotheses.caps(self.y)
+
     def over(self, hypotheses: HypothesisClass) -> Self:
         """The same rows with another class."""
         hypotheses.validate(self.X, self.features)
@@ -103,7 +107,13 @@ class Problem:
 
     def violation(self, hypothesis: Hypothesis) -> str | None:
         """Say why a hypothesis is not in the class, if it is not."""
-        return self.hypotheses.violation(self.named(hypothesis), self.X, self.y)
+        if fault := self.hypotheses.violation(self.named(hypothesis), self.X, self.y):
+            return fault
+        if caps := self.caps:
+            wrong = self.wrong(hypothesis)
+            if any(wrong[cap.rows].sum() > cap.most for cap in caps):
+                return "it makes more mistakes of one kind than the cap allows"
+        return None
 
     def wrong(self, hypothesis: Hypothesis) -> NDArray[np.bool_]:
         """Which rows a hypothesis gets wrong, exactly."""

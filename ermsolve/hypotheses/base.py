@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +60,13 @@ class Hypothesis(ABC):
         return f"{self.positive_label} if {self.condition()}{otherwise}"
 
 
+class Cap(NamedTuple):
+    """At most so many of these rows are mistakes. With 0, the rows must all be right."""
+
+    rows: NDArray[np.bool_]
+    most: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class HypothesisClass(ABC):
     """A set of hypotheses, as a small value whose fields are its parameters and restrictions."""
@@ -77,6 +84,10 @@ class HypothesisClass(ABC):
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:
         """Say why a hypothesis, with its feature names, is not in the class."""
         return None if type(hypothesis) is self.member else f"it is no {self.member.name}"
+
+    def caps(self, y: Signs) -> list[Cap]:
+        """What the class asks of a member's mistakes on rows with these labels."""
+        return []
 
     @abstractmethod
     def vc_dimension(self, d: int) -> tuple[float, bool]:

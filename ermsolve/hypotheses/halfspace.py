@@ -7,14 +7,13 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass
 
 
 @dataclass(frozen=True)
@@ -90,6 +89,10 @@ class LinearClass(HypothesisClass):
     def capped(self) -> bool:
         return self.max_false_positives is not None or self.max_false_negatives is not None
 
+    def caps(self, y: Signs) -> list[Cap]:
+        sides = (-1, self.max_false_positives), (1, self.max_false_negatives)
+        return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
+
     def signed_columns(self, features: Sequence[str]) -> tuple[set[int], set[int]]:
         """The positions of the weights that must be ≥ 0, and of those that must be ≤ 0."""
         return (
@@ -158,13 +161,7 @@ class Halfspaces(LinearClass):
             return "it uses too many features"
         if (size := self.integer_weights) is not None and any(v % 1 or abs(v) > size for v in w):
             return f"its weights are not integers in [-{size}, {size}]"
-        if self.capped and not self._within_caps(y[hypothesis.sides(X) != y]):
-            return "it makes more mistakes of one kind than the cap allows"
         return None
-
-    def _within_caps(self, missed: NDArray[np.int8]) -> bool:
-        caps = {-1: self.max_false_positives, 1: self.max_false_negatives}
-        return all(cap is None or (missed == side).sum() <= cap for side, cap in caps.items())
 
     def vc_dimension(self, d: int) -> tuple[float, bool]:
         return d + self.bias, not self.restrictions()

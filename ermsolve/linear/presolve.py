@@ -33,7 +33,8 @@ class System:
     weights: Integers  # (m,); in the problem's units
     certain: int  # the cost that no halfspace avoids
     rows: NDArray[np.intp]  # (m,); the first row of the problem with each point and label
-    copies: Integers  # (m,); how many rows of the problem have them
+    cap_counts: NDArray[np.int64]  # (m, k); what a mistake on a row counts towards each cap
+    cap_limits: NDArray[np.int64]  # (k,); with 0, the rows that count must all be right
     X: Numbers  # (m, d); their lifted features
     basis: tuple[Mapping[int, Fraction], ...]  # n sparse vectors; index d is the bias
     signs: Signs  # (n,); 1 where v must be ≥ 0, -1 where it must be ≤ 0, else 0
@@ -86,8 +87,8 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
     points = problem.X if columns is None else problem.X[:, columns]
     # Without a bias, only a class with room around every member can keep rows off the boundary.
     roomy = kind.integer_weights is None and kind.max_features is None and not up & down
-    cancel = not kind.capped and (kind.bias or roomy)
-    rows, copies, weights, certain = _merge(problem, points, cancel, kind.bias)
+    cancel = not problem.caps and (kind.bias or roomy)
+    rows, cap_counts, weights, certain = _merge(problem, points, cancel, kind.bias)
     X = kind.lift(problem.X[rows])
     d, y = X.shape[1], problem.y[rows]
 
@@ -112,7 +113,8 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
         weights=weights,
         certain=certain,
         rows=rows,
-        copies=copies,
+        cap_counts=cap_counts,
+        cap_limits=np.array([cap.most for cap in problem.caps], np.int64),
         X=X,
         basis=tuple(vector for _, _, vector, _ in kept),
         signs=np.array([sign for *_, sign in kept], np.int8),
@@ -122,7 +124,7 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
 def _merge(
     problem: Problem, points: Floats, cancel: bool, bias: bool
 ) -> tuple[Any, Integers, Integers, int]:
-    """One row for each point and label, its copies, its weight, and the cost that is certain."""
+    """A row for each point and label, its counts towards the caps, its weight; the certain cost."""
     m = len(points)
     # Sorting by a hash brings equal points together; a collision could only leave some unmerged.
     key = np.zeros(m, np.uint64)
@@ -138,7 +140,9 @@ def _merge(
     sides = [problem.y[order] == side for side in (1, -1)]
     firsts = np.array([np.minimum.reduceat(np.where(s, order, m), starts) for s in sides])
     totals = np.array([np.add.reduceat(problem.weights[order] * s, starts) for s in sides])
-    copies = np.array([np.add.reduceat(s, starts, dtype=np.int64) for s in sides])
+    counts = np.empty((*firsts.shape, len(caps := problem.caps)), np.int64)
+    for k, cap in enumerate(caps):
+        counts[..., k] = [np.add.reduceat(s & cap.rows[order], starts, dtype=int) for s in sides]
     certain = 0
     if cancel:
         both = totals.min(axis=0)
@@ -151,7 +155,7 @@ def _merge(
     keep = totals > 0 if cancel else firsts < m
     rows, weights = firsts[keep], totals[keep]
     in_order = np.argsort(rows)
-    return rows[in_order], copies[keep][in_order], weights[in_order], certain
+    return rows[in_order], counts[keep][in_order], weights[in_order], certain
 
 
 def distinct(problem: Problem) -> tuple[NDArray[np.intp], NDArray[np.intp], Integers]:

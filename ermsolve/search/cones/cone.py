@@ -30,7 +30,6 @@ class Space:
 
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
         self.system = system = straightened(system)
-        kind = system.kind
         self.columns = tuple(range(system.X.shape[1])) if columns is None else columns
         m, self.n = system.A.shape
         self.order = np.random.default_rng(seed).permutation(m)
@@ -41,12 +40,12 @@ class Space:
             [system.error[:, k][self.order] * u for k, u in enumerate(self.units)]
         )
         self.weights = system.weights[self.order]
-        caps = kind.max_false_positives, kind.max_false_negatives
-        self.caps = np.array([2**62 if cap is None else min(cap, 2**62) for cap in caps])
+        k = len(system.cap_limits)
+        self.caps = np.append(system.cap_limits, np.full(2 - k, 2**62))
         # Row i is number i + 1, since padding has number 0.
-        self.copies = np.zeros((m + 1 if kind.capped else 0, 2), np.int64)
-        if kind.capped:
-            self.copies[1:] = (system.copies[:, None] * (system.y[:, None] == [-1, 1]))[self.order]
+        self.copies = np.zeros((m + 1 if k else 0, 2), np.int64)
+        if k:
+            self.copies[1:, :k] = system.cap_counts[self.order]
 
     @cached_property
     def description(self) -> dict[str, Any]:
