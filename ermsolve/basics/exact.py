@@ -22,6 +22,7 @@ Signs: TypeAlias = NDArray[np.int8]
 
 EPSILON = 2.0**-52  # twice the largest relative error of one rounding
 TINY = 2.0**-1000  # above the absolute error of any sum of roundings that underflow
+_BLOCK = 2**16  # entries whose temporaries stay in the processor's cache
 _SHORT = 1e15  # decimals of up to 15 digits have distinct floats
 _LONGEST_DECIMAL = 1000  # digits; a fraction is then shorter
 _FRACTION = re.compile(r"(-?\d{1,200000})/(\d{1,200000})")  # longer ones are slow to read
@@ -30,6 +31,8 @@ _POWERS = np.array([float(10**k) for k in range(23)])  # those that a float hold
 
 def rational(value: Any) -> Fraction:
     """The exact number that a float, an integer, a fraction or a string stands for."""
+    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
+        return value
     if isinstance(value, float | np.floating):
         return Fraction(Decimal(repr(float(value))))
     if isinstance(value, str) and (terms := _FRACTION.fullmatch(value)):
@@ -64,6 +67,12 @@ def whole(values: Iterable[Fraction | int]) -> tuple[list[int], int]:
     values = list(values)
     scale = math.lcm(*{v.denominator for v in values})
     return [v.numerator * (scale // v.denominator) for v in values], scale
+
+
+def blocks(rows: int, width: int) -> list[slice]:
+    """Slices of the rows, one at least, for a pass that must not copy a whole matrix."""
+    step = 1 + _BLOCK // max(width, 1)
+    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
 
 
 def short_decimals(column: Numbers) -> tuple[NDArray[np.int64], int] | None:
@@ -108,18 +117,28 @@ def many_scores(X: Numbers, rules: Iterable[Sequence[Fraction]]) -> Iterator[tup
 
 def signs(X: Numbers, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs:
     """The exact sign of X·w + b in every row."""
-    result = np.zeros(len(X), np.int8)
-    doubtful = np.ones(len(X), bool)
-    largest = max(map(abs, (*w, b)))
-    if largest and X.dtype != object:
-        v = np.array([float(weight / largest) for weight in (*w, b)])
+    if not (used := [j for j, weight in enumerate(w) if weight]):
+        return np.full(len(X), (b > 0) - (b < 0), np.int8)
+    result, doubtful = np.zeros(len(X), np.int8), np.ones(len(X), bool)
+    if X.dtype != object:
+        v = floats([*w, b])
+        # A term carries the rounding of x, of w, of their product and of d additions.
+        reach = np.abs(v) * ((len(v) + 3) * EPSILON) + TINY
+        columns: Any = used if 8 * len(used) < len(w) else slice(len(w))
         with np.errstate(all="ignore"):
-            score = X @ v[:-1] + v[-1]
-            # A term carries the rounding of x, of w, of their product and of d additions.
-            reach = np.abs(v) * ((len(v) + 3) * EPSILON) + TINY
-            doubtful = ~(np.abs(score) > np.abs(X) @ reach[:-1] + reach[-1]) | np.isinf(score)
-        result = np.where(score > 0, 1, -1).astype(np.int8)
+            for block in blocks(len(X), len(v[columns])):
+                rows = X[block, columns]
+                score, error = rows @ v[columns] + v[-1], np.abs(rows) @ reach[columns] + reach[-1]
+                doubtful[block] = ~(np.abs(score) > error) | np.isinf(score)
+                result[block] = np.where(score > 0, 1, -1)
     if doubtful.any():
-        exact, _ = scores(X[doubtful], w, b)
+        exact, _ = scores(X[np.ix_(doubtful, used)], [w[j] for j in used], b)
         result[doubtful] = (exact > 0).astype(np.int8) - (exact < 0)
     return result
+
+
+def floats(values: Sequence[Fraction]) -> Floats:
+    """Rationals times one power of two that brings them below 1, each correctly rounded."""
+    terms = [(value.numerator, value.denominator) for value in values]
+    bits = 1 + max((p.bit_length() - q.bit_length() for p, q in terms if p), default=0)
+    return np.array([p / (q << bits) if bits > 0 else (p << -bits) / q for p, q in terms])

@@ -42,14 +42,12 @@ class Polynomial(Halfspace):
         return next(d for d in count(1) if _terms(d, self.degree) >= len(self.weights))
 
     def sides(self, X: Floats) -> Signs:
-        largest = max(map(abs, (*self.weights, self.bias))) or 1
-        v = np.array([float(weight / largest) for weight in (self.bias, *self.weights)])
-        monomials = [(), *_monomials(X.shape[1], self.degree)]
+        v = exact.floats([*self.weights, self.bias])
+        # A term carries two roundings a factor, that of its weight, and those of the sum.
+        reach = np.abs(v) * (len(v) + 2 * self.degree + 2) * EPSILON + TINY
         with np.errstate(all="ignore"):
-            lifted = np.column_stack([X[:, factors].prod(axis=1) for factors in monomials])
-            score = lifted @ v
-            # A term carries two roundings a factor, that of its weight, and those of the sum.
-            error = np.abs(lifted) @ (np.abs(v) * (len(v) + 2 * self.degree + 2) * EPSILON + TINY)
+            lifted = _lift_floats(X, self.degree)
+            score, error = lifted @ v[:-1] + v[-1], np.abs(lifted) @ reach[:-1] + reach[-1]
         extreme = (np.abs(np.frexp(X)[1]) + 1) * self.degree > _SAFE_EXPONENT
         doubtful = ~(np.abs(score) > error) | extreme.any(axis=1)
         sides = np.where(score > 0, 1, -1).astype(np.int8)
@@ -104,6 +102,14 @@ class Polynomials(LinearClass):
     def lift(self, X: Floats) -> Numbers:
         return _lift(X, self.degree)
 
+    def lift_floats(self, X: Floats) -> Floats:
+        """The monomials, rounded."""
+        return _lift_floats(X, self.degree)
+
+    def terms(self, X: Floats) -> list[tuple[int, ...]]:
+        """The columns of X that each monomial multiplies."""
+        return _monomials(X.shape[1], self.degree)
+
     def build(self, weights: Sequence[Fraction], bias: Fraction) -> Polynomial:
         return Polynomial(tuple(weights), bias, degree=self.degree)
 
@@ -124,6 +130,13 @@ def _terms(d: int, degree: int) -> int:
 
 def _monomials(d: int, degree: int) -> list[tuple[int, ...]]:
     return [m for k in range(1, degree + 1) for m in combinations_with_replacement(range(d), k)]
+
+
+def _lift_floats(X: Floats, degree: int) -> Floats:
+    columns, known = np.ascontiguousarray(X.T), {(): np.ones(len(X))}
+    for factors in _monomials(X.shape[1], degree):
+        known[factors] = known[factors[:-1]] * columns[factors[-1]]
+    return np.array([*known.values()][1:]).T
 
 
 def _lift(X: Floats, degree: int) -> Numbers:

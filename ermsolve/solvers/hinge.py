@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ermsolve.linear.standard import standardise
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.surrogates import least_hinge, standardise
+from ermsolve.search.convex.surrogates import least_hinge
 from ermsolve.solvers.base import Solver, linear_only
 
 
@@ -18,5 +21,6 @@ class Hinge(Solver):
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         rows = standardise(problem)
-        v, finished = least_hinge(rows.A, rows.costs, rows.signs, run)
+        A = rows.A if isinstance(rows.A, np.ndarray) else rows.A.toarray()
+        v, finished = least_hinge(A, rows.costs, rows.signs, run)
         return Claim(rows.hypothesis(v), stop=run.stop(finished))

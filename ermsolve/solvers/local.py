@@ -38,7 +38,9 @@ class Local(Solver):
         local.load()
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        system, incumbent = independent(presolve(problem)), Incumbent(problem, run)
+        incumbent = Incumbent(problem, run)
+        local.first_rule(incumbent, run)
+        system = independent(presolve(problem), run)
         incumbent.prove(system.certain)
         local.search(system, incumbent, run, self.effort)
         return tidy_claim(incumbent, system)

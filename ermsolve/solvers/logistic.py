@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from ermsolve.linear.standard import standardise
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.surrogates import least_logistic, standardise
+from ermsolve.search.convex.surrogates import least_logistic
 from ermsolve.solvers.base import Solver, linear_only
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.presolve import System, presolve
+from ermsolve.linear.standard import float_costs
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.search.convex.separate import Rows, contradiction, separate
-from ermsolve.search.convex.surrogates import float_costs, least_hinge
+from ermsolve.search.convex.surrogates import least_hinge
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.tidy import tidy_claim

@@ -1,20 +1,13 @@
 """Convex stand-ins for the count of mistakes, minimised over v for rows A with costs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from ermsolve.basics import exact
-from ermsolve.basics.exact import Floats, Integers, Signs
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.problem import Problem
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.runtime.run import Run
 from ermsolve.search.convex.highs import DenseLP
 
-_PLACES = (6, 9, 12, 17)  # of the weights of standardised columns, tried in turn
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
 _FLAT = 1e-9  # a gradient or a row's loss this small moves no weight by a digit that matters
 _ITERATIONS = 10_000  # of L-BFGS; well-posed data needs a few hundred
@@ -84,61 +77,3 @@ def least_logistic(A: Floats, costs: Floats, signs: Signs, run: Run) -> tuple[Fl
         options={"gtol": _FLAT, "ftol": 0, "maxiter": _ITERATIONS, "maxcor": 30},
     )
     return found.x, found.status != 1 and not run.over  # 1 is the limit on iterations
-
-
-def float_costs(weights: Integers) -> Floats:
-    """Row weights as floats of at most 1."""
-    return (weights / weights.max(initial=1)).astype(np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class Standardised:
-    """The rows yᵢ(xᵢ, 1) that have a weight, with columns of unit deviation.
-
-    Unlike presolve, this keeps opposite rows, which do not cancel in a convex loss.
-    """
-
-    kind: LinearClass
-    A: Floats
-    costs: Floats
-    signs: Signs
-    shifts: Sequence[Fraction]
-    scales: Sequence[Fraction]  # 0 for a column that cannot matter
-
-    def hypothesis(self, v: Floats) -> Halfspace:
-        """In the user's units, and with few digits where those classify alike."""
-        scores = self.A @ v
-        for places in _PLACES:
-            sizes = [places - exact.exponent(scale or 1) for scale in self.scales]
-            parts = zip(v[:-1].tolist(), self.scales, sizes, strict=True)
-            w = [round(Fraction(x) * scale, size) for x, scale, size in parts]
-            offset = sum(weight * shift for weight, shift in zip(w, self.shifts, strict=True))
-            b = round(Fraction(v[-1] * self.kind.bias) - offset, places)
-            # No entry of v has moved by as much as 10**-places, so no score can change its sign.
-            if (np.abs(scores) >= np.abs(self.A).sum(axis=1) * 10.0**-places).all():
-                break
-        return self.kind.build(w, b)
-
-
-def standardise(problem: Problem) -> Standardised:
-    kind, rows = problem.hypotheses, np.flatnonzero(problem.weights)
-    assert isinstance(kind, LinearClass)
-    up, down = kind.signed_columns(problem.features)
-    X = kind.lift(problem.X[rows])
-    # Dividing first keeps every sum, square and exact lift within the range of a float.
-    sizes = np.array([size or 1 for size in np.abs(X).max(axis=0).tolist()], X.dtype)
-    Z = (X / sizes).astype(np.float64, copy=False)
-    means = Z.mean(axis=0) * kind.bias
-    Z -= means
-    deviations = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
-    deviations[list(up & down)] = 0
-    factors = np.divide(1, deviations, out=np.zeros(len(sizes)), where=deviations > 0)
-    units = list(map(exact.rational, sizes.tolist()))
-    return Standardised(
-        kind=kind,
-        A=np.column_stack([Z * factors, np.full(len(Z), kind.bias)]) * problem.y[rows, None],
-        costs=float_costs(problem.weights[rows]),
-        signs=np.array([(j in up) - (j in down) for j in range(len(sizes) + 1)], np.int8),
-        shifts=[Fraction(mean) * unit for mean, unit in zip(means, units, strict=True)],
-        scales=[Fraction(factor) / unit for factor, unit in zip(factors, units, strict=True)],
-    )

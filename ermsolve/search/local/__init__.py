@@ -15,15 +15,18 @@ from ermsolve.linear.presolve import System
 from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.local.first import descend, first_rule
 from ermsolve.search.local.smooth import logistic, sharpen, unit
 from ermsolve.search.local.space import SAMPLE, Space
 from ermsolve.search.local.walk import Gait, walk
+
+__all__ = ["first_rule", "load", "search"]
 
 _WORTH_THREADS = 50  # less effort is over too soon to share
 _LONGEST_SLICE = 50_000  # the most work between two looks at the clock
 _MANY = 40  # rows to a column from which a smooth loss tells more than a short walk
 _NARROWEST = 1e-6  # a band of tied rows has no width, and a walk still needs room
-_LOCATABLE = 500  # with more columns, locating the incumbent keeps the clock waiting too long
+_WIDEST = 500  # with more columns, one Newton step or factorisation keeps the clock waiting
 
 
 def load() -> None:
@@ -46,10 +49,14 @@ def search(system: System, incumbent: Incumbent, run: Run, effort: float = 1.0) 
         for way in (1, -1):
             incumbent.offer(system.hypothesis([way]))
         return
+    work = effort * (2000 + min(m * n / 20, 20_000))
+    if n > _WIDEST:
+        descend(incumbent, run, work)
+        return
     rng = np.random.default_rng(run.seed)
     space = Space(system, run, rng)
     threads = run.threads if effort >= _WORTH_THREADS else 1
-    budget = effort * (2000 + min(m * n / 20, 20_000)) / threads
+    budget = work / threads
     first, *others = (_Searcher(space, incumbent, run, own, budget) for own in rng.spawn(threads))
     with ThreadPoolExecutor(threads) as pool:
         try:
@@ -98,7 +105,7 @@ class _Searcher:
     def _start(self) -> Floats:
         """The best point so far, one near it, or a fresh one."""
         hypothesis = self.incumbent.hypothesis
-        if hypothesis and self.incumbent.cost < self.cost and self.n <= _LOCATABLE:
+        if hypothesis and self.incumbent.cost < self.cost:
             self.cost, self.best = self.incumbent.cost, self.space.locate(hypothesis, self.rng)
             self.work += 300 + 50 * self.n
         choice = self.rng.random()

@@ -1,0 +1,95 @@
+"""Rules straight from the problem, for data so large that presolve and the walk take a while."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from ermsolve.basics import exact
+from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.hypotheses.polynomial import Polynomials
+from ermsolve.linear.standard import Standardised, is_sparse, standardise
+from ermsolve.linear.system import lifted_width
+from ermsolve.problem import Problem
+from ermsolve.runtime.run import Run
+from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.local.descent import Descent
+
+_SMALL = 300_000  # entries that presolve and the walk's first start take in a moment,
+_COLUMN, _MONOMIAL = 2000, 20  # where a column, and an exact monomial, count as so many
+_SAMPLE, _PER_COLUMN = 4000, 40  # rows enough for a first fit
+_DENSE = 30_000_000  # entries that can be standardised between two looks at the clock
+_STEPS = 20  # of L-BFGS at each width
+
+
+def first_rule(incumbent: Incumbent, run: Run) -> None:
+    """Offer a sharpened logistic regression, unless the data is small enough to do without."""
+    problem, d = incumbent.problem, lifted_width(incumbent.problem)
+    each = _MONOMIAL if isinstance(incumbent.kind, Polynomials) else 1
+    if (len(problem.y) * each + _COLUMN) * d > _SMALL:
+        descend(incumbent, run, 0, _SAMPLE + _PER_COLUMN * d)
+
+
+def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf) -> None:
+    """A first descent on `most` rows, and more until about `work` microseconds are spent."""
+    problem, run = incumbent.problem, run.part(until=lambda: incumbent.closed)
+    if run.over:
+        return
+    rng, rows = np.random.default_rng(run.seed), np.flatnonzero(problem.weights)
+    if not is_sparse(problem.X):
+        most = min(most, 2 + _DENSE // problem.X.shape[1])
+    if len(rows) > most:
+        rows = np.sort(rng.choice(rows, int(most), replace=False))
+    data = standardise(problem, rows)
+    descent, offered = Descent(data.A, data.costs, data.signs, run), math.inf
+
+    def offer() -> None:
+        nonlocal offered
+        if descent.cost < offered and descent.best.any():
+            offered = descent.cost
+            incumbent.offer(_member(problem, data, descent, run))
+
+    for _ in descent.first(_STEPS):
+        offer()
+    each = 30 + len(rows) / 100 + data.A.size / 1000
+    while descent.products * each < work and descent.best.any() and not descent.run.over:
+        descent.again(_STEPS, rng)
+        offer()
+
+
+def _member(problem: Problem, data: Standardised, descent: Descent, run: Run) -> Halfspace:
+    """The best point, brought within the restrictions that the descent does not know."""
+    kind, v = data.kind, descent.best
+    if kind.max_features is not None and kind.max_features < len(v) - 1:
+        pull = np.abs(v * (data.costs @ data.A))[:-1]
+        kept = np.append(np.argsort(-pull)[: kind.max_features], len(pull))
+        refit = Descent(data.A[:, kept], data.costs, data.signs[kept], run.overtime(0.1))
+        list(refit.first(_STEPS))
+        v = np.zeros(len(v))
+        v[kept] = refit.best
+    hypothesis = data.hypothesis(v)
+    if kind.integer_weights is not None:
+        scale = kind.integer_weights / (max(map(abs, hypothesis.weights)) or Fraction(1))
+        w = [Fraction(round(weight * scale)) for weight in hypothesis.weights]
+        hypothesis = kind.build(w, hypothesis.bias * scale)
+    return rethresholded(problem, hypothesis) if kind.restrictions() and kind.bias else hypothesis
+
+
+def rethresholded(problem: Problem, hypothesis: Halfspace) -> Halfspace:
+    """The same weights with the bias that costs least within the caps, as far as floats tell."""
+    size = max(map(abs, hypothesis.weights)) or 1
+    with np.errstate(all="ignore"):
+        scores = problem.X @ np.array([float(w / size) for w in hypothesis.weights])
+        order = np.argsort(scores)
+        scores, y = scores[order], problem.y[order]
+        cuts = scores[:-1] / 2 + scores[1:] / 2
+        fit = (scores[:-1] < scores[1:]) & np.isfinite(cuts)
+    # Passing a row makes it a mistake if it is positive, and mends one if it is negative.
+    costs = np.cumsum(problem.weights[order] * y)[:-1]
+    for cap in problem.caps:
+        counted = cap.rows[order]
+        fit &= (counted & (y < 0)).sum() + np.cumsum(counted * y)[:-1] <= cap.most
+    if not fit.any():
+        return hypothesis
+    return replace(hypothesis, bias=-exact.rational(cuts[fit][costs[fit].argmin()]) * size)
