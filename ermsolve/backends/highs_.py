@@ -1,5 +1,6 @@
 """HiGHS, through its own Python interface."""
 
+import errno
 import math
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ _STATUSES: dict[str, Status] = {
     "kInfeasible": "infeasible",
     "kTimeLimit": "stopped",
 }
+# CBC takes HiGHS's short headings for variables, and then solves the relaxation.
+_HEADINGS = {"bin\n": "binary\n", "gen\n": "general\n", "semi\n": ""}
 
 
 def options(settings: Settings) -> dict[str, Any]:
@@ -96,4 +99,7 @@ def write(program: Program, path: Path) -> None:
         for j in range(block.start, block.stop):
             highs.passColName(j, f"{name}_{j - block.start}")
     if highs.writeModel(str(path)) == highspy.HighsStatus.kError:
-        raise OSError(f"HiGHS could not write {path}")
+        raise OSError(errno.EIO, "HiGHS could not write it", str(path))
+    if path.suffix == ".lp":
+        lines = path.read_text(encoding="ascii").splitlines(keepends=True)
+        path.write_text("".join(_HEADINGS.get(line, line) for line in lines), encoding="ascii")

@@ -31,6 +31,12 @@ class Program:
     def has_indicators(self) -> bool:
         return bool((self.unless != ALWAYS).any())
 
+    @property
+    def largest(self) -> float:
+        """The size of the largest cost, matrix entry or bound on a variable."""
+        parts = self.cost, self.matrix.data, self.lower, self.upper
+        return max(float(np.abs(part).max(initial=0)) for part in parts)
+
     def values(self, x: Floats) -> dict[str, Floats]:
         """A solution by block, with a solver's slack on bounds and integrality taken out."""
         x = np.clip(np.where(self.integer, np.rint(x), x), self.lower, self.upper)

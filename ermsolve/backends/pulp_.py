@@ -3,6 +3,7 @@
 import math
 import re
 import tempfile
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,8 +94,9 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
 
 
 def _solve_with_cbc(program: Program, model: Model, settings: Settings) -> Solution:
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "log")
+    # PuLP splits CBC's command at spaces, so its files must be named without their folder.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        log = Path("log")
         cbc = pulp.COIN_CMD(
             path=_CBC,
             msg=False,
@@ -104,6 +106,7 @@ def _solve_with_cbc(program: Program, model: Model, settings: Settings) -> Solut
             threads=settings.threads if settings.threads > 1 else None,
             options=[f"randomCbcSeed {settings.seed + 1}"],  # 0 would mean the time of day
         )
+        cbc.tmpDir = ""
         problem: Any = model.problem
         outcome = problem.solve(cbc)
         bound = re.search(r"Lower bound:\s+(\S+)", log.read_text(errors="replace"))

@@ -1,38 +1,32 @@
-"""The child process: programs come in on standard input, and solutions go out."""
+"""The calls that a back end's child process takes."""
 
-import pickle
-import signal
-import sys
-import threading
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
-from ermsolve.backends.base import Solution
-from ermsolve.runtime.processes import listen, take_pipes
+from ermsolve.backends.base import Report, Settings, Solution
+from ermsolve.backends.program import Program
 
 
-def serve(backend: str) -> None:
-    inward, outward = take_pipes()
-    signal.signal(signal.SIGINT, lambda *_: None)  # meant for CBC
-    lock = threading.Lock()
+def load(_: Report, *modules: str) -> None:
+    for module in modules:
+        import_module(module)
 
-    def say(kind: str, solution: Solution | None) -> None:
-        with lock:
-            pickle.dump((kind, solution and replace(solution, engine=library.ENGINE)), outward)
-            outward.flush()
 
+def compute(_: Report, function: Callable[[], Any]) -> Any:
+    return function()
+
+
+def solve(say: Report, backend: str, program: Program, settings: Settings) -> Solution:
     library = import_module(f"ermsolve.backends.{backend}_")
-    jobs = listen(inward)
-    say("ready", None)
-    while True:
-        program, settings = jobs.get()
-        say("report", Solution("stopped"))  # names the engine, in case it must be killed
-        try:
-            answer = library.solve(program, settings, lambda news: say("report", news))
-        except Exception as error:
-            answer = Solution("failed", message=f"{type(error).__name__}: {error}")
-        say("answer", answer)
 
+    def report(news: Solution) -> None:
+        say(replace(news, engine=library.ENGINE))
 
-if __name__ == "__main__":
-    serve(sys.argv[1])
+    report(Solution("stopped"))  # names the engine, in case it must be killed
+    try:
+        answer = library.solve(program, settings, report)
+    except Exception as error:
+        answer = Solution("failed", message=f"{type(error).__name__}: {error}")
+    return replace(answer, engine=library.ENGINE)

@@ -7,11 +7,8 @@ most runs. It is replaced after a failure, and when it has grown.
 import json
 import math
 import pickle
-import queue
-import tempfile
 import threading
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
@@ -22,7 +19,7 @@ import psutil
 from ermsolve.basics.errors import InputError
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record
-from ermsolve.runtime.processes import Process
+from ermsolve.runtime.child import Child
 
 MB = 2**20
 LOAD_SECONDS = 600  # far more than compiling every kernel takes
@@ -37,17 +34,18 @@ def hard_limit(time_limit: float | None) -> float:
     return math.inf if time_limit is None else 1.2 * time_limit + 2
 
 
-def resident(process: psutil.Process) -> int:
+def resident(pid: int) -> int:
     """The bytes that a process holds, with its children: some back ends run in one."""
     total = 0
-    for member in _family(process):
+    for member in _family(pid):
         with suppress(psutil.Error):
             total += member.memory_info().rss
     return total
 
 
-def _family(process: psutil.Process) -> list[psutil.Process]:
+def _family(pid: int) -> list[psutil.Process]:
     try:
+        process = psutil.Process(pid)
         return [process, *process.children(recursive=True)]
     except psutil.Error:
         return []
@@ -81,7 +79,7 @@ class Worker:
     """Runs one job at a time. `close` may be called from another thread."""
 
     def __init__(self) -> None:
-        self._process: _Process | None = None
+        self._child: Child | None = None
         self._closed = False
         self._lock = threading.Lock()
 
@@ -90,99 +88,75 @@ class Worker:
         return self.deliver(Parcel.of(job))
 
     def deliver(self, parcel: Parcel) -> Record:
+        variables = dict.fromkeys(_THREAD_VARIABLES, str(parcel.threads))
         with self._lock:
             if self._closed:
                 raise KeyboardInterrupt
-            process = self._process = self._process or _Process(parcel.threads)
-        outcome, reusable = process.run(parcel)
+            child = self._child = self._child or Child(variables)
+            watch = _Watch(child)
+        outcome, reusable = watch.run(parcel)
         with self._lock:
             if self._closed:  # the solver is not to blame, so there must be no record
                 raise KeyboardInterrupt
             if not reusable:
-                process.kill()
-                self._process = None
+                self._retire()
         return outcome
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if self._process:
-                self._process.kill()
-                self._process = None
+            self._retire()
+
+    def _retire(self) -> None:
+        if self._child:
+            for process in _family(self._child.pid):  # a back end's has a group of its own
+                with suppress(psutil.Error):
+                    process.kill()
+            self._child.kill()
+            self._child = None
 
 
-class _Process:
-    def __init__(self, threads: int) -> None:
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads))
-        self._child = Process("ermsolve.bench.worker", output=self._output, variables=variables)
-        self._watched = psutil.Process(self._child.pid)
-        self._answers: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
-        self._peak = 0
-        threading.Thread(target=self._listen, args=(self._child.stdout,), daemon=True).start()
+@dataclass
+class _Watch:
+    """The clock and the memory of one job."""
+
+    child: Child
+    peak: int = 0
 
     def run(self, parcel: Parcel) -> tuple[Record, bool]:
-        """The outcome, and whether this process is fit for another job."""
-        with suppress(OSError, ValueError):  # a dead process shows in its answer
-            pickle.dump(parcel.pickled, self._child.stdin)
-            self._child.stdin.flush()
+        """The outcome, and whether the process is fit for another job."""
+        self.child.call("ermsolve.bench.worker:run", parcel.pickled)
         memory = psutil.virtual_memory().total / MB / 2
         memory = memory if parcel.memory_limit is None else parcel.memory_limit
         before, started = None, time.monotonic()
         try:
             outcome = self._answer(LOAD_SECONDS)
-            if "status" not in outcome:
-                before = self._peak = outcome["resident"]
+            if self.child.busy:
+                before = self.peak = outcome["resident"]
                 started = time.monotonic()
                 outcome = self._answer(hard_limit(parcel.time_limit), before, memory)
         except _Lost as lost:
             outcome = dict(zip(("status", "reason"), lost.args, strict=True))
+        except Exception as error:
+            outcome = {"status": "crashed", "reason": str(error)}
         after = outcome.pop("resident", math.inf)
         if before is None:
             return outcome, outcome["status"] == "skipped"
         measured = {
             "seconds": time.monotonic() - started,
-            "memory_mb": round((self._peak - before) / MB, 1),
+            "memory_mb": round((self.peak - before) / MB, 1),
         }
         return measured | outcome, "reason" not in outcome and after - before < RETIRE_MB * MB
 
     def _answer(self, seconds: float, before: int = 0, memory: float = math.inf) -> Record:
         deadline = time.monotonic() + seconds
         while True:
-            try:
-                answer = self._answers.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                # A child of a dead process can keep its pipe open.
-                alive = self._child.poll() is None
-                answer = {"waiting": True, "resident": resident(self._watched)} if alive else None
-            if answer is None:
-                raise _Lost("crashed", self._last_words())
-            self._peak = max(self._peak, answer["resident"])
+            text = self.child.receive(POLL_SECONDS)
+            answer = json.loads(text) if text else {"resident": resident(self.child.pid)}
+            self.peak = max(self.peak, answer["resident"])
             if answer["resident"] - before > memory * MB:
                 raise _Lost("out of memory", f"it took more than {memory:,.0f} MB")
-            if "waiting" not in answer:
+            if text:
                 return answer
             if time.monotonic() > deadline:
                 raise _Lost("hung", f"it was killed after {seconds:.3g} s without an answer")
-
-    def _listen(self, lines: Iterable[bytes]) -> None:
-        with suppress(ValueError), self._child.stdout:
-            for text in lines:
-                self._answers.put(json.loads(text))
-        self._answers.put(None)
-
-    def _last_words(self) -> str:
-        code = self._child.wait() or 0
-        self._output.seek(0)
-        said = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
-        how = f"signal {-code}" if code < 0 else f"exit status {code}"
-        return ": ".join([f"its process ended with {how}", *said])
-
-    def kill(self) -> None:
-        for process in _family(self._watched):  # a back end's process has a group of its own
-            with suppress(psutil.Error):
-                process.kill()
-        self._child.end()
-        with suppress(OSError):
-            self._child.stdin.close()
-        self._output.close()

@@ -1,15 +1,11 @@
-"""The process in which solvers run. It takes jobs on standard input until that closes.
+"""A job, in the process that runs it."""
 
-For each job it answers twice: when the solver is loaded and the clock starts, and with the outcome.
-"""
-
+import os
 import pickle
 import signal
 import time
 from collections.abc import Callable
 from dataclasses import replace
-
-import psutil
 
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.bench.isolation import hard_limit, resident
@@ -18,23 +14,19 @@ from ermsolve.bench.records import Record, line
 from ermsolve.files.results import to_json
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.result import Result
-from ermsolve.runtime.processes import listen, take_pipes
 from ermsolve.solvers import solve
 
 
-def main() -> None:
-    jobs, answers = take_pipes()
-    inbox = listen(jobs)
+def run(say: Callable[[str], None], pickled: bytes) -> str:
+    """Answer twice, in JSON: when the solver is loaded and the clock starts, and at the end."""
 
-    def answer(record: Record) -> None:
-        answers.write(line(record | {"resident": resident(psutil.Process())}).encode())
-        answers.flush()
+    def measured(record: Record) -> str:
+        return line(record | {"resident": resident(os.getpid())})
 
-    while True:
-        answer(_outcome(inbox.get(), answer))
+    return measured(_outcome(pickled, lambda: say(measured({}))))
 
 
-def _outcome(pickled: bytes, answer: Callable[[Record], None]) -> Record:
+def _outcome(pickled: bytes, starting: Callable[[], None]) -> Record:
     try:
         job: Job = pickle.loads(pickled)
         if reason := job.solver.unsupported(job.problem):
@@ -42,7 +34,7 @@ def _outcome(pickled: bytes, answer: Callable[[Record], None]) -> Record:
         started = time.monotonic()
         job.solver.load(job.problem)
         load_seconds = time.monotonic() - started
-        answer({})
+        starting()
         _alarm(min(2 * hard_limit(job.time_limit), 2**30))
         result = solve(
             job.problem, job.solver, time_limit=job.time_limit, threads=job.threads, seed=job.seed
@@ -85,7 +77,3 @@ def _keys(result: Result) -> Record:
         "solve_seconds": result.seconds - build,
         "history": result.history,
     }
-
-
-if __name__ == "__main__":
-    main()

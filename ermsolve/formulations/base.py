@@ -29,6 +29,9 @@ Values: TypeAlias = Mapping[str, Floats]
 # one unit, and a back end's relative error of 1e-9 by far less than _SLACK.
 _SMALL_TOTAL = 10**6
 _SLACK = 0.01  # how far above its true value a back end's bound may lie
+# Back ends cut off true optima from coefficients of some thousands on. benchmarks/false_bounds.py
+# counts how often, by size.
+_TRUSTED = 100
 
 
 def objective_unit(problem: Problem) -> Fraction:
@@ -56,8 +59,8 @@ class Formulation:
     program: Program
     # The hypothesis for the values of the blocks. It is given the views as well, by `decode`.
     read: Callable[[Values], Hypothesis | None]
-    # What the model covers, as in "halfspaces with margin at least 0.0001". None promises that it
-    # has small integer coefficients and that its optimum is provably that of the whole class.
+    # What the model covers, as in "halfspaces with margin at least 0.0001". None promises that its
+    # coefficients are integers and that its optimum is provably that of the whole class.
     narrowed: str | None = field(kw_only=True)
     # More variables for scripts, in the user's units: each is a sum of matrices times blocks.
     views: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, kw_only=True)
@@ -70,10 +73,15 @@ class Formulation:
 
     @property
     def scope(self) -> str | None:
-        """What a back end's bound holds for, in words; None if that is the whole class."""
+        """What the model covers, in words; None if that is the whole class."""
         if self.narrowed is None and objective_unit(self.problem) != self.problem.unit:
             return "the class with its row weights rounded"
         return self.narrowed
+
+    @property
+    def trusted(self) -> bool:
+        """Whether a back end's bound, or its "infeasible", may stand for the class."""
+        return self.scope is None and self.program.largest <= _TRUSTED
 
     def loss_bound(self, bound: float) -> Fraction:
         """A back end's bound on the objective as a loss, rounded up to one that can occur."""

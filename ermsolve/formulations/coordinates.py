@@ -44,7 +44,8 @@ class Coordinates:
         up, down = kind.signed_columns(problem.features)
         A, lower, upper = np.zeros(X.shape), np.zeros(d), np.zeros(d)
         scale, shift = [Fraction(1)] * d, [Fraction(0)] * d
-        for j in set(range(d)) - (up & down):
+        weightless = 0 in (kind.integer_weights, kind.max_features)
+        for j in () if weightless else set(range(d)) - (up & down):
             if column := scaled_column(np.ascontiguousarray(X[:, j]), kind.bias):
                 values, _, shift[j], scale[j] = column
                 A[:, j], lower[j], upper[j] = values * y, -(j not in up), j not in down
@@ -71,17 +72,17 @@ class Coordinates:
         With a bias, A is even. Some best threshold lies halfway between two possible scores, so an
         odd c loses nothing, and every row that is right is then right by 1 or more.
         """
-        used = np.flatnonzero(self.upper > self.lower)
-        columns = [exact.short_decimals(self.X[:, j]) for j in used]
-        if not all(columns):
-            return None
-        denominator = max((column[1] for column in columns if column), default=1)
-        N = np.zeros(self.X.shape, object)
-        for j, column in zip(used, filter(None, columns), strict=True):
-            shift = self.shift[j] * denominator  # a median, so this is whole
-            N[:, j] = column[0].astype(object) * (denominator // column[1]) - int(shift)
-        common, step = math.gcd(*N.ravel()) or 1, 1 + self.kind.bias
-        A = (N // common * step).astype(np.float64) * self.y[:, None]
+        A, steps = np.zeros(self.X.shape), {}
+        for j in np.flatnonzero(self.upper > self.lower):
+            if not (short := exact.short_decimals(self.X[:, j])):
+                return None
+            column = short[0] - int(self.shift[j] * short[1])  # a median, so this is whole
+            common = int(np.gcd.reduce(column))
+            A[:, j], steps[j] = column // common, Fraction(common, short[1])
+        multiples, denominator = exact.whole(steps.values())
+        common, step = math.gcd(*multiples) or 1, 1 + self.kind.bias
+        A[:, list(steps)] *= [float(multiple // common * step) for multiple in multiples]
+        A *= self.y[:, None]
         ones = [Fraction(1)] * len(self.scale)
         return replace(self, A=A, scale=ones, bias_scale=Fraction(common, denominator * step))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ class LP(Solver):
         if self.backend != "highs":
             from ermsolve import backends, formulations  # noqa: F401
 
-            backends.load(self.backend)
+            backends.load(self.backend, "ermsolve.formulations.lp")
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         system, incumbent = presolve(problem), Incumbent(problem, run)
@@ -69,13 +70,18 @@ class LP(Solver):
 
     def _ask_backend(self, incumbent: Incumbent, run: Run) -> dict[str, Any]:
         from ermsolve import backends
+        from ermsolve.backends.base import Solution
         from ermsolve.formulations import formulate
 
         started = run.seconds
-        formulation = formulate(incumbent.problem, "lp")
+        formulation = backends.prepare(
+            partial(formulate, incumbent.problem, "lp"), self.backend, run
+        )
         built = run.seconds - started
-        solution = backends.solve(formulation.program, self.backend, run)
-        if solution.x is not None:
+        solution = Solution("stopped")
+        if formulation:
+            solution = backends.solve(formulation.program, self.backend, run)
+        if formulation and solution.x is not None:
             hypothesis = formulation.read(formulation.program.values(solution.x))
             assert isinstance(hypothesis, Halfspace)
             incumbent.offer(hypothesis)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ermsolve import backends
@@ -18,6 +19,8 @@ from ermsolve.result import Claim
 from ermsolve.runtime.run import Run, Stop
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.tidy import tidy
+
+_VISIBLE = "the rules that the back end's tolerances can see"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +60,16 @@ class MILP(Solver):
         return None
 
     def load(self, problem: Problem) -> None:
-        backends.load(self.backend)
+        backends.load(self.backend, "ermsolve.formulations.milp")
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         started = run.seconds
-        formulation = formulate(problem, "milp", **self._options)
+        build = partial(formulate, problem, "milp", **self._options)
+        formulation = backends.prepare(build, self.backend, run)
         built = run.seconds - started
+        if formulation is None:
+            details = {"backend": self.backend, "backend_status": "stopped", "build_seconds": built}
+            return Claim(stop=run.stop(False), details=details)
         claim = solve_formulation(formulation, self.backend, run)
         if isinstance(problem.hypotheses, LinearClass) and isinstance(claim.hypothesis, Halfspace):
             claim = replace(claim, hypothesis=tidy(problem, claim.hypothesis, run))
@@ -76,7 +83,7 @@ class MILP(Solver):
 
 def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim:
     """The back end's best point by an exact recount, and its bound for what the model covers."""
-    problem, scope = formulation.problem, formulation.scope
+    problem, trusted = formulation.problem, formulation.trusted
     best: Hypothesis | None = None
     least = int(problem.weights.sum())
 
@@ -87,7 +94,7 @@ def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim
         if found and not problem.violation(found) and (cost := problem.cost(found)) <= least:
             best, least = found, cost
             run.report(loss=cost * problem.unit)
-        if not scope:
+        if trusted:
             run.report(bound=formulation.loss_bound(news.bound))
 
     solution = backends.solve(formulation.program, backend, run, note)
@@ -97,10 +104,9 @@ def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim
         warnings.warn(f"the back end {backend} failed: {solution.message}", stacklevel=2)
         return Claim(best, stop=run.stop(False), details=details)
     if solution.status == "infeasible":
-        stop: Stop = "finished" if scope else "infeasible"
+        stop: Stop = "infeasible" if trusted else "finished"
         return Claim(best, stop=stop, evidence="floating-point", details=details)
     bound = formulation.loss_bound(solution.bound)
     claim = Claim(best, stop=run.stop(solution.status == "optimal"), details=details)
-    if scope:
-        return replace(claim, model_bound=bound, model=scope)
-    return replace(claim, lower_bound=bound, evidence="floating-point")
+    claim = replace(claim, model_bound=bound, model=formulation.scope or _VISIBLE)
+    return replace(claim, lower_bound=bound, evidence="floating-point") if trusted else claim

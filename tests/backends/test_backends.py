@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from ermsolve import InputError, backends
-from ermsolve.backends import child
 from ermsolve.backends.base import Settings
 from ermsolve.backends.program import Builder
 from ermsolve.runtime.run import Run
@@ -119,9 +118,24 @@ def test_a_refused_model_is_neither_optimal_nor_infeasible(backend):
 
 
 def test_a_child_that_is_handed_back_at_work_is_killed():
-    with child.borrowed("highs") as process:
-        process.send(market_split(), Settings(math.inf, 1, 0))
-    assert not process.alive
+    with backends.borrowed("highs") as child:
+        settings = Settings(math.inf, 1, 0)
+        child.call("ermsolve.backends.worker:solve", "highs", market_split(), settings)
+    assert not child.alive
+
+
+def test_building_a_model_ends_with_the_run():
+    assert backends.prepare(lambda: threading.Event().wait(), "highs", Run(0.2)) is None
+    run = Run()
+    threading.Timer(0.2, run.interrupt.set).start()
+    assert backends.prepare(lambda: threading.Event().wait(), "highs", run) is None
+
+
+def test_building_a_model_passes_on_its_failures():
+    with pytest.raises(InputError, match="no back end"):
+        backends.prepare(lambda: backends.check("simplex"), "highs", Run())
+    with pytest.raises(MemoryError, match="exit status 3"):
+        backends.prepare(lambda: os._exit(3), "highs", Run())
 
 
 def test_only_scip_takes_indicators():
@@ -140,10 +154,11 @@ def test_an_unknown_back_end_is_refused():
 
 
 def test_a_script_needs_no_main_guard_and_leaves_nothing_behind(tmp_path):
+    (tmp_path := tmp_path / "with a space").mkdir()
     (tmp_path / "script.py").write_text(
         "import ermsolve\n"
         "problem = ermsolve.Problem([[0], [1], [2]], [0, 1, 0])\n"
-        "print(ermsolve.solve(problem, 'milp').mistakes)\n"
+        "print(ermsolve.solve(problem, 'milp:pulp').mistakes)\n"
     )
     done = subprocess.run(
         [sys.executable, tmp_path / "script.py"],

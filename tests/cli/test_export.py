@@ -1,11 +1,15 @@
+import subprocess
+
 import highspy
+import pyscipopt
 import pytest
 
+from ermsolve.backends.pulp_ import _CBC
 from ermsolve.cli import main
 from tests.samples import TRAP_OPTIMA, TRAPS
 
 
-def optimum(path):
+def by_highs(path):
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     assert highs.readModel(str(path)) == highspy.HighsStatus.kOk
@@ -14,9 +18,34 @@ def optimum(path):
     return highs.getObjectiveValue()
 
 
+def by_scip(path):
+    scip = pyscipopt.Model()
+    scip.hideOutput()
+    scip.readProblem(str(path))
+    scip.optimize()
+    assert scip.getStatus() == "optimal"
+    return scip.getObjVal()
+
+
+def by_cbc(path):
+    answer = path.with_name("answer")
+    subprocess.run([_CBC, path, "-solve", "-solution", answer], check=True, capture_output=True)
+    status, *_, value = answer.read_text().splitlines()[0].split()
+    answer.unlink()
+    assert status == "Optimal"
+    return float(value)
+
+
+def optimum(path):
+    """What every solver finds in the file, with its own reader."""
+    value, *others = (read(path) for read in [by_highs, by_scip] + [by_cbc] * bool(_CBC))
+    assert others == pytest.approx([value] * len(others), abs=1e-5)
+    return value
+
+
 @pytest.mark.parametrize("suffix", [".mps", ".lp"])
 @pytest.mark.parametrize("name", ["xor.csv", "alternating_line.csv", "lp_offset_nonsep.csv"])
-def test_highs_reads_the_file_to_the_same_objective(tmp_path, name, suffix):
+def test_each_solver_reads_the_file_to_the_same_objective(tmp_path, name, suffix):
     path = tmp_path / f"model{suffix}"
     assert main(["export", str(TRAPS / name), "--output", str(path)]) == 0
     assert optimum(path) == pytest.approx(TRAP_OPTIMA[name])
@@ -30,6 +59,7 @@ def test_highs_reads_the_file_to_the_same_objective(tmp_path, name, suffix):
         (["--formulation", "lp"], 0),
         (["--nonnegative", "end", "--integer-weights", "2", "--option", "two_way=true"], 1),
         (["--no-bias", "--max-features", "0"], 3),
+        (["--max-features", "1", "--max-false-positives", "0", "--nonnegative", "end"], 1),
     ],
 )
 def test_options_reach_the_file_and_names_do_not(tmp_path, capsys, words, loss, suffix):
@@ -45,3 +75,11 @@ def test_an_unknown_suffix_is_refused(tmp_path, capsys):
     assert main(["export", str(TRAPS / "xor.csv"), "--output", str(tmp_path / "m.txt")]) == 2
     assert ".mps or .lp" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".mps", ".lp"])
+@pytest.mark.parametrize("word", ["--class=box", "--class=conjunction", "--formulation=cover"])
+def test_other_programs_are_read_alike(tmp_path, word, suffix):
+    path = tmp_path / f"model{suffix}"
+    assert main(["export", "xor", "--output", str(path), word]) == 0
+    assert optimum(path) == pytest.approx(1)

@@ -35,14 +35,53 @@ def test_restrictions_agree_with_brute_force(names):
 
 
 @pytest.mark.parametrize("names", CHOICES, ids="+".join)
-def test_integer_weights_on_short_decimals_are_proven(names):
+def test_integer_weights_on_short_decimals_are_proven_if_the_coefficients_are_small(names):
     for seed, solver in enumerate(SOLVERS, 10 * CHOICES.index(names)):
         kind = ("grid", "decimal", "decimal" if "bias" in names else "offset")[seed % 3]
         problem, data, fields = restricted(kind, seed, names, integer_weights=2)
         result, least = solve(problem, solver), least_integer_loss(*data, 2, **fields)
         assert result.loss == least, solver
-        assert result.stop == "infeasible" if least is None else result.optimal
-        assert result.evidence == ("exact" if least == 0 else "floating-point")
+        assert result.model_bound == least
+        if ermsolve.formulate(problem).program.largest > 100:
+            assert (result.lower_bound, result.stop) == (0, "finished")
+        else:
+            assert result.stop == "infeasible" if least is None else result.optimal
+            assert result.evidence == ("exact" if least == 0 else "floating-point")
+
+
+@pytest.mark.parametrize("solver", ["auto", *SOLVERS], ids=repr)
+def test_clustered_whole_numbers_never_get_a_false_bound(solver):
+    cases = [([[12000], [2], [-1], [0], [12002], [11998]], [-1, -1, 1, 1, -1, -1])]
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        shape = rng.integers(5, 9), rng.integers(1, 3)
+        X = int(10 ** (seed / 3.8)) * rng.integers(-1, 2, shape) + rng.integers(-2, 3, shape)
+        cases.append((X, rng.choice([-1, 1], len(X))))
+    for X, y in cases:
+        result = solve(Problem(X, y, positive=1, hypotheses=Halfspaces(integer_weights=1)), solver)
+        assert result.lower_bound <= least_integer_loss(X, y, [1] * len(y), 1) <= result.loss
+        assert solver != "auto" or (result.optimal and result.evidence == "exact")
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_presolve_that_cuts_off_the_optimum_proves_nothing(backend):
+    result = solve(trap("integer_clusters.csv", integer_weights=2), f"milp:{backend}")
+    assert result.lower_bound == 0
+    assert result.optimal == (result.mistakes == 0)
+
+
+@pytest.mark.parametrize("fields", [{}, {"integer_weights": 3, "max_features": 0}])
+def test_no_weights_on_huge_values(fields):
+    kind = Halfspaces(**{"integer_weights": 0} | fields)
+    result = solve(Problem([[9e14, 1e-9], [1, 0], [-9e14, 0]], [0, 1, 0], hypotheses=kind))
+    assert (result.mistakes, result.optimal) == (1, True)
+
+
+def test_infeasible_needs_small_coefficients_too():
+    kind = Halfspaces(integer_weights=1, max_false_positives=0, max_false_negatives=0)
+    for top, stop in ((2, "infeasible"), (2000, "finished")):
+        result = solve(Problem([[0], [1], [top]], [0, 1, 0], hypotheses=kind))
+        assert (result.hypothesis, result.stop) == (None, stop)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -69,7 +108,7 @@ def test_scip_keeps_the_optimum_of_nearly_tied_integers():
     least = least_integer_loss(X, y, [1] * len(y), 5, max_features=2)
     for seed in range(4):
         result = ermsolve.solve(problem, "milp:scip", threads=1, seed=seed)
-        assert result.loss == result.lower_bound == least == 3
+        assert result.loss == result.model_bound == least == 3
 
 
 def test_a_grid_too_fine_for_the_tolerances_gives_only_a_model_bound():
@@ -94,7 +133,8 @@ def test_equal_rows_count_once_each_towards_a_cap():
 def test_iris_with_integer_weights():
     iris = ermsolve.read("iris", hypotheses=Halfspaces(integer_weights=5))
     result = solve(iris)
-    assert (result.mistakes, result.optimal, result.evidence) == (1, True, "floating-point")
+    assert (result.mistakes, result.model_bound, result.lower_bound) == (1, 1, 0)
+    assert "tolerances" in str(result)
 
 
 @pytest.mark.parametrize(
