@@ -1,9 +1,10 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,28 +15,52 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 def check_writable(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
     """Refuse a path before the work that would be saved there is done."""
-    target = Path(path)
-    if target.is_dir() or not os.access(target.parent, os.W_OK):
-        raise InputError(
-            f"cannot write {path}; name a file in a folder that exists and is writable"
-        )
-    if target.exists() and any(os.path.exists(i) and target.samefile(i) for i in inputs):
+    advice = "name a file in a folder that exists and is writable"
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise InputError(f"cannot write {path}; {advice}")
+    if os.path.exists(path) and any(
+        os.path.exists(i) and os.path.samefile(path, i) for i in inputs
+    ):
         raise InputError(f"{path} is also the input; choose another name")
+    try:
+        with suppress(FileNotFoundError):
+            os.stat(path)
+        if not _is_device(path):
+            scratch = _scratch(path)
+            scratch.touch()
+            scratch.unlink()
+    except OSError as error:
+        advice = "choose a shorter name" if error.errno == errno.ENAMETOOLONG else advice
+        raise InputError(f"cannot write {path} ({error.strerror}); {advice}") from None
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A scratch path with the same suffix, which takes the place of `path` once it is written."""
     check_writable(path)
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
-        yield target
+    if _is_device(path):
+        yield Path(path)
         return
-    scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
+    scratch = _scratch(path)
     try:
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
-        scratch.replace(target)
+        scratch.replace(os.path.realpath(path))
+    except OSError as error:
+        if error.strerror and str(error.filename) in ("None", str(scratch)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _is_device(path: FilePath) -> bool:
+    """A device or a pipe must not be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _scratch(path: FilePath) -> Path:
+    """Beside the target, with a short name: the target's own may be as long as names can be."""
+    name = f".ermsolve-{secrets.token_hex(4)}{Path(path).suffix[:16]}"
+    return Path(os.path.realpath(path)).with_name(name)

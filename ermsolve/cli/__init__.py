@@ -1,15 +1,19 @@
 """The command line: arguments and printing only."""
 
+import codecs
+import io
 import os
 import sys
 import warnings
 from collections.abc import Collection, Sequence
 from importlib import import_module
+from typing import Any
 
 from ermsolve import __version__
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.text import printable
 from ermsolve.cli.usage import Parser
+from ermsolve.runtime.run import sigterm_as_ctrl_c
 
 # Each is a module here with add_arguments(parser) and run(args) -> exit status.
 COMMANDS = {
@@ -23,6 +27,7 @@ COMMANDS = {
     "bench": "run the timing studies and write their report",
     "theory": "sample sizes, VC dimensions, shattering and margins",
 }
+_PLAIN = str.maketrans({"·": "*", "×": "x", "≈": "~", "≤": "<=", "≥": ">=", "−": "-"})
 
 
 def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
@@ -44,13 +49,16 @@ def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        codecs.register_error("ermsolve", _spell_out)
+        sys.stdout.reconfigure(errors="ermsolve")
     words = list(sys.argv[1:] if argv is None else argv)
     parser = build_parser([word for word in words if word in COMMANDS][:1])
     if words in ([], ["generate"], ["theory"]):  # these can only list what may follow
         words.append("--help")
     args = parser.parse_args(words)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), sigterm_as_ctrl_c():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             status: int = args.run(args)
         sys.stdout.flush()
@@ -64,11 +72,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
         return 2
+    except MemoryError as error:
+        cause = f" ({error})" if str(error) else ""
+        _say("error", f"out of memory{cause}; use fewer rows or features, or a larger machine")
+        return 2
     except RefutedClaim as error:
         _say("check failed", error)
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _spell_out(error: Any) -> tuple[str, int]:
+    """What the output's encoding lacks: our own signs in ASCII, and the rest as escapes."""
+    text = error.object[error.start : error.end].translate(_PLAIN)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _say(kind: str, message: object) -> None:

@@ -33,7 +33,13 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--redraw runs nothing; leave out --scheduler")
     if not args.redraw:
         names = args.studies or list(STUDIES)
-        run_studies(names, args.output, quick=args.quick, scheduler=args.scheduler)
+        try:
+            run_studies(names, args.output, quick=args.quick, scheduler=args.scheduler)
+        except KeyboardInterrupt:
+            if finished_studies(args.output):
+                print(printable(write_report(args.output)))
+            print("Interrupted. The finished runs are saved, and the same command carries on.")
+            raise
     print(printable(write_report(args.output)))
     refuted = [
         f"{record['solver']} on {record['instance']} ({name})"

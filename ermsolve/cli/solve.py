@@ -69,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(to_json(result)) if args.json else result)
     if args.plot:
         plots.save(plots.plot(problem, result), args.plot)
+    if result.details.get("unwritten"):
+        return 1
     return 130 if result.stop == "interrupted" else 0
 
 

@@ -6,10 +6,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Stop: TypeAlias = Literal["finished", "limit", "interrupted", "infeasible"]
 
@@ -92,24 +92,47 @@ class Run:
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:
         """Let the first Ctrl-C end the run in good order; a second one raises as usual."""
-        if (
-            threading.current_thread() is not threading.main_thread()
-            or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-        ):
+        with _handling_ctrl_c(self.interrupt):
             yield
+
+
+@dataclass
+class _CtrlC:
+    """A signal handler. It sets `interrupt` if there is one to set, and otherwise raises."""
+
+    interrupt: threading.Event | None
+    pressed: list[float]  # when, shared with the handler that this one stands in for
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() < max(self.pressed, default=-math.inf) + _ECHO:
             return
+        self.pressed.append(time.monotonic())
+        if self.interrupt is None or self.interrupt.is_set():
+            raise KeyboardInterrupt
+        self.interrupt.set()
 
-        first = math.inf
 
-        def end_run(*_: object) -> None:
-            nonlocal first
-            if self.seconds > first + _ECHO:
-                raise KeyboardInterrupt
-            first = min(first, self.seconds)
-            self.interrupt.set()
+@contextmanager
+def _handling_ctrl_c(interrupt: threading.Event | None, *also: signal.Signals) -> Iterator[None]:
+    """Take over the signals that would raise KeyboardInterrupt, and those in `also`."""
+    old: dict[signal.Signals, Any] = {}
+    pressed: list[float] = []
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handler = signal.getsignal(number)
+            if isinstance(handler, _CtrlC) and handler.interrupt is None:
+                old[number], pressed = handler, handler.pressed
+            elif handler is signal.default_int_handler or number in also:
+                old[number] = handler
+    try:
+        for number in old:
+            signal.signal(number, _CtrlC(interrupt, pressed))
+        yield
+    finally:
+        for number, handler in old.items():
+            signal.signal(number, handler)
 
-        signal.signal(signal.SIGINT, end_run)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+def sigterm_as_ctrl_c() -> AbstractContextManager[None]:
+    """For a program, not a library: `timeout` and batch schedulers ask it to stop with SIGTERM."""
+    return _handling_ctrl_c(None, signal.SIGTERM)
