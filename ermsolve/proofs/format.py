@@ -2,7 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -38,6 +38,11 @@ def records(file: BinaryIO) -> Iterator[dict[str, Any]]:
             record = None
         require(isinstance(record, dict) and line.endswith(b"\n"), "it is cut off or damaged")
         yield record
+
+
+def hexadecimal(numbers: Iterable[int]) -> list[str]:
+    """Python limits the length of decimal numbers, and other readers of JSON round them."""
+    return [f"{number:x}" for number in numbers]
 
 
 def integers(texts: Any, length: int | None = None) -> list[int]:

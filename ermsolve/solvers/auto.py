@@ -1,127 +1,141 @@
-"""The `auto` solver: the method that suits the class and the shape of the data."""
+"""The `auto` solver: which methods run on a problem, in which order and for how long."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search import cones, cover, points
-from ermsolve.search.cones.roots import Roots
+from ermsolve.search import points
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
-from ermsolve.solvers.cones import Attack, Cones
-from ermsolve.solvers.cover import Cover
+from ermsolve.solvers.branching import Branching, OptionalPath
+from ermsolve.solvers.steps import Scheduled, Shape, Step
 from ermsolve.solvers.tidy import tidy_claim
 
-# Measured limits. Columns count the bias; mistakes are the best known, less the certain ones.
+# Measured limits. Columns are the features and the bias.
 _CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32
-_COVER_SHARE = 0.3  # of the time, for its bound, when `cones` cannot finish
-_SCORES_PER_SECOND = 2e7  # when integer weights are enumerated
+
+# Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
+OPENING = [Step("lp"), Step("local", 0.0025)]
 
 
-@dataclass(frozen=True)
-class Auto(Solver):
-    """Presolve, the LP, a local search, and then the exact search that suits the shape."""
+def specialist(problem: Problem) -> Solver | None:
+    """The solver that takes the whole problem, unless it is one of halfspaces with real weights."""
+    kind = problem.hypotheses
+    if not isinstance(kind, LinearClass):
+        return solver("direct")
+    if kind.integer_weights is not None:
+        return _IntegerWeights()
+    return None
 
-    def unsupported(self, problem: Problem) -> str | None:
-        return _method(problem).unsupported(problem)
 
-    def load(self, problem: Problem) -> None:
-        _method(problem).load(problem)
+def schedule(shape: Shape) -> list[Step]:
+    """The steps for halfspaces with real weights. The run ends as soon as one closes the gap."""
+    few = shape.mistakes <= _FEW_MISTAKES
+    if shape.restricted or (shape.columns <= _CONES_QUICK and not few):
+        return [*OPENING, *try_cones(shape), long_local(shape), Step("cones", targets=True)]
+    if shape.columns > _CONES_POSSIBLE or (shape.columns > _CONES_QUICK and few):
+        return [*OPENING, *local_before_cover(shape), Step("cover")]
+    if few:  # and few columns: either search may be the quicker by far, so they take turns
+        first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]
+        turns = [Step("cover", 3), Step("cones", 3), Step("cover")]
+        return [*OPENING, *first, *local_before_cover(shape), *turns]
+    # Many mistakes in 8 or 9 columns: where cones is slow to raise the bound, cover is quicker.
+    turn = Step("cover", clock=min(0.3 * shape.time_limit, 60))
+    return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
 
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        return _method(problem).claim(problem, run)
+
+def try_cones(shape: Shape) -> list[Step]:
+    """Two short tries at the whole proof, and then rising targets, which show if it is in reach."""
+    size = max(1, shape.rows * shape.columns / 50_000)  # a large set needs longer to show anything
+    return [
+        Step("cones", 0.03 * size),
+        Step("local", 0.01),
+        Step("cones", 0.33 * size),
+        Step("local", 0.1),
+        Step("cones", min(shape.time_limit / 20, 3), targets=True),
+    ]
+
+
+def long_local(shape: Shape) -> Step:
+    """With a proof out of reach, a quarter of the time goes to a better rule."""
+    seconds = min(shape.time_limit / 4, 120)
+    return Step("local", seconds * shape.threads, clock=seconds)
+
+
+def local_before_cover(shape: Shape) -> list[Step]:
+    """A better rule prunes more, so the local search gets work that grows as cover's will."""
+    turns = [Step("local", work) for work in (0.01, 0.03, 0.09, 0.27, 0.81)] + [long_local(shape)]
+    hardness = shape.mistakes * shape.columns / 100
+    return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
 
 
 def too_wide_for_cones(problem: Problem) -> bool:
-    """Whether the number of features alone speaks for `cover`."""
     kind = problem.hypotheses
     assert isinstance(kind, LinearClass)
     columns = kind.lift(problem.X[:1]).shape[1] + kind.bias
-    return columns > _CONES_POSSIBLE and not Cover().unsupported(problem)
+    return columns > _CONES_POSSIBLE and kind.max_features is None and not problem.caps
 
 
-def _method(problem: Problem) -> Solver:
-    if not isinstance(problem.hypotheses, LinearClass):
-        return solver("direct")
-    return _RealWeights() if problem.hypotheses.integer_weights is None else _IntegerWeights()
+def cones_alone(shape: Shape) -> list[Step]:
+    return schedule(shape._replace(restricted=True))
 
 
-class _RealWeights(Solver):
+@dataclass(frozen=True, kw_only=True)
+class Auto(Scheduled):
+    """The methods that suit the class and the shape of the data. Every bound is exact.
+
+    It has the options of `cones`. Only that search writes a `proof`, so with one it runs alone.
+    """
+
+    proof: OptionalPath = None
+
+    def schedule(self, shape: Shape) -> list[Step]:
+        return cones_alone(shape) if self.proof else schedule(shape)
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if not (other := specialist(problem)):
+            return None
+        if self.proof:
+            return "a proof is written only for halfspaces with real weights"
+        if (self.checkpoint or self.client is not None) and not isinstance(other, Branching):
+            return (
+                f"the class {problem.hypotheses.name} has no checkpoints and no use for a cluster"
+            )
+        return other.unsupported(problem)
+
     def load(self, problem: Problem) -> None:
-        Cones().load(problem)
-        cover.load()
+        if other := self._specialist(problem):
+            other.load(problem)
+        else:
+            super().load(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        attack = _Portfolio(problem, run)
-        attack.start()
-        if attack.done:
-            return attack.claim()
-        if not attack.restricted and attack.suits_cover():
-            attack.cover()
-            return attack.claim(method="cover")
-        attack.branch()
-        return attack.claim(method="cones")
+        if other := self._specialist(problem):
+            claim = other.claim(problem, run)
+            details = {"method": other.name, "methods": [other.name], **claim.details}
+            return replace(claim, details=details)
+        if self.proof and too_wide_for_cones(problem):
+            warnings.warn(
+                "a proof needs cones, which is slow on so many features unless the rows are "
+                "separable; without one, auto uses cover",
+                stacklevel=3,
+            )
+        return super().claim(problem, run)
 
-
-class _Portfolio(Attack):
-    @property
-    def columns(self) -> int:
-        return self.reduced.A.shape[1]
-
-    @property
-    def mistakes(self) -> float:
-        weights = self.system.weights
-        return (self.incumbent.cost - self.system.certain) * len(weights) / int(weights.sum())
-
-    def suits_cover(self) -> bool:
-        """With few mistakes and few columns either may win, so `cones` gets a short try."""
-        if self.columns > _CONES_POSSIBLE:
-            return True
-        if self.mistakes > _FEW_MISTAKES:
-            return False
-        return self.columns > _CONES_QUICK or not self._closes_at_once()
-
-    def _closes_at_once(self) -> bool:
-        search = cones.Search(Roots(self.problem, self.run.seed, self.reduced), self.journal)
-        search.attempt(self.run, 0.01)
-        self.improve(0.01)
-        search.attempt(self.run, 0.2)
-        return self.done
-
-    def cover(self) -> None:
-        """The heuristic first gets a time that grows as the search is expected to."""
-        seconds = 0.01
-        while math.log(seconds / 0.02) < self.mistakes * self.columns / 100 and not self.done:
-            if seconds > 2:
-                super().improve_at_length()
-                break
-            self.improve(seconds)
-            seconds *= 3
-        cover.search(self.reduced, self.incumbent, self.run)
-
-    def improve_at_length(self) -> None:
-        """Where `cones` is slow to raise the bound, `cover` is often quicker."""
-        super().improve_at_length()
-        if not self.restricted and self.columns > _CONES_QUICK:
-            seconds = min(self.run.time_limit * _COVER_SHARE, 60)
-            cover.search(self.reduced, self.incumbent, self.run.part(seconds))
+    def _specialist(self, problem: Problem) -> Solver | None:
+        if isinstance(other := specialist(problem), Branching):
+            return replace(other, checkpoint=self.checkpoint, client=self.client)
+        return other
 
 
 class _IntegerWeights(Solver):
-    """Enumerates them if the time allows, and otherwise solves the mixed-integer program."""
-
-    def load(self, problem: Problem) -> None:
-        solver("milp").load(problem)
-
     def claim(self, problem: Problem, run: Run) -> Claim:
-        if points.work(problem) > _SCORES_PER_SECOND * min(run.time_limit / 2, 600):
-            claim = solver("milp").claim(problem, run)
-            return replace(claim, details={"method": "milp", **claim.details})
         incumbent = Incumbent(problem, run)
         points.search(incumbent, run)
         return tidy_claim(incumbent, method="enumeration")

@@ -10,7 +10,7 @@ import pytest
 from ermsolve import Halfspaces, Problem, RefutedClaim, solve, solver
 from ermsolve.proofs.check import check_proof
 from ermsolve.proofs.format import MAGIC
-from ermsolve.search.cones import record
+from ermsolve.search.cones import proof_writer
 from tests.brute_force import least_loss
 from tests.proofs.second_checker import flattened, parse, proven
 from tests.restricted import CHOICES, restricted
@@ -20,7 +20,7 @@ from tests.samples import KINDS
 def accepted(problem, pieces, target):
     proof = MAGIC + b'{"conflict": null}\n'
     for head, trees in pieces:
-        body = record.encoded(*(number for tree in trees for number in flattened(tree)))
+        body = proof_writer.encoded(*(number for tree in trees for number in flattened(tree)))
         proof += json.dumps(head | {"bytes": f"{len(body):x}"}).encode() + b"\n" + body
     try:
         check_proof(problem, io.BytesIO(proof), target)

@@ -15,7 +15,7 @@ from ermsolve.proofs import space
 from ermsolve.proofs.check import check_proof, plain_bound
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.proofs.format import GROUP_SIZES, LEAF, MAGIC, OPEN, SPLIT
-from ermsolve.search.cones import record, sweep
+from ermsolve.search.cones import descent, proof_writer
 from tests.brute_force import least_loss
 from tests.restricted import CHOICES, restricted
 from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward
@@ -61,7 +61,7 @@ def by_hand(*nodes, n=2, **space):
     size = len(space["basis"])
     generators = [line[:size] for line in axes[:size]]
     head = {"space": space, "generators": generators, "flip": "0", "unit": "1"}
-    return joined([(head, record.encoded(*nodes))])
+    return joined([(head, proof_writer.encoded(*nodes))])
 
 
 @pytest.mark.parametrize("name", TRAP_OPTIMA)
@@ -85,8 +85,8 @@ def test_restricted_classes(prove, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_cones_handed_between_threads(prove, monkeypatch, kind):
-    monkeypatch.setattr(sweep, "_SLICE", 3000)
-    monkeypatch.setattr(record, "FULL", 300)
+    monkeypatch.setattr(descent, "_SLICE", 3000)
+    monkeypatch.setattr(proof_writer, "FULL", 300)
     for seed in range(4):
         X, y = awkward(kind, seed, rows=60)
         weights = np.random.default_rng(seed).integers(1, [2, 5, 2**20, 2][seed], len(y))
@@ -142,7 +142,7 @@ def test_no_change_proves_a_false_bound(prove, kind):
 
 
 def test_a_part_left_out_is_missed(prove, monkeypatch):
-    monkeypatch.setattr(record, "FULL", 100)
+    monkeypatch.setattr(proof_writer, "FULL", 100)
     problem = read("parity")
     _, proof = prove(problem)
     parts = pieces(proof)

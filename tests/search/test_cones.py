@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 import ermsolve
 from ermsolve import Halfspaces, Problem
 from ermsolve.runtime.run import Run
-from ermsolve.search import cones
 from ermsolve.search.cones.blocks import rounded_up
-from ermsolve.search.cones.journal import Journal
-from ermsolve.search.cones.roots import Roots
+from ermsolve.search.cones.tree import ConeTree
+from ermsolve.search.driver import Driver
 from ermsolve.search.incumbent import Incumbent
 from tests.brute_force import least_loss
 from tests.samples import KINDS, awkward
@@ -57,7 +56,7 @@ def test_restrictions_alone_and_in_pairs(first, second):
 
 def bare_search(problem, run, seed=0):
     incumbent = Incumbent(problem, run)
-    return incumbent, lambda: cones.Search(Roots(problem, seed), Journal(incumbent))
+    return incumbent, lambda: Driver(incumbent).search(ConeTree(problem, seed))
 
 
 def noisy(seed, rows, features, digits):
@@ -119,7 +118,7 @@ def test_weights_too_long_for_the_kernel_close_with_a_proof(heavy, tmp_path):
     ermsolve.verify(problem, result, proof)
 
 
-def test_the_ladder_ends_when_its_rungs_cost_alike():
+def test_targets_end_when_they_cost_alike():
     problem, run = ermsolve.generate.gaussians(20_000, 2), Run()
     incumbent, begin = bare_search(problem, run)
     incumbent.offer(ermsolve.solve(problem, "logistic").hypothesis)
@@ -128,17 +127,17 @@ def test_the_ladder_ends_when_its_rungs_cost_alike():
     assert search.counts["cones"] <= 6
 
 
-def test_the_rung_that_spends_the_budget_can_end_the_ladder():
+def test_the_target_that_spends_the_budget_can_be_the_last():
     problem, run = ermsolve.read("haberman"), Run()
     incumbent, begin = bare_search(problem, run)
     incumbent.offer(ermsolve.solve(problem, "logistic").hypothesis)
     search, before = begin(), 0
-    while not search.climb(run, 1e-9):  # one rung at a time
+    while not search.climb(run, (search.counts["work"] + 1) / 4e8):  # one target at a time
         before = incumbent.bound
     assert before < incumbent.bound < incumbent.cost
 
 
-def test_the_ladder_takes_costs_too_long_for_a_float():
+def test_targets_take_costs_too_long_for_a_float():
     iris, run = ermsolve.read("iris", features=["sepal_length", "sepal_width"]), Run()
     problem = Problem(iris.X, iris.y, sample_weight=[1e-320] + [1] * 99)
     incumbent, begin = bare_search(problem, run)

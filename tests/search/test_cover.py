@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from ermsolve import Halfspaces, Problem
-from ermsolve.linear.presolve import independent, presolve
 from ermsolve.runtime.run import Run
-from ermsolve.search import cover
-from ermsolve.search.cover import walk
+from ermsolve.search.cover import separation, tree
+from ermsolve.search.driver import Driver
 from ermsolve.search.incumbent import Incumbent
 from tests.brute_force import least_loss
 from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward
@@ -18,14 +17,13 @@ def searched(problem, run=None):
     """The search alone, from the constant hypotheses."""
     run = run or Run(20)
     incumbent = Incumbent(problem, run)
-    cover.search(independent(presolve(problem)), incumbent, run)
+    Driver(incumbent).search(tree.CoverTree(problem, run.seed)).attempt(run)
     return incumbent
 
 
 def assert_closes_at(problem, loss, run=None):
     incumbent = searched(problem, run)
     assert incumbent.bound * problem.unit == incumbent.cost * problem.unit == loss
-    assert incumbent.evidence == "exact"
 
 
 def noisy(seed, rows=60, features=4, flips=10):
@@ -86,7 +84,7 @@ def test_false_conflicts_from_the_walk_do_no_harm(monkeypatch):
         found[0, :size] = rng.choice(rows, size, replace=False)
         return 1
 
-    monkeypatch.setattr(walk, "walk", invent)
+    monkeypatch.setattr(separation, "find_conflicts", invent)
     for kind in KINDS:
         X, y = awkward(kind, 1)
         assert_closes_at(Problem(X, y), least_loss(X, y))
@@ -97,7 +95,7 @@ def test_threads_and_depth_first_reach_the_same_optimum(seed, monkeypatch):
     problem = noisy(seed)
     optimum = searched(problem).cost
     assert_closes_at(problem, optimum, Run(20, threads=3, seed=1))
-    monkeypatch.setattr(cover, "_MEMORY", -1)
+    monkeypatch.setattr(tree, "_MEMORY", -1)
     assert_closes_at(problem, optimum, Run(20, threads=2, seed=2))
 
 
@@ -112,16 +110,16 @@ def test_a_search_that_is_cut_short_anywhere_keeps_a_valid_bound():
 
 
 def test_an_error_in_one_thread_ends_the_search_without_a_proof(monkeypatch):
-    def expand(model, node, incumbent, run, number, real=cover.expand):
+    def expand(model, node, incumbent, run, number, real=tree.expand):
         if number == 2:
             raise MemoryError
         return real(model, node, incumbent, run, number)
 
-    monkeypatch.setattr(cover, "expand", expand)
+    monkeypatch.setattr(tree, "expand", expand)
     problem, run = noisy(1, rows=150, flips=40), Run(20, threads=2)
     incumbent = Incumbent(problem, run)
     with pytest.raises(MemoryError):
-        cover.search(presolve(problem), incumbent, run)
+        Driver(incumbent).search(tree.CoverTree(problem, 0)).attempt(run)
     assert not incumbent.closed
 
 

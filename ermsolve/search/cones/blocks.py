@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.lanes import WIDTH, load, ones, packed, splat, store
+from ermsolve.search.cones.simd import WIDTH, load, ones, packed, splat, store
 
 Pool: TypeAlias = NDArray[np.float32]
-Table: TypeAlias = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 WEIGHTS, NUMBERS, VALUES = 0, 1, 2  # the lines of a block
 WEIGHT_BITS = 27  # sixteen such weights add up within int32
@@ -27,7 +27,7 @@ def padded(count: int) -> int:
 
 
 @bare
-def copy_rows(pool: Pool, lines: Table, masks: Table, size: int, to: int, count: int) -> None:
+def copy_rows(pool: Pool, lines: Array, masks: Array, size: int, to: int, count: int) -> None:
     """Make a block of the `count` masked rows of some lines, which have `size` entries each.
 
     Each line spills into the next before that is written, and the last spills past the block.

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones import lanes
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, Pool, Table, padded, rounded_up
-from ermsolve.search.cones.lanes import WIDTH, least, load, most, muladd, splat, store
+from ermsolve.search.cones import simd
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, padded, rounded_up
 from ermsolve.search.cones.pairs import HUGE, conflict, limits
-from ermsolve.search.cones.record import Log, dyadic, put, put_group, put_row
+from ermsolve.search.cones.proof_writer import Log, dyadic, put, put_group, put_row
+from ermsolve.search.cones.simd import WIDTH, least, load, most, muladd, splat, store
 
 LONGEST = 5
 _LARGEST = 2.0**100  # a sum that overflowed would be no upper bound
@@ -21,14 +21,14 @@ _LARGEST = 2.0**100  # a sum that overflowed would be no upper bound
 @bare
 def chained(
     pool: Pool,
-    weights: Table,
+    weights: Array,
     n: int,
     block: int,
     count: int,
     starts: int,
     need: int,
     worth: float,
-    members: Table,
+    members: Array,
     log: Log,
 ) -> tuple[int, int]:
     """The weight of chains from the first `starts` rows, and the number of scans that it took.
@@ -76,7 +76,7 @@ def chained(
 
 
 @bare
-def _put_chain(log: Log, amount: int, numbers: Table, members: Table, factors: Table) -> None:
+def _put_chain(log: Log, amount: int, numbers: Array, members: Array, factors: Array) -> None:
     put_group(log, amount, len(members))
     for member in members:
         put_row(log, numbers[member])
@@ -97,7 +97,7 @@ def _add(pool: Pool, n: int, total: int, s: np.float32, row: int, stride: int) -
 
 @bare
 def _nearest(
-    pool: Pool, n: int, row: int, block: int, stride: int, taken: Table
+    pool: Pool, n: int, row: int, block: int, stride: int, taken: Array
 ) -> tuple[int, np.float32, np.float32]:
     """The row b with weight left for which s·row + b ≤ 0 is nearest to holding; how near; and s.
 
@@ -115,16 +115,16 @@ def _nearest(
             lo = most(muladd(b, r, splat(pool[factors + 3 * k + 1])), lo)
             hi = least(muladd(b, r, splat(pool[factors + 3 * k + 2])), hi)
         store(pool, lows + i, lo)
-        store(pool, nearness + i, lanes.where_weighty(lanes.divide(hi, lo), load(pool, block + i)))
+        store(pool, nearness + i, simd.where_weighty(simd.divide(hi, lo), load(pool, block + i)))
     for member in taken:
         pool[nearness + member] = 0
     tops = splat(0.0)
     for i in range(0, stride, WIDTH):
         tops = most(load(pool, nearness + i), tops)
-    best, j = lanes.greatest(tops), 0
+    best, j = simd.greatest(tops), 0
     for i in range(0, stride, WIDTH):
-        hits = lanes.at_most(splat(best), load(pool, nearness + i))
+        hits = simd.at_most(splat(best), load(pool, nearness + i))
         if hits:
-            j = i + lanes.lowest(hits)
+            j = i + simd.lowest(hits)
             break
     return j, best, pool[lows + j] * np.sqrt(best)

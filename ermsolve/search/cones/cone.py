@@ -1,11 +1,9 @@
 """Cones with exact generators, and the rows' values at them."""
 
 import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +13,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.presolve import System
+from ermsolve.proofs.format import hexadecimal
 from ermsolve.search.cones.axes import straightened
 
 Vector: TypeAlias = tuple[int, ...]
@@ -25,7 +24,7 @@ _KEPT_EXACTLY = 5000  # entries
 _KERNEL_FLIPS = 12  # the kernel loops over the signs of this many axes
 
 
-class Space:
+class Coordinates:
     """A system in the coordinates of the search: shuffled, and in whole numbers where it can be."""
 
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
@@ -60,20 +59,18 @@ class Space:
             "cancel": system.certain > 0,
         }
 
-    def orthants(self) -> Iterator["Cone"]:
-        """Cones that cover every vector with the right signs."""
+    def orthant(self, number: int) -> "Cone | None":
+        """One of the cones that cover every vector with the right signs, or None past the last."""
         signs = self.system.signs.tolist()
-        axes = sorted(range(self.n), key=lambda k: abs(signs[k]))
-        flips = min(signs.count(0), _KERNEL_FLIPS)
-        ways = [
-            [1] if i < flips else [signs[k]] if signs[k] else [1, -1] for i, k in enumerate(axes)
-        ]
-        for choice in product(*ways):
-            generators = tuple(
-                tuple(way * (j == k) for j in range(self.n))
-                for k, way in zip(axes, choice, strict=True)
-            )
-            yield Cone(self, generators, range(2**flips))
+        axes, free = sorted(range(self.n), key=lambda k: abs(signs[k])), signs.count(0)
+        flips = min(free, _KERNEL_FLIPS)
+        if number >> free - flips:
+            return None
+        ways = [signs[k] or 1 - 2 * (number >> free - 1 - i & 1) for i, k in enumerate(axes)]
+        generators = tuple(
+            (0,) * k + (way,) + (0,) * (self.n - 1 - k) for k, way in zip(axes, ways, strict=True)
+        )
+        return Cone(self, generators, range(2**flips))
 
     def hypothesis(self, generators: Generators, mix: list[Fraction]) -> Halfspace:
         factors, _ = exact.whole(mix)
@@ -122,7 +119,7 @@ class Cone:
     It stands for several cones if `flips` is not range(1): bit k of each flip negates generator k.
     """
 
-    space: Space
+    space: Coordinates
     generators: Generators
     flips: range = range(1)
     # If the kernel handed it back: the undecided rows that it had each time it got this region.
@@ -131,11 +128,6 @@ class Cone:
     def centre(self) -> Halfspace:
         sizes = [Fraction(1, 1 << max(map(abs, g)).bit_length()) for g in self.generators]
         return self.space.hypothesis(self.generators, sizes)
-
-
-def hexadecimal(numbers: Iterable[int]) -> list[str]:
-    """Python limits the length of decimal numbers, and other readers of JSON round them."""
-    return [f"{number:x}" for number in numbers]
 
 
 def flipped(generators: Generators, flip: int) -> Generators:

@@ -7,13 +7,15 @@ from ermsolve.search.compiled import bare
 from ermsolve.search.cones.blocks import (
     NUMBERS,
     VALUES,
+    Array,
     Pool,
-    Table,
     combine,
     copy_rows,
     padded,
 )
-from ermsolve.search.cones.lanes import (
+from ermsolve.search.cones.conflicts import reaches, room_for_packing
+from ermsolve.search.cones.proof_writer import Log, dyadic, put
+from ermsolve.search.cones.simd import (
     WIDTH,
     add_size,
     at_most,
@@ -27,8 +29,6 @@ from ermsolve.search.cones.lanes import (
     tally,
     total,
 )
-from ermsolve.search.cones.packing import reaches, room_for_packing
-from ermsolve.search.cones.record import Log, dyadic, put
 from ermsolve.search.cones.splits import chosen_split
 
 # Why `explore` returns: the tree is exhausted; the slice is used up; the centre of the cone at
@@ -49,24 +49,24 @@ _LARGEST = 2.0**60  # keeps every sum and product of values far from overflow
 @bare
 def explore(
     pool: Pool,
-    integers: Table,
-    frames: Table,
-    splits: Table,
-    state: Table,
+    integers: Array,
+    frames: Array,
+    splits: Array,
+    state: Array,
     cutoff: int,
     hope: int,
     budget: int,
     log: Log,
     full: int,
-    copies: Table,
-    caps: Table,
-    scales: Table,
-    lines: Table,
-    masks: Table,
-    signs: Table,
-    ratios: Table,
-    graph: Table,
-    flow: Table,
+    copies: Array,
+    caps: Array,
+    scales: Array,
+    lines: Array,
+    masks: Array,
+    signs: Array,
+    ratios: Array,
+    graph: Array,
+    flow: Array,
 ) -> int:
     """Prune cones that cost `cutoff` or more, until `state[WORK]` reaches `budget`.
 
@@ -158,7 +158,7 @@ def explore(
 
 
 @bare
-def _take_child(parent: Table, depth: int, n: int, lines: Table) -> None:
+def _take_child(parent: Array, depth: int, n: int, lines: Array) -> None:
     """Point `lines` at the parent's lines that make up its next child."""
     child, stride = parent[NEXT], padded(parent[COUNT])
     parent[NEXT] += 1
@@ -173,7 +173,7 @@ def _take_child(parent: Table, depth: int, n: int, lines: Table) -> None:
 
 
 @bare
-def _decide(pool: Pool, lines: Table, size: int, masks: Table) -> tuple[int, int]:
+def _decide(pool: Pool, lines: Array, size: int, masks: Array) -> tuple[int, int]:
     """The number of undecided rows (masks[0]) and the weight of the wrong ones (masks[1])."""
     count = weight = 0
     zero = splat(0.0)
@@ -191,7 +191,7 @@ def _decide(pool: Pool, lines: Table, size: int, masks: Table) -> tuple[int, int
 
 
 @bare
-def _centre(pool: Pool, block: int, count: int, scales: Table, masks: Table) -> int:
+def _centre(pool: Pool, block: int, count: int, scales: Array, masks: Array) -> int:
     """The weight of the rows that are wrong (masks[1]) at Σ scales[k]·generator[k]."""
     zero = splat(0.0)
     for k in range(len(scales)):
@@ -215,7 +215,7 @@ def _centre(pool: Pool, block: int, count: int, scales: Table, masks: Table) -> 
 
 @bare
 def _over_cap(
-    integers: Table, numbers: int, mask: Table, size: int, copies: Table, caps: Table, frame: Table
+    integers: Array, numbers: int, mask: Array, size: int, copies: Array, caps: Array, frame: Array
 ) -> bool:
     """Add the masked rows to the frame's mistakes of each kind, and test them against the caps."""
     for c in range(size // WIDTH if len(copies) else 0):

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, Pool, Table, padded
-from ermsolve.search.cones.lanes import WIDTH, at_most, least, load, lowest, most, muladd, splat
-from ermsolve.search.cones.record import Log, put_group, put_row
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, padded
+from ermsolve.search.cones.proof_writer import Log, put_group, put_row
+from ermsolve.search.cones.simd import WIDTH, at_most, least, load, lowest, most, muladd, splat
 
 GROUP = 512  # rows that are matched together
 WORDS = GROUP // 64
@@ -25,15 +25,15 @@ _LENIENT = 1.00001  # the filter lets ties through; `conflict` has the last word
 @bare
 def matched(
     pool: Pool,
-    weights: Table,
+    weights: Array,
     n: int,
     low: int,
     lows: int,
     high: int,
     highs: int,
     need: int,
-    graph: Table,
-    flow: Table,
+    graph: Array,
+    flow: Array,
     log: Log,
 ) -> int:
     """The weight of pairs between two blocks, which is taken off their rows. Stops at `need`.
@@ -79,7 +79,7 @@ def matched(
 
 @bare
 def _neighbours(
-    pool: Pool, n: int, row: int, step: int, high: int, stride: int, graph: Table, i: int
+    pool: Pool, n: int, row: int, step: int, high: int, stride: int, graph: Array, i: int
 ) -> None:
     """The high rows b for which some s has s·a + b ≤ 0, as far as float32 can tell."""
     for w in range((stride + 63) // 64):
@@ -115,7 +115,7 @@ def limits(a: np.float32) -> tuple[np.float32, np.float32, np.float32]:
 
 
 @bare
-def _free_neighbour(graph: Table, flow: Table, i: int, words: int) -> int:
+def _free_neighbour(graph: Array, flow: Array, i: int, words: int) -> int:
     for w in range(words):
         free = graph[i, w] & flow[SETS, _FREE + w]
         if free:
@@ -124,7 +124,7 @@ def _free_neighbour(graph: Table, flow: Table, i: int, words: int) -> int:
 
 
 @bare
-def _search(graph: Table, flow: Table, start: int, words: int) -> int:
+def _search(graph: Array, flow: Array, start: int, words: int) -> int:
     """The free high row at the end of an augmenting path, or -1. FROM leads back along it."""
     for w in range(words):
         flow[SETS, _SEEN + w] = flow[SETS, _DEAD + w]
@@ -154,7 +154,7 @@ def _search(graph: Table, flow: Table, start: int, words: int) -> int:
 
 
 @bare
-def _augment(flow: Table, start: int, end: int, amount: int, pairs: int) -> tuple[int, int]:
+def _augment(flow: Array, start: int, end: int, amount: int, pairs: int) -> tuple[int, int]:
     """Push weight along the path to `end`. OWNER is the latest pair of each high row."""
     j = flow[FROM, end]
     while j >= 0:

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import VALUES, Pool, Table, padded
-from ermsolve.search.cones.lanes import WIDTH, at_most, load, lowest, ones, splat
+from ermsolve.search.cones.blocks import VALUES, Array, Pool, padded
+from ermsolve.search.cones.simd import WIDTH, at_most, load, lowest, ones, splat
 
 WORDS = 8  # edges are compared on this many times 64 rows, which come shuffled
 SAMPLES = 23  # crossing rows, of which the median is taken
@@ -25,9 +25,9 @@ def chosen_split(
     block: int,
     count: int,
     stalled: bool,
-    masks: Table,
-    signs: Table,
-    ratios: Table,
+    masks: Array,
+    signs: Array,
+    ratios: Array,
 ) -> tuple[int, int, float, float]:
     """An edge (u, v), its better end first, and float32 values p and q for its point p·u + q·v.
 
@@ -47,7 +47,7 @@ def chosen_split(
 
 
 @bare
-def _note_signs(pool: Pool, n: int, values: int, stride: int, masks: Table, signs: Table) -> int:
+def _note_signs(pool: Pool, n: int, values: int, stride: int, masks: Array, signs: Array) -> int:
     """Bit sets of the rows with each sign at each generator, and of those with extra votes."""
     size, zero = min(stride, 64 * WORDS), splat(0.0)
     words = (size + 63) // 64
@@ -68,12 +68,12 @@ def _note_signs(pool: Pool, n: int, values: int, stride: int, masks: Table, sign
 
 
 @bare
-def _crossing(signs: Table, w: int, u: int, v: int) -> int:
+def _crossing(signs: Array, w: int, u: int, v: int) -> int:
     return signs[w, 2 * u] & signs[w, 2 * v + 1] | signs[w, 2 * u + 1] & signs[w, 2 * v]
 
 
 @bare
-def _busiest_edge(n: int, words: int, signs: Table, row: int) -> tuple[int, int]:
+def _busiest_edge(n: int, words: int, signs: Array, row: int) -> tuple[int, int]:
     """Among the edges that `row` crosses, or among all if it is -1."""
     best = 0
     for u in range(n):
@@ -102,7 +102,7 @@ def _most_zeros(pool: Pool, n: int, values: int, count: int) -> int:
 
 @bare
 def _median(
-    pool: Pool, us: int, vs: int, words: int, u: int, v: int, signs: Table, ratios: Table
+    pool: Pool, us: int, vs: int, words: int, u: int, v: int, signs: Array, ratios: Array
 ) -> tuple[int, float, float]:
     """A row that crosses near the median, by preference a tied one, and ratios that do as well."""
     taken = 0

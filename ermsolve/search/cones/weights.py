@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.search.cones.blocks import WEIGHT_BITS
-from ermsolve.search.cones.cone import Space
+from ermsolve.search.cones.cone import Coordinates
 from ermsolve.search.incumbent import Incumbent
 
 
@@ -26,7 +26,7 @@ class Weights(NamedTuple):
         return (total << self.shift) - self.excess
 
 
-def shortened(space: Space, incumbent: Incumbent) -> Weights:
+def shortened(space: Coordinates, incumbent: Incumbent) -> Weights:
     """Round down, except on the incumbent's mistakes.
 
     Those are rounded up and charged for, so that the incumbent's own cell loses nothing to the

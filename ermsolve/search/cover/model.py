@@ -28,6 +28,13 @@ class Node:
     status: NDArray[np.int8]  # UNCHECKED, PROVEN or REJECTED for each
     tight: Integers  # the rows of the basis
 
+    @classmethod
+    def root(cls, system: System) -> "Node":
+        counts = len(system.A), int(np.count_nonzero(system.signs)) + 1
+        state = np.repeat(np.array([FREE, FORCED], np.int8), counts)
+        cuts = np.empty((0, system.A.shape[1] + 1), np.uint32)
+        return cls(system.certain, state, cuts, np.empty(0, np.int8), np.empty(0, np.int64))
+
 
 class Model:
     """The system's m rows, then rows that are always forced: the fixed signs, and the padding."""
@@ -43,11 +50,6 @@ class Model:
         noise = np.random.default_rng(seed).uniform(0, _PERTURBATION, len(self.weights))
         self.capacity = self.weights * (1 - noise)
         self.equations = np.vstack([_rounded(self.checker.A).T, np.ones(self.padding)])
-
-    def root(self) -> Node:
-        state = np.where(np.arange(self.padding + 1) < self.m, FREE, FORCED).astype(np.int8)
-        cuts = np.empty((0, self.width), np.uint32)
-        return Node(self.system.certain, state, cuts, np.empty(0, np.int8), np.empty(0, np.int64))
 
 
 def _rounded(A: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.exact import TINY, Floats, Integers
 from ermsolve.runtime.run import Run
-from ermsolve.search.cover import packing, walk
+from ermsolve.search.cover import separation, simplex
 from ermsolve.search.cover.model import DROPPED, FREE, PROVEN, REJECTED, UNCHECKED, Model, Node
 
 _LARGEST_BASIS = 700  # its inverse still takes a fraction of a second
@@ -45,7 +45,7 @@ class Relaxation:
         self.basic, self.tight = np.arange(size), np.zeros(size, np.int64)
         self.tight[: self.k] = node.tight
         self.inverse, self.y = np.empty((size, size)), np.zeros(size)
-        if not packing.factor(self.cuts, self.tight, self.k, len(self.state), self.inverse):
+        if not simplex.factor(self.cuts, self.tight, self.k, len(self.state), self.inverse):
             self.k = 0
         self.z, self.total = np.zeros(len(self.state)), 0.0
         self.rows = np.flatnonzero(~dropped[:-1])
@@ -59,19 +59,21 @@ class Relaxation:
         if self.empty:
             return
         pivots = min(_PIVOTS, 1 + _SLICE // (5 * len(self.z) + self.cuts.size))
-        self.k, self.total = packing.optimise(
+        self.k, self.total = simplex.optimise(
             self.cuts, self.value, self.model.capacity, self.free, self.basic, self.tight, self.k,
             self.inverse, pivots, enough * (1 + _MARGIN), self.y, self.z,
         )  # fmt: skip
 
     def vertex(self, rows: Integers) -> tuple[Floats, Integers] | None:
-        """A table and a basis for `walk`, unless these rows look separable."""
+        """A table and a basis for `separation`, unless these rows look separable."""
         table = np.zeros((self.model.width, len(rows) + 2))
         table[:, :-2], table[-1, -2:] = self.model.equations[:, rows], 1
         basis, steps = np.zeros(len(table), np.int64), 1 + _SLICE // table.size
         for first in range(0, 50 * len(table) if len(rows) else 0, steps):
             last = min(first + steps, 50 * len(table))
-            if (outcome := walk.start(table, basis, self.random, first, last)) or self.run.over:
+            if (
+                outcome := separation.find_vertex(table, basis, self.random, first, last)
+            ) or self.run.over:
                 return (table, basis) if outcome > 0 else None
         return None
 
@@ -88,7 +90,9 @@ class Relaxation:
         crowding = _ROOT_CROWDING if self.root else _CROWDING
         # The power favours a few rows with much z over many with little.
         cost = z**0.7 + self.free * (_BREADTH + crowding * full**2)
-        count = walk.walk(table, basis, self.rows, z, cost, steps, self.random, found)
+        count = separation.find_conflicts(
+            table, basis, self.rows, z, cost, steps, self.random, found
+        )
         self.add(found[:count], UNCHECKED)
         return count
 

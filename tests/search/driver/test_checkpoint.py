@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,9 @@ from ermsolve import Halfspaces, InputError, Problem, read, solve, solver
 from ermsolve.files.verification import verify
 from ermsolve.result import judge
 from ermsolve.runtime.run import Run
-from ermsolve.search.cones import journal, sweep, walker
+from ermsolve.search import driver
+from ermsolve.search.cones import descent, stack
+from ermsolve.search.cover import tree
 from ermsolve.search.incumbent import Incumbent
 from tests.brute_force import least_loss
 from tests.samples import awkward
@@ -24,9 +25,10 @@ from tests.samples import awkward
 SLOW = """
 import time
 from ermsolve.cli import main
-from ermsolve.search.cones import journal, sweep, walker
-journal.INTERVAL, sweep._SLICE, advance = 0.02, 2000, walker.Walker.advance
-walker.Walker.advance = lambda *args, **more: time.sleep(0.01) or advance(*args, **more)
+from ermsolve.search import driver
+from ermsolve.search.cones import descent, stack
+driver.INTERVAL, descent._SLICE, advance = 0.02, 2000, stack.Stack.advance
+stack.Stack.advance = lambda *args, **more: time.sleep(0.01) or advance(*args, **more)
 main("solve flips-5d --checkpoint state --proof proof --threads 2".split())
 """
 
@@ -73,7 +75,7 @@ def test_killed_at_random_moments():
     ],
 )
 def test_many_short_runs_reach_the_optimum(monkeypatch, name, kind, proof):
-    monkeypatch.setattr(sweep, "_SLICE", 1000)
+    monkeypatch.setattr(descent, "_SLICE", 1000)
     problem = read(name, hypotheses=kind)
     method = solver("cones", heuristic=False, checkpoint="state", proof=proof)
     results = []
@@ -90,10 +92,10 @@ def test_many_short_runs_reach_the_optimum(monkeypatch, name, kind, proof):
         verify(problem, again, proof)
 
 
-def test_the_ladder_is_resumed(monkeypatch):
-    monkeypatch.setattr("ermsolve.search.cones.WORK_PER_SECOND", 1e5)
-    monkeypatch.setattr(sweep, "_SLICE", 20_000)
-    monkeypatch.setattr(journal, "INTERVAL", 0.01)
+def test_rising_targets_are_resumed(monkeypatch):
+    monkeypatch.setattr("ermsolve.search.driver.targets.WORK_PER_SECOND", 1e5)
+    monkeypatch.setattr(descent, "_SLICE", 20_000)
+    monkeypatch.setattr(driver, "INTERVAL", 0.01)
     problem = read("iris-versicolor")
     method = solver("cones", heuristic=False, checkpoint="state", proof="proof")
     bounds = []
@@ -107,9 +109,22 @@ def test_the_ladder_is_resumed(monkeypatch):
     assert len(set(bounds)) > 2
 
 
+@pytest.mark.parametrize("bases", [1, 2000])
+def test_cover_carries_on_from_its_bound(monkeypatch, bases):
+    monkeypatch.setattr(tree, "_SAVED_BASES", bases)
+    problem = read("new-thyroid", hypotheses=Halfspaces(nonnegative=[0]))
+    method, bounds = solver("cover", heuristic=False, checkpoint="state"), []
+    while not (result := cut_short(problem, method, 30, 1 + len(bounds) % 2)).optimal:
+        assert len(bounds) < 300
+        bounds.append(result.lower_bound)
+    assert bounds == sorted(bounds)
+    assert len(set(bounds)) > 1
+    assert result.loss == solve(problem, "cones").loss
+
+
 def test_a_search_in_integers_is_paused_and_not_begun_again(monkeypatch):
-    monkeypatch.setattr(walker, "_DEEPEST", 4)  # the kernel hands back nearly everything,
-    monkeypatch.setattr(walker, "_FEW", 100)  # and does not get it again
+    monkeypatch.setattr(stack, "_DEEPEST", 4)  # the kernel hands back nearly everything,
+    monkeypatch.setattr(stack, "_FEW", 100)  # and does not get it again
     X, y = awkward("normal", 3, rows=12)
     problem = Problem(X, y)
     method = solver("cones", heuristic=False, checkpoint="state", proof="proof")
@@ -128,11 +143,10 @@ def test_a_run_that_ends_before_the_cones_is_saved_and_its_lp_is_tried_again():
 
 def test_one_search_at_a_time():
     problem, method = read("parity"), solver("cones", checkpoint="state")
-    first = journal.Journal(Incumbent(problem, Run()), checkpoint="./state")
-    with closing(first), pytest.raises(InputError, match="another search is using"):
+    first = driver.Driver(Incumbent(problem, Run()), checkpoint="./state")
+    with first, pytest.raises(InputError, match="in use by another search"):
         solve(problem, method)
     assert solve(problem, method).optimal
-    assert [path.name for path in Path().iterdir()] == ["state"]
 
 
 @pytest.mark.parametrize("room", range(3))
@@ -150,7 +164,9 @@ def test_a_full_disk_costs_neither_the_result_nor_the_checkpoint(monkeypatch, ro
     with monkeypatch.context() as patch:
         patch.setattr("os.fsync", fsync)
         with pytest.warns(UserWarning, match="No space left"):
-            assert solve(problem, method).lower_bound == 25
+            result = solve(problem, method)
+    assert result.lower_bound == 25
+    assert "proof" in result.details["unwritten"]
     verify(problem, solve(problem, method), "proof")
 
 
@@ -186,9 +202,11 @@ def test_refusals():
     for name in ("state", "state.pieces"):
         with pytest.raises(InputError, match="needs the name"):
             solve(problem, solver("cones", checkpoint="state", proof=name))
-    Path("state.pieces").write_bytes(b"")
-    with pytest.raises(InputError, match="missing or cut off"):
-        solve(problem, method)
+    pieces = Path("state.pieces").read_bytes()
+    for damaged in (b"", pieces[:-1], pieces[:-1] + bytes([pieces[-1] ^ 1])):
+        Path("state.pieces").write_bytes(damaged)
+        with pytest.raises(InputError, match="cut off or damaged"):
+            solve(problem, method)
     text = Path("state").read_text()
     for damaged in (text[:-9], text.replace('"bound": 5', '"bound": 6'), "a,b\n", "[]"):
         Path("state").write_text(damaged)

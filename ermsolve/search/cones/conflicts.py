@@ -7,11 +7,11 @@ come shuffled: that keeps the cost linear, and the first group tells whether to 
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import VALUES, Pool, Table, copy_rows, padded
+from ermsolve.search.cones.blocks import VALUES, Array, Pool, copy_rows, padded
 from ermsolve.search.cones.chains import chained
-from ermsolve.search.cones.lanes import WIDTH, load, ones, packed, splat, store, tally, weighty
 from ermsolve.search.cones.pairs import GROUP, matched
-from ermsolve.search.cones.record import Log
+from ermsolve.search.cones.proof_writer import Log
+from ermsolve.search.cones.simd import WIDTH, load, ones, packed, splat, store, tally, weighty
 
 # Measured shares, which decide when to give up and never what is proven.
 _BEST_SHARE = 0.75  # conflicts seldom weigh more than this much of the low rows
@@ -28,16 +28,16 @@ def room_for_packing(count: int, n: int) -> int:
 @bare
 def reaches(
     pool: Pool,
-    weights: Table,
+    weights: Array,
     block: int,
     count: int,
     low_weight: int,
     need: int,
     low: int,
-    masks: Table,
-    lines: Table,
-    graph: Table,
-    flow: Table,
+    masks: Array,
+    lines: Array,
+    graph: Array,
+    flow: Array,
     log: Log,
 ) -> tuple[bool, int]:
     """Whether conflicts among the rows of a block weigh `need`, and the work that it took to tell.

@@ -36,7 +36,7 @@ def _leaving(table: Floats, j: int) -> int:
 
 
 @kernel
-def start(table: Floats, basis: Integers, state: Integers, first: int, last: int) -> int:
+def find_vertex(table: Floats, basis: Integers, state: Integers, first: int, last: int) -> int:
     """Take these steps from a fresh table to a vertex. 1: there; -1: there is none; 0: go on."""
     n, m = len(table) - 1, table.shape[1] - 2
     for step in range(first, last):
@@ -66,7 +66,7 @@ def start(table: Floats, basis: Integers, state: Integers, first: int, last: int
 
 
 @kernel
-def walk(
+def find_conflicts(
     table: Floats,
     basis: Integers,
     rows: Integers,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.proofs.format import LEAF, OPEN, SPLIT
-from ermsolve.search.cones import kernel, pairs, record, splits
+from ermsolve.search.cones import kernel, pairs, proof_writer, splits
 from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS
 from ermsolve.search.cones.cone import Cone, Generators, flipped, reduced, split
 from ermsolve.search.cones.kernel import (
@@ -23,7 +23,7 @@ from ermsolve.search.cones.kernel import (
     U,
     V,
 )
-from ermsolve.search.cones.lanes import WIDTH
+from ermsolve.search.cones.simd import WIDTH
 from ermsolve.search.cones.values import upper_bounds
 from ermsolve.search.cones.weights import shortened
 from ermsolve.search.incumbent import Incumbent
@@ -35,7 +35,7 @@ _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
 
 
-class Walker:
+class Stack:
     """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Walker:
         self._weights = shortened(space, incumbent)
         bounds, self._generators, scaled = upper_bounds(cone)
         self._write, self._flip = write, cone.flips.start
-        self._log = record.new_log(space, scaled if write else None)
+        self._log = proof_writer.new_log(space, scaled if write else None)
         n, m = space.n, len(space.weights)
         rows = int(((bounds[:n] > 0).any(axis=0) & (bounds[:n] < 0).any(axis=0)).sum())
         self._history = (*cone.history, rows if cone.flips == range(1) else m)
@@ -90,7 +90,7 @@ class Walker:
             self._weights.to_kernel(hope),
             work,
             self._log,
-            record.FULL,
+            proof_writer.FULL,
             self.space.copies,
             self.space.caps,
             self._scales,
@@ -102,7 +102,7 @@ class Walker:
             self._rewrite(self._state[DEPTH] + 1, LEAF, 0)
         elif event == kernel.DONE and self._write and size:
             trees, unit = data[:size].tobytes(), 1 << self._weights.shift
-            self._write(record.piece(self.space, self._generators, self._flip, trees, unit))
+            self._write(proof_writer.piece(self.space, self._generators, self._flip, trees, unit))
         return event, int(self._state[NODES]), int(self._state[WORK])
 
     def _rewrite(self, depth: int, *numbers: int) -> None:
@@ -117,7 +117,7 @@ class Walker:
     def spent(self) -> bool:
         """Whether its log is full, or its weights were rounded for an earlier incumbent."""
         stale = self._weights.shift and self._best is not self._incumbent.hypothesis
-        return bool(stale or self._log[1][0] >= record.FULL)
+        return bool(stale or self._log[1][0] >= proof_writer.FULL)
 
     def dissolve(self) -> list[Cone]:
         """End the walk, and return what is left of it, the largest cone first."""
@@ -166,8 +166,8 @@ class Walker:
                 self._state[DEPTH] = depth - 1
                 self._rewrite(depth, OPEN)
                 if self._write:
-                    tree = record.encoded(SPLIT, u, v, abs(y), 0, abs(x), 0, OPEN, OPEN)
-                    self._write(record.piece(self.space, generators, 0, tree))
+                    tree = proof_writer.encoded(SPLIT, u, v, abs(y), 0, abs(x), 0, OPEN, OPEN)
+                    self._write(proof_writer.piece(self.space, generators, 0, tree))
                 halves = split(generators, u, v, abs(y), abs(x))
                 return [Cone(self.space, reduced(half), history=self._history) for half in halves]
         return []

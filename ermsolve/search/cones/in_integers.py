@@ -23,7 +23,7 @@ class _Row(NamedTuple):
     name: int  # its row in the problem
 
 
-def settle(
+def cells(
     cone: Cone, cutoff: Callable[[], int], note: Callable[..., object]
 ) -> Iterator[tuple[int, Halfspace] | None]:
     """Yield each cell that costs less than `cutoff()`, with its cost, and None between nodes.

@@ -7,21 +7,21 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.proofs.format import GROUP_SIZES
+from ermsolve.proofs.format import GROUP_SIZES, hexadecimal
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import Table
-from ermsolve.search.cones.cone import Generators, Space, hexadecimal
-from ermsolve.search.cones.lanes import lowest
+from ermsolve.search.cones.blocks import Array
+from ermsolve.search.cones.cone import Coordinates, Generators
+from ermsolve.search.cones.simd import lowest
 
 # Bytes, of which there are none without a proof; how many are written; and for each row's number,
 # its row in the problem, or ~row if its values are scaled.
-Log: TypeAlias = tuple[Table, Table, Table]
+Log: TypeAlias = tuple[Array, Array, Array]
 
 FULL = 2**22  # bytes; past this, the kernel pauses for the piece to be closed
 _NODE, _ROW = 2**16, 128  # bytes that one more node can take, and more for each row
 
 
-def new_log(space: Space, scaled: NDArray[np.bool_] | None) -> Log:
+def new_log(space: Coordinates, scaled: NDArray[np.bool_] | None) -> Log:
     """A log for a walk in which these rows are scaled, or with None, one that keeps nothing."""
     at = np.zeros(1, np.int64)
     if scaled is None:
@@ -75,7 +75,9 @@ def encoded(*numbers: int) -> bytes:
     return bytes(result)
 
 
-def piece(space: Space, generators: Generators, flip: int, trees: bytes, unit: int = 1) -> bytes:
+def piece(
+    space: Coordinates, generators: Generators, flip: int, trees: bytes, unit: int = 1
+) -> bytes:
     """The trees of a cone, one for each flip from `flip` on. Their weights count `unit` times."""
     head = {
         "space": space.description,

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +11,10 @@ from ermsolve import Halfspaces, Problem, read, solve, solver
 from ermsolve.cli import main
 from ermsolve.files.verification import verify
 from ermsolve.runtime.run import Run
-from ermsolve.search.cones import journal, remote
-from ermsolve.search.cones.roots import Roots
-from ermsolve.search.cones.sweep import Sweep
+from ermsolve.search import driver
+from ermsolve.search.cones.tree import ConeTree
+from ermsolve.search.driver import workers
+from ermsolve.search.driver.frontier import Frontier
 from ermsolve.search.incumbent import Incumbent
 
 
@@ -22,17 +22,17 @@ from ermsolve.search.incumbent import Incumbent
 def merged(tmp_path, monkeypatch):
     """The answers of the tasks. Nearly all of the search goes to the cluster, in small tasks."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ermsolve.search.cones.Search.climb", lambda *_: True)
-    monkeypatch.setattr("ermsolve.search.cones.WORK_PER_SECOND", 1)
-    monkeypatch.setattr(remote, "TASK_SECONDS", 0)
-    monkeypatch.setattr(remote, "_SPLIT_SECONDS", 0)
-    answers, merge = [], remote._merge
-    monkeypatch.setattr(remote, "_merge", lambda *args: answers.append(args[1]) or merge(*args))
+    monkeypatch.setattr("ermsolve.search.driver.Search.climb", lambda *_: True)
+    monkeypatch.setattr("ermsolve.search.driver.targets.WORK_PER_SECOND", 1)
+    monkeypatch.setattr(workers, "TASK_SECONDS", 0)
+    monkeypatch.setattr(workers, "_SPLIT_SECONDS", 0)
+    answers, merge = [], workers._merge
+    monkeypatch.setattr(workers, "_merge", lambda *args: answers.append(args[1]) or merge(*args))
     return answers
 
 
 def test_workers_find_and_prove_the_optimum(client, merged, monkeypatch):
-    monkeypatch.setattr(journal, "INTERVAL", 0.1)
+    monkeypatch.setattr(driver, "INTERVAL", 0.1)
     problem = read("iris-versicolor", hypotheses=Halfspaces(max_features=2))
     method = solver("cones", heuristic=False, proof="p", checkpoint="c", client=client)
     result = solve(problem, method)
@@ -59,23 +59,28 @@ def test_the_command_keeps_its_limit_and_resumes(client, merged):
 def test_a_task_rounds_long_weights_to_suit_the_incumbent():
     iris, run = read("iris-versicolor"), Run()
     problem = Problem(iris.X, iris.y, sample_weight=np.random.default_rng(0).random(150))
-    incumbent, roots = Incumbent(problem, run), Roots(problem, 0)
+    incumbent, tree = Incumbent(problem, run), ConeTree(problem, 0)
     incumbent.offer(solve(problem, "cones").hypothesis)
-    sweep = Sweep(roots, journal.Journal(incumbent), incumbent.cost)
-    job = remote._Job.of(sweep, sweep.deal(1, 1), run)
-    answer = remote._task(roots, replace(job, seconds=60))
-    assert (answer.cones["open"], answer.better, answer.counts["cones"]) == ([], None, 1)
+    job = workers._job(Frontier(tree, incumbent, incumbent.cost, []), [tree.root()], run)
+    answer = workers._task(tree, workers._Sealed(job._replace(seconds=60)))
+    assert (answer.pieces["open"], answer.better, answer.counts["cones"]) == ([], None, 1)
+
+
+def test_cover_runs_on_the_workers(client, merged):
+    result = solve(read("new-thyroid"), solver("cover", heuristic=False, client=client))
+    assert len(merged) > 4
+    assert result.lower_bound == result.loss == 11
 
 
 def test_a_worker_dies(client, merged, monkeypatch):
-    victim, merge = min(client.run(os.getpid).values()), remote._merge
+    victim, merge = min(client.run(os.getpid).values()), workers._merge
 
     def killing(*args):
         merge(*args)
         if len(merged) == 2:
             os.kill(victim, signal.SIGKILL)
 
-    monkeypatch.setattr(remote, "_merge", killing)
+    monkeypatch.setattr(workers, "_merge", killing)
     problem = read("mammographic")
     result = solve(problem, solver("cones", proof="p", client=client))
     assert len(merged) > 6
@@ -85,14 +90,14 @@ def test_a_worker_dies(client, merged, monkeypatch):
 
 
 def test_the_search_outlives_its_scheduler(client, merged, monkeypatch):
-    victim, merge = client.run_on_scheduler(os.getpid), remote._merge
+    victim, merge = client.run_on_scheduler(os.getpid), workers._merge
 
     def killing(*args):
         merge(*args)
         if len(merged) == 1:
             os.kill(victim, signal.SIGKILL)
 
-    monkeypatch.setattr(remote, "_merge", killing)
+    monkeypatch.setattr(workers, "_merge", killing)
     problem = read("iris-versicolor")
     method = solver("cones", heuristic=False, proof="p", client=client.scheduler.address)
     with pytest.warns(UserWarning, match="the cluster failed"):

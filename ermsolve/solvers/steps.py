@@ -1,0 +1,179 @@
+"""Carry out a schedule for halfspaces. Its steps share one incumbent, and each search resumes."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ermsolve.basics.arguments import check_switch
+from ermsolve.linear.presolve import System, independent, presolve
+from ermsolve.problem import Problem
+from ermsolve.proofs.conflict import Conflict
+from ermsolve.result import Claim
+from ermsolve.runtime.run import Run
+from ermsolve.search import local
+from ermsolve.search.cones import tree as cones
+from ermsolve.search.convex.separate import separate
+from ermsolve.search.cover import tree as cover
+from ermsolve.search.driver import Driver
+from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.local import restricted
+from ermsolve.solvers.branching import Branching
+from ermsolve.solvers.tidy import tidy_claim
+
+_EFFORT_PER_SECOND = 400  # of the local search, roughly
+_CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
+
+
+class Shape(NamedTuple):
+    """All that a schedule may depend on."""
+
+    columns: int  # that are independent, with the bias
+    mistakes: float  # of the best rule so far, less those that no rule avoids
+    rows: int = 100  # that are distinct
+    restricted: bool = False  # by caps or max_features
+    time_limit: float = 60
+    threads: int = 1
+
+
+class Step(NamedTuple):
+    """`work` is in seconds on one core, and for a search counts its earlier steps of that kind.
+
+    With `targets`, the step proves rising bounds, and goes on to the whole proof if that comes
+    within reach. `clock` is the most seconds that the step may last.
+    """
+
+    method: Literal["lp", "local", "cones", "cover"]
+    work: float = math.inf
+    targets: bool = False
+    clock: float = math.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scheduled(Branching):
+    """`heuristic=False` leaves out the LP and the local search, which give a start."""
+
+    heuristic: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_switch("heuristic", self.heuristic)
+
+    @abstractmethod
+    def schedule(self, shape: Shape) -> list[Step]:
+        """It is asked again after each step, for the first step that has not been taken."""
+
+    def load(self, problem: Problem) -> None:
+        super().load(problem)
+        cones.load()
+        cover.load()
+        if self.heuristic:
+            local.load()
+
+    def claim(self, problem: Problem, run: Run) -> Claim:
+        incumbent = Incumbent(problem, run)
+        with self.driver(incumbent) as driver:
+            steps = _Steps(driver, run)
+            taken: list[Step] = []
+            method = "presolve"
+            while not (incumbent.closed or run.over):
+                plan = self.schedule(steps.shape())
+                plan = [
+                    step for step in plan if self.heuristic or step.method not in ("lp", "local")
+                ]
+                if not (step := next((step for step in plan if step not in taken), None)):
+                    break
+                before = incumbent.bound
+                steps.take(step)
+                taken.append(step)
+                if incumbent.bound > before or (incumbent.closed and not before):
+                    method = step.method
+        details = {"method": method, "methods": list(dict.fromkeys(step.method for step in taken))}
+        return tidy_claim(incumbent, steps.system, **details, **driver.details, **steps.advice())
+
+
+class _Steps:
+    def __init__(self, driver: Driver, run: Run) -> None:
+        self.driver, self.run, self.incumbent = driver, run, driver.incumbent
+        self.problem = problem = driver.incumbent.problem
+        self.system = system = presolve(problem)
+        self.incumbent.prove(system.certain)
+        size = system.kind.max_features
+        self._choosing = size is not None and size < system.X.shape[1]
+        self._restricted = self._choosing or bool(problem.caps)
+        self._searched = 0  # turns of the local search
+        self._earlier = driver.notes.get("local", 0)  # its longest turn before this run
+
+    def shape(self) -> Shape:
+        system, weights = self.system, self.system.weights
+        # The first steps need no shape, and may end the run before the columns are looked at.
+        columns = (self._reduced if self._searched and not self._choosing else system).A.shape[1]
+        avoidable = min(self.incumbent.cost - system.certain, total := int(weights.sum()))
+        mistakes = avoidable * len(weights) / (total or 1)
+        return Shape(
+            columns, mistakes, len(weights), self._restricted, self.run.time_limit, self.run.threads
+        )
+
+    def take(self, step: Step) -> None:
+        run = self.run.part(step.clock)
+        if step.method == "lp":
+            self._separate(run)
+        elif step.method == "local":
+            self._search_locally(run, step.work)
+        else:
+            search = self.driver.search(self._cones if step.method == "cones" else self._cover)
+            (search.prove if step.targets else search.attempt)(run, step.work)
+
+    def advice(self) -> dict[str, str]:
+        incumbent, features = self.incumbent, self.system.X.shape[1]
+        if incumbent.closed or self.run.interrupt.is_set():
+            return {}
+        if incumbent.bound >= _CLOSE * incumbent.cost or features <= 5:
+            return {"advice": "more time; a checkpoint keeps the work from one run to the next"}
+        fewer = "a lower max_features" if self._choosing else "fewer features (max_features)"
+        return {"advice": f"{fewer}, a points card (the class card), or much more time"}
+
+    @cached_property
+    def _reduced(self) -> System:
+        return independent(self.system)
+
+    @cached_property
+    def _cones(self) -> cones.ConeTree:
+        return cones.ConeTree(
+            self.problem, self.run.seed, None if self._choosing else self._reduced
+        )
+
+    @cached_property
+    def _cover(self) -> cover.CoverTree:
+        return cover.CoverTree(self.problem, self.run.seed, self._reduced)
+
+    def _separate(self, run: Run) -> None:
+        system, incumbent = self.system, self.incumbent
+        if incumbent.bound > system.certain:
+            return
+        if self.driver.resumed:  # an LP that the last run had no time for must not take all of this
+            run = run.part(run.remaining / 2)
+        rows = np.flatnonzero(system.weights)
+        verdict = separate(system, run, None if len(rows) == len(system.A) else rows)
+        if isinstance(verdict, Conflict):
+            incumbent.prove(system.certain + int(system.weights[rows].min()))
+            if self.driver.proof:
+                self.driver.proof.note(verdict)
+        elif verdict is not None:
+            incumbent.offer(system.hypothesis(verdict))
+
+    def _search_locally(self, run: Run, work: float) -> None:
+        self._searched += 1
+        if work <= 2 * self._earlier:
+            return
+        if self._searched > 1:
+            self.driver.save()  # no checkpoint is written during this step
+        run = replace(run.part(run.remaining / 2), seed=run.seed + self._searched)
+        if self._restricted:
+            restricted.search(self.incumbent, run, work * _EFFORT_PER_SECOND)
+        else:
+            local.search(self._reduced, self.incumbent, run, work * _EFFORT_PER_SECOND)
+        self.driver.notes["local"] = max(work, self.driver.notes.get("local", 0))
