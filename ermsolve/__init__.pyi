@@ -10,6 +10,7 @@ from .files.results import save as save
 from .files.verification import verify as verify
 from .formulations import formulate as formulate
 from .hypotheses.box import Boxes as Boxes
+from .hypotheses.card import Cards as Cards
 from .hypotheses.conjunction import Conjunctions as Conjunctions
 from .hypotheses.finite import Finite as Finite
 from .hypotheses.grid import GridHalfspaces as GridHalfspaces

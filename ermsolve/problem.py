@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
-from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Integers, Signs
+from ermsolve.basics.exact import Floats, Integers, Signs
+from ermsolve.basics.table import as_table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, check_class
+from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspaces
 
 H = TypeVar("H", bound=Hypothesis)
@@ -38,6 +39,7 @@ class Problem:
     ----------
     X : array, data frame or sparse matrix, shape (m, d)
         Each number is read to float64, and stands for that float's shortest decimal.
+        With `Cards`, it may also hold text, and None or NaN for a missing value.
     y : sequence of m labels
         Any two values.
     hypotheses : hypothesis class
@@ -52,6 +54,7 @@ class Problem:
     Attributes
     ----------
     X : read-only float64 array, shape (m, d)
+        With `Cards`, a table with a `shape`, whose rows `X[rows]` a card can predict.
     y : read-only array of 1 (positive) and -1 (negative), shape (m,)
     features, positive_label, negative_label, hypotheses
     """
@@ -66,19 +69,33 @@ class Problem:
         positive: Any = None,
         features: Sequence[str] | None = None,
     ) -> None:
-        if hasattr(X, "__len__") and not hasattr(X, "toarray") and not np.size(X[:1]):
+        if hasattr(X, "__len__") and 0 in (getattr(X, "shape", None) or np.shape(X[:1])):
             raise InputError("X has no rows or no columns; give at least one of each")
-        self.X, names = feature_matrix(X)
-        m, d = self.X.shape
-        self.features = _names(names if features is None else features, d)
+        table = as_table(X)
+        m, d = table.shape
+        self.features = _names(table.names if features is None else features, d)
+        self.table = replace(table, names=self.features)
         self.y, self.positive_label, self.negative_label = _sides(_column(y, "y", m), positive)
-        # Row i costs weights[i] * unit, so that solvers count in integers.
+        self.source: Source | None = None
+        # Row i costs weights[i] * unit, and an item of a card item_weight * unit, so that
+        # solvers count in integers.
         self.weights, self.unit = _weights(sample_weight, m)
+        self.item_weight = 0
+        self._adopt(hypotheses)
+
+    def _adopt(self, hypotheses: HypothesisClass) -> None:
         check_class(hypotheses)
+        self.X: Floats = hypotheses.member.view(self.table)
         hypotheses.validate(self.X, self.features)
         self.hypotheses = hypotheses
-        self.source: Source | None = None
-        for array in (self.X, self.y, self.weights):
+        item_cost = hypotheses.item_cost if isinstance(hypotheses, Cards) else 0
+        if item_cost or self.item_weight:
+            common = math.gcd(*self.weights.tolist())
+            ratio = item_cost / (common * self.unit)
+            self.weights = _narrow(self.weights.astype(object) // common * ratio.denominator)
+            self.unit *= Fraction(common, ratio.denominator)
+            self.item_weight = ratio.numerator
+        for array in (self.table.values, self.y, self.weights):
             array.flags.writeable = False
 
     def __repr__(self) -> str:
@@ -91,9 +108,23 @@ class Problem:
 
     def over(self, hypotheses: HypothesisClass) -> Self:
         """The same rows with another class."""
-        hypotheses.validate(self.X, self.features)
         other = copy.copy(self)
-        other.hypotheses = hypotheses
+        other._adopt(hypotheses)
+        return other
+
+    def take(self, rows: Any) -> Self:
+        """The problem on these rows, given as positions or as a mask.
+
+        Labels and weights mean what they did, and a card's cuts come from these rows alone.
+        To score a hypothesis on other rows, use `wrong(hypothesis)[rows]`.
+        """
+        rows = np.asarray(rows) if len(rows) else np.zeros(0, int)
+        other = copy.copy(self)
+        other.table, other.y, other.weights = self.table[rows], self.y[rows], self.weights[rows]
+        other.source = self.source and replace(self.source, lines=self.source.lines[rows])
+        if other.y.ndim != 1 or not other.weights.any():
+            raise InputError("take needs a list of rows, of which one at least has some weight")
+        other._adopt(self.hypotheses)
         return other
 
     def named(self, hypothesis: H) -> H:
@@ -121,7 +152,8 @@ class Problem:
 
     def cost(self, hypothesis: Hypothesis) -> int:
         """Its loss, in multiples of `unit`."""
-        return int(self.weights[self.wrong(hypothesis)].sum())
+        items = len(hypothesis.items) if isinstance(hypothesis, Card) else 0
+        return int(self.weights[self.wrong(hypothesis)].sum()) + self.item_weight * items
 
 
 def check_problem(caller: str, value: object) -> None:
@@ -196,4 +228,8 @@ def _weights(sample_weight: Any, m: int) -> tuple[Integers, Fraction]:
     integers //= common
     if integers.sum() * Fraction(common, scale) > 1e300:
         raise InputError("sample_weight adds up to more than 1e300; rescale it")
-    return integers.astype(np.int64 if integers.sum() < 2**62 else object), Fraction(common, scale)
+    return _narrow(integers), Fraction(common, scale)
+
+
+def _narrow(integers: Integers) -> Integers:
+    return integers.astype(np.int64 if integers.sum() < 2**62 else object)

@@ -61,7 +61,7 @@ class Result:
     mistakes : int
         The rows that are not strictly on their label's side.
     loss : int or Fraction
-        Their total weight.
+        Their total weight, plus the cost of a card's items.
     lower_bound : int or Fraction
         No member of the class has a smaller loss.
     optimal : bool
@@ -177,7 +177,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         if claim.stop == "infeasible":
             raise RefutedClaim(f"{solver} calls the class empty, but it has a member")
         wrong = np.flatnonzero(problem.wrong(hypothesis)).tolist()
-        loss = int(problem.weights[wrong].sum()) * problem.unit
+        loss = problem.cost(hypothesis) * problem.unit
         if claim.loss is not None and loss > rational(claim.loss):
             raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
         if bound > loss:

@@ -1,4 +1,4 @@
-"""Users' arrays, frames and sparse matrices, as checked float64 matrices."""
+"""Users' arrays and sparse matrices, as checked float64 matrices."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,17 +8,12 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, rational
-from ermsolve.basics.text import counted
 
 MAX_CELLS = 200_000_000  # 1.6 GB as float64
 
 
-def feature_matrix(X: Any, expected: Sequence[str] = ()) -> tuple[Floats, tuple[str, ...]]:
-    """Copy X to a finite matrix, and return its column names if it has any."""
-    names = tuple(map(str, getattr(X, "columns", ())))
-    if expected and set(expected) <= set(names):
-        by_name = dict(zip(names, X.columns, strict=True))
-        X, names = X[[by_name[name] for name in expected]], tuple(expected)
+def feature_matrix(X: Any, gaps: bool = False, names: Sequence[str | int] = ()) -> Floats:
+    """Copy X to a matrix of finite numbers and, with `gaps`, of NaN."""
     if hasattr(X, "toarray"):
         if X.shape[0] * X.shape[-1] > MAX_CELLS:
             raise InputError(f"X has shape {X.shape}; the limit is {MAX_CELLS:,} cells")
@@ -35,16 +30,14 @@ def feature_matrix(X: Any, expected: Sequence[str] = ()) -> tuple[Floats, tuple[
             f"X must have shape (rows, features), not {matrix.shape}; "
             "write one row as [[a, b]], or one feature as [[a], [b]]"
         )
-    if expected and matrix.shape[1] != len(expected):
-        raise InputError(f"X has {counted(matrix.shape[1], 'column')}, not {len(expected)}")
-    if not np.isfinite(matrix).all():
-        i, j = np.argwhere(~np.isfinite(matrix))[0]
+    if (bad := np.isinf(matrix) if gaps else ~np.isfinite(matrix)).any():
+        i, j = np.argwhere(bad)[0]
         value = "NaN" if np.isnan(matrix[i, j]) else "infinity"
         column = repr(names[j]) if names else j
         raise InputError(f"X has {value} in row {i}, column {column}; fill it in or drop the row")
     if given.dtype.kind in "iuO":
         _warn_of_long_integers(given[np.abs(matrix) >= 2**53])
-    return matrix, names
+    return matrix
 
 
 def _warn_of_long_integers(values: Any) -> None:

@@ -28,6 +28,16 @@ _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "nonpositive": ("--nonpositive", "their weights are 0 or less", _FEATURES),
     "max_false_positives": ("--max-false-positives", "at most K mistakes on negative rows", _COUNT),
     "max_false_negatives": ("--max-false-negatives", "at most K mistakes on positive rows", _COUNT),
+    "items": ("--items", "for --class card: at most K questions; default: 5", _COUNT),
+    "points": ("--points", "each worth from -P to P; default: 5", _COUNT | {"metavar": "P"}),
+    "cuts": (
+        "--cuts",
+        "N cuts in each numeric column, or all; default: 9. Again with age=40,60 for one column",
+        {"action": "append", "metavar": "N"},
+    ),
+    "item_cost": ("--item-cost", "an item must save C mistakes", {"metavar": "C"}),
+    "require": ("--require", "columns that must be on the card", COLUMNS),
+    "per_column": ("--per-column", "at most K items about any one column", _COUNT),
     "degree": ("--degree", "for --class polynomial; default: 2", _COUNT),
 }
 
@@ -51,7 +61,22 @@ def hypothesis_class(args: argparse.Namespace) -> HypothesisClass:
     given = {name: value for name in _CLASS_FLAGS if (value := getattr(args, name)) is not None}
     if foreign := given.keys() - {field.name for field in fields(kind)}:
         raise InputError(f"{_CLASS_FLAGS[min(foreign)][0]} does not apply to --class {args.kind}")
+    if "cuts" in given:
+        given["cuts"] = _cuts(given["cuts"])
     return kind(**given)
+
+
+def _cuts(words: Sequence[str]) -> Any:
+    cuts: dict[str, Any] = {}
+    for word in words:
+        column, equals, text = (part.strip() for part in word.rpartition("="))
+        if equals and text != "all" and cuts.get(column) != "all":
+            cuts[column] = [*cuts.get(column, ()), *text.split(",")]
+        elif (key := column if equals else "*") in cuts:
+            raise InputError(f"--cuts {word} contradicts an earlier --cuts; keep one")
+        else:
+            cuts[key] = int(text) if text.isdecimal() and len(text) < 10 else text
+    return cuts["*"] if set(cuts) == {"*"} else cuts
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:

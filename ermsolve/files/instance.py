@@ -10,12 +10,14 @@ import numpy as np
 from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
+from ermsolve.basics.table import Table as Typed
 from ermsolve.basics.text import counted, listed
 from ermsolve.files import features as columns
 from ermsolve.files import labels
 from ermsolve.files.formats import naming, read_table
 from ermsolve.files.table import Table
 from ermsolve.hypotheses.base import HypothesisClass
+from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.problem import Problem, Source
 from ermsolve.result import Result
@@ -154,27 +156,47 @@ def _problem(
     name: str, table: Table, hypotheses: HypothesisClass, options: Mapping[str, Any]
 ) -> Problem:
     roles = _roles(table, options)
-    one_hot = options["one_hot"] or False
+    raw = isinstance(hypotheses, Cards)
+    one_hot = options["one_hot"] or raw
     if not isinstance(one_hot, bool):
         one_hot = set(map(table.find, one_hot))
     numeric = [*roles.features, *filter(None, [roles.weight])]
     fields = columns.parse(table, numeric, one_hot, options["decimal"])
     label = columns.categorical(table, roles.label)
-    keep, dropped = columns.complete(table, [*fields, label], options["drop_missing"])
+    keep, dropped = columns.complete(
+        table,
+        [
+            *(fields[len(roles.features) :] if raw and not options["drop_missing"] else fields),
+            label,
+        ],
+        options["drop_missing"],
+    )
     costs = _costs(fields.pop(), keep, table) if roles.weight else None
     split = labels.sides(table, label, keep, options["positive"])
-    levels = _levels(fields, keep)
+    levels = {} if raw else _levels(fields, keep)
     columns.warn_of_identifiers(fields, keep)
-    X, names = columns.matrix(fields, levels, keep)
+    X: Any
+    if raw:
+        names = roles.features
+        texts = tuple(tuple(f.levels) if f.levels else None for f in fields)
+        X = Typed(np.column_stack([f.values[keep] for f in fields]) + 0.0, tuple(names), texts)
+    else:
+        X, names = columns.matrix(fields, levels, keep)
     weighted = costs is not None or options["class_weight"] is not None
     weights, scale = (
         labels.weights(split, costs, options["class_weight"]) if weighted else (None, 1)
     )
     y = np.array([split.negative, split.positive], object)[split.is_positive.astype(int)]
     problem = Problem(
-        X, y, hypotheses=hypotheses, sample_weight=weights, positive=split.positive, features=names
+        X,
+        y,
+        hypotheses=Cards(cuts=0) if raw else hypotheses,
+        sample_weight=weights,
+        positive=split.positive,
+        features=names,
     )
     problem.unit /= scale  # whole weights and one division spare a Fraction for each row
+    problem = problem.over(hypotheses)
     reading = {
         "options": {key: value for key, value in options.items() if value is not None},
         "names": table.names,

@@ -184,7 +184,7 @@ def _hypothesis(data: dict[str, Any], hypotheses: HypothesisClass) -> Hypothesis
         negative_label=negative,
     )
     try:  # parts that do not fit together fail here, and not later in use
-        hypothesis.sides(np.zeros((1, len(hypothesis.features))))
+        hypothesis.predict(np.zeros((1, len(hypothesis.features))))
         hypothesis.condition()
     except (ValueError, LookupError):
         raise ValueError("its hypothesis does not fit its features, or is too long") from None

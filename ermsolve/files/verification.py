@@ -94,7 +94,7 @@ def _recount(problem: Problem, result: Result) -> None:
         raise RefutedClaim(f"the hypothesis is not in the class: {fault}")
     wrong = np.flatnonzero(problem.wrong(hypothesis))
     _same("number of mistakes", result.mistakes, len(wrong))
-    _same("loss", result.loss, int(problem.weights[wrong].sum()) * problem.unit)
+    _same("loss", result.loss, problem.cost(hypothesis) * problem.unit)
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
 

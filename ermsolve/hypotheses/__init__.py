@@ -2,6 +2,7 @@
 
 from ermsolve.hypotheses.base import HypothesisClass
 from ermsolve.hypotheses.box import Boxes
+from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.conjunction import Conjunctions
 from ermsolve.hypotheses.finite import Finite
 from ermsolve.hypotheses.grid import GridHalfspaces
@@ -15,6 +16,7 @@ CLASSES: dict[str, type[HypothesisClass]] = {
     for kind in (
         Halfspaces,
         Polynomials,
+        Cards,
         Stumps,
         Conjunctions,
         Boxes,

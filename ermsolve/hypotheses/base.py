@@ -3,16 +3,16 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.basics.text import listed
+from ermsolve.basics.table import Table, as_table
+from ermsolve.basics.text import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,18 +42,48 @@ class Hypothesis(ABC):
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """The inverse of `to_json`."""
 
+    @staticmethod
+    def view(table: Table) -> Any:
+        """The table as `sides` takes it: for most rules, a matrix of numbers."""
+        return table.numbers()
+
+    def used(self) -> list[int]:
+        """The positions of the features that the rule looks at."""
+        return list(range(len(self.features)))
+
+    def apply(self, table: Table) -> Signs:
+        """The sides of the rows of a table that has, by name, the features in use."""
+        values, levels = np.zeros((len(table), len(self.features))), [None] * len(self.features)
+        for j in self.used():
+            values[:, j], levels[j] = table.column(self.features[j])  # type: ignore[call-overload]
+        return self.sides(self.view(Table(values, self.features, tuple(levels))))
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Label the rows of X, shape (m, d). A row on the boundary gets the negative label.
 
-        The columns of a data frame are matched by name if it has all the features.
+        The columns of a data frame are matched by name if it has those that the rule uses.
         """
-        matrix, names = feature_matrix(X, expected=self.features)
-        if names != self.features and set(names) & set(self.features):
-            absent = listed([name for name in self.features if name not in names])
-            warnings.warn(f"X lacks {absent}, so its columns are taken by position", stacklevel=2)
         labels = [self.negative_label, self.positive_label]
         dtype = None if type(labels[0]) is type(labels[1]) else object
-        return np.array(labels, dtype)[(self.sides(matrix) > 0).astype(int)]
+        return np.array(labels, dtype)[(self._sides_of_any(X) > 0).astype(int)]
+
+    def _sides_of_any(self, X: Any) -> Signs:
+        if not self.features:
+            return self.sides(self.view(as_table(X)))
+        names = set(X.names if isinstance(X, Table) else map(str, getattr(X, "columns", ())))
+        needed = [self.features[j] for j in self.used()]
+        if names and names >= set(needed):
+            return self.apply(as_table(X, only=needed))
+        table = as_table(X)
+        absent = listed([name for name in needed if name not in names])
+        if table.shape[1] != len(self.features):
+            lacks = f", and lacks {absent}" if names else ""
+            raise InputError(
+                f"X has {counted(table.shape[1], 'column')}, not {len(self.features)}{lacks}"
+            )
+        if names & set(self.features):
+            warnings.warn(f"X lacks {absent}, so its columns are taken by position", stacklevel=3)
+        return self.apply(replace(table, names=self.features))
 
     def __str__(self) -> str:
         otherwise = "" if self.negative_label is None else f", else {self.negative_label}"
@@ -65,6 +95,11 @@ class Cap(NamedTuple):
 
     rows: NDArray[np.bool_]
     most: int
+
+
+def side_caps(y: Signs, false_positives: int | None, false_negatives: int | None) -> list[Cap]:
+    sides = (-1, false_positives), (1, false_negatives)
+    return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
 
 
 @dataclass(frozen=True, kw_only=True)

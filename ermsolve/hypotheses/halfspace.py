@@ -3,17 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral
 from typing import Any, ClassVar, Self
-
-import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
-from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
-from ermsolve.basics.text import counted, listed
-from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass
+from ermsolve.basics.text import counted
+from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.hypotheses.parts import column_list, column_position
 
 
 @dataclass(frozen=True)
@@ -90,14 +87,13 @@ class LinearClass(HypothesisClass):
         return self.max_false_positives is not None or self.max_false_negatives is not None
 
     def caps(self, y: Signs) -> list[Cap]:
-        sides = (-1, self.max_false_positives), (1, self.max_false_negatives)
-        return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
+        return side_caps(y, self.max_false_positives, self.max_false_negatives)
 
     def signed_columns(self, features: Sequence[str]) -> tuple[set[int], set[int]]:
         """The positions of the weights that must be ≥ 0, and of those that must be ≤ 0."""
         return (
-            {_position(column, features) for column in self.nonnegative},
-            {_position(column, features) for column in self.nonpositive},
+            {column_position("a sign is set for", column, features) for column in self.nonnegative},
+            {column_position("a sign is set for", column, features) for column in self.nonpositive},
         )
 
     def fallbacks(self, X: Floats) -> list[Hypothesis]:
@@ -139,7 +135,7 @@ class Halfspaces(LinearClass):
         for name in _RESTRICTIONS:
             value = getattr(self, name)
             if name in ("nonnegative", "nonpositive"):
-                value = _columns(name, value)
+                value = column_list(name, value)
             elif value is not None:
                 check_whole(name, value, 0)
                 value = int(value)
@@ -189,22 +185,3 @@ _RESTRICTIONS = (
     "max_false_positives",
     "max_false_negatives",
 )
-
-
-def _columns(name: str, given: Any) -> tuple[str | int, ...]:
-    columns = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    # True would pass for the position 1.
-    if any(isinstance(c, bool) or not isinstance(c, str | Integral) for c in columns):
-        raise InputError(f"{name} must list column names or positions, not {given!r}")
-    return tuple(str(c) if isinstance(c, str) else int(c) for c in columns)
-
-
-def _position(column: str | int, features: Sequence[str]) -> int:
-    if column in features:
-        return features.index(column)
-    alike = [j for j, name in enumerate(features) if name.casefold() == str(column).casefold()]
-    if isinstance(column, str) and len(alike) == 1:
-        return alike[0]
-    if isinstance(column, int) and 0 <= column < len(features):
-        return column
-    raise InputError(f"a sign is set for {column!r}, but the features are {listed(features)}")
