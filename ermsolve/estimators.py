@@ -168,7 +168,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         return hypothesis
 
     def _matrix(self, X: Any) -> Floats:
-        return feature_matrix(validate_data(self, X, accept_sparse="csr", reset=False))[0]
+        return feature_matrix(validate_data(self, X, accept_sparse="csr", reset=False))
 
     def _reweighted(self, problem: Problem, y: Any, classes: NDArray[Any]) -> Problem:
         """The problem with its class weights, in exact fractions."""

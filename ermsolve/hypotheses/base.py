@@ -69,7 +69,9 @@ class Hypothesis(ABC):
 
     def _sides_of_any(self, X: Any) -> Signs:
         if not self.features:
-            return self.sides(self.view(as_table(X)))
+            table = as_table(X)
+            numbered = tuple(f"x{j + 1}" for j in range(table.shape[1]))
+            return self.sides(self.view(replace(table, names=table.names or numbered)))
         names = set(X.names if isinstance(X, Table) else map(str, getattr(X, "columns", ())))
         needed = [self.features[j] for j in self.used()]
         if names and names >= set(needed):
