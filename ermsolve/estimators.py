@@ -1,6 +1,7 @@
 """A scikit-learn classifier that makes the fewest training mistakes."""
 
 import warnings
+from dataclasses import replace
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, Self
@@ -12,7 +13,9 @@ from ermsolve.basics import exact
 from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
+from ermsolve.basics.table import Table, as_table
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces, LinearClass
 from ermsolve.problem import Problem
 from ermsolve.solvers import solve
@@ -41,6 +44,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     ----------
     hypotheses : hypothesis class, optional
         All halfspaces by default; `Halfspaces(max_features=2)`, say, for a restriction.
+        With `Cards()`, X may hold text and gaps.
     solver : str or Solver
     class_weight : dict or "balanced", optional
         The cost of a mistake by label. It multiplies `sample_weight`.
@@ -86,11 +90,16 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         # With lopsided class weights on noise, the training optimum misses the checks' test score.
         tags.classifier_tags.poor_score = True
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.string = isinstance(self.hypotheses, Cards)
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows X, shape (m, d), their labels y, and the cost of each mistake."""
-        X, y = validate_data(self, X, y, accept_sparse="csr")
+        if isinstance(self.hypotheses, Cards):  # which take the text and gaps that it would refuse
+            y = validate_data(self, y=y)
+            X = self._table(X, reset=True)
+        else:
+            X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         classes = np.unique(y)
         if len(classes) > 2:
@@ -139,9 +148,11 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """w·x + b for each row, positive exactly where `predict` gives `classes_[1]`.
 
-        A hypothesis without weights, such as a box, gives 1 or -1.
+        A card gives its total less its threshold, and a rule without weights 1 or -1.
         """
         hypothesis, X = self._hypothesis(), self._matrix(X)
+        if isinstance(hypothesis, Card):
+            return hypothesis.totals(X) - float(hypothesis.threshold)
         sides, kind = hypothesis.sides(X), self.result_.hypotheses
         if not (isinstance(hypothesis, Halfspace) and isinstance(kind, LinearClass)):
             return sides.astype(np.float64)
@@ -167,8 +178,18 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError(f"a {hypothesis.name} has no coef_ or intercept_; see result_")
         return hypothesis
 
-    def _matrix(self, X: Any) -> Floats:
+    def _matrix(self, X: Any) -> Any:
+        if isinstance(hypothesis := self._hypothesis(), Card):
+            return replace(self._table(X, reset=False), names=hypothesis.features)
         return feature_matrix(validate_data(self, X, accept_sparse="csr", reset=False))
+
+    def _table(self, X: Any, reset: bool) -> Table:
+        if hasattr(X, "columns"):
+            return as_table(validate_data(self, X, reset=reset, skip_check_array=True))
+        # As objects, or a list's numbers and gaps would turn into text beside its text.
+        dtype = None if hasattr(X, "dtype") else object
+        given = {"accept_sparse": "csr", "ensure_all_finite": False, "dtype": dtype}
+        return as_table(validate_data(self, X, reset=reset, **given))
 
     def _reweighted(self, problem: Problem, y: Any, classes: NDArray[Any]) -> Problem:
         """The problem with its class weights, in exact fractions."""

@@ -11,7 +11,9 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, to_digits
 from ermsolve.basics.text import counted, printable
 from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
+from ermsolve.hypotheses.tally import Tally, heading, share
 from ermsolve.problem import Problem
 from ermsolve.result import Result
 
@@ -88,6 +90,8 @@ def save(figure: "Figure", path: FilePath) -> None:
 def plot(problem: Problem, result: Result) -> "Figure":
     """The rows, the boundary and the mistakes; beyond two features, the scores by class.
 
+    A card is drawn with its items, and the rows that have each total.
+
     Returns a matplotlib figure, which `savefig` writes to a file.
     """
     if not (isinstance(problem, Problem) and isinstance(result, Result)):
@@ -95,11 +99,13 @@ def plot(problem: Problem, result: Result) -> "Figure":
     features = result.hypothesis.features if result.hypothesis else problem.features
     if (result.rows, len(features)) != problem.X.shape:
         raise InputError("the result is for other rows; plot it with the problem that was solved")
+    if isinstance(result.hypothesis, Card) and result.tally:
+        return _card_figure(problem, result, result.hypothesis, result.tally)
     figure, (axes,) = panels(size=(6.4, 5.2))
     wrong = np.zeros(len(problem.y), bool)
     wrong[list(result.wrong_rows)] = True
     hypothesis = result.hypothesis
-    if problem.X.shape[1] <= 2:
+    if problem.X.shape[1] <= 2 and not isinstance(problem.hypotheses, Cards):
         _draw_plane(axes, problem, hypothesis, wrong)
     elif isinstance(hypothesis, Halfspace) and isinstance(problem.hypotheses, LinearClass):
         _draw_scores(axes, problem, _scores(problem.hypotheses.lift(problem.X), hypothesis), wrong)
@@ -108,6 +114,48 @@ def plot(problem: Problem, result: Result) -> "Figure":
     axes.set_title(_title(result))
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def _card_figure(problem: Problem, result: Result, card: Card, tally: Tally) -> "Figure":
+    label = (result.reading or {}).get("label")
+    lines = max(len(card.items), 1)
+    heights = 0.34 * lines + 0.3, 3.0
+    figure, (items, totals) = panels(rows=2, size=(6.4, sum(heights) + 1), height_ratios=heights)
+    items.axis("off")
+    items.set(xlim=(0, 1), ylim=(lines, 0))
+    items.set_title(_fitted(heading(card, label), 64), loc="left", fontweight="bold", size=11)
+    items.hlines(range(len(card.items) + 1), 0, 1, color="#CCCCCC", linewidth=0.8, clip_on=False)
+    for line, item in enumerate(card.items):
+        items.text(0.01, line + 0.55, _fitted(tally.wording(item), 64), va="center", size=11)
+        items.text(0.99, line + 0.55, str(item.points), va="center", ha="right", size=11)
+
+    bands = tally.bands(card.least)
+    places = range(len(bands))
+    rows, positive = np.array([(band.rows, band.positive) for band in bands]).T
+    for side, name, shade in _classes(problem):
+        is_positive = problem.y[side][0] > 0
+        height, bottom = (positive, 0) if is_positive else (rows - positive, positive)
+        totals.bar(places, height, bottom=bottom, color=shade, alpha=0.8, label=name)
+    for place, band in enumerate(bands):
+        text = share(band.positive, band.rows)
+        totals.text(place, band.rows, text, ha="center", va="bottom", color=POSITIVE, size=9)
+    below = sum(not band.says_positive for band in bands)
+    totals.axvline(below - 0.5, color="black", linewidth=1.2, label="threshold")
+    totals.set_xticks(places, [band.totals.replace("..", "\nto ") for band in bands])
+    about = _fitted(problem.positive_label, 24)
+    totals.set(xlabel=f"total, and the share of its rows with label {about}", ylabel="rows")
+    totals.set_ylim(0, 1.1 * rows.max())
+    figure.suptitle(_title(result))
+    totals.locator_params("y", integer=True)
+    totals.grid(False, axis="x")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _fitted(text: object, most: int) -> str:
+    """Without its middle if it is too long, as a question's cut is at its end."""
+    text = str(text)
+    return literal(text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}")
 
 
 def _title(result: Result) -> str:

@@ -12,6 +12,8 @@ from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import rational, spell, to_digits
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.card import Card, Cards
+from ermsolve.hypotheses.tally import Tally, card_lines, tally
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Progress, Run, Stop
@@ -97,6 +99,8 @@ class Result:
     reading: Mapping[str, Any] | None
     details: Mapping[str, Any]
     history: tuple[Progress, ...]
+    tally: Tally | None = None  # of a card
+    flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
 
     @property
     def optimal(self) -> bool:
@@ -117,9 +121,12 @@ class Result:
         if self.model_bound is not None and not self.optimal:
             if self.loss is not None and self.loss <= self.model_bound:
                 lines.append(f"It is the best among {self.model}.")
-            else:
+            elif not 0 < self.model_bound == self.lower_bound:
                 lines.append(f"Among {self.model}, the bound is {_readable(self.model_bound)}.")
-        if self.hypothesis:
+        if isinstance(self.hypotheses, Cards) and isinstance(self.hypothesis, Card) and self.tally:
+            label = (self.reading or {}).get("label")
+            lines += card_lines(self.hypotheses, self.hypothesis, self.tally, label)
+        elif self.hypothesis:
             lines.append(f"Rule: {printable(self.hypothesis)}")
             lines += map(printable, self.hypotheses.card(self.hypothesis))
         if self.wrong_rows:
@@ -127,6 +134,8 @@ class Result:
         if self.conflict:
             rows = _places(self.conflict.rows, self.conflict_lines, most=100)
             lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
+        if not self.optimal and isinstance(advice := self.details.get("advice"), str):
+            lines.append(printable(advice))
         counts = "".join(
             f", {value:,} {name}" for name, value in self.details.items() if type(value) is int
         )
@@ -208,8 +217,15 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         reading=problem.source.reading if problem.source else None,
         details=dict(claim.details),
         history=tuple(run.history[1:]),
+        tally=tally_of(problem, hypothesis),
         seconds=run.seconds,
     )
+
+
+def tally_of(problem: Problem, hypothesis: Hypothesis | None) -> Tally | None:
+    if isinstance(problem.hypotheses, Cards) and isinstance(hypothesis, Card):
+        return tally(problem.hypotheses, hypothesis, problem.table, problem.y)
+    return None
 
 
 def _fallback(problem: Problem) -> Hypothesis | None:

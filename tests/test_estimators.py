@@ -49,6 +49,16 @@ def test_both_kinds_of_weight_multiply_exactly(seed):
         assert model.result_.loss == least_loss(points, labels, costs)
 
 
+def test_a_card_takes_text_and_gaps():
+    rows = [[1.5, "a"], [None, "b"], [3.0, None], [4.0, "a"], [np.nan, "a"], [0.5, "b"]]
+    y = ["no", "yes", "yes", "yes", "no", "yes"]
+    for X in rows, pd.DataFrame(rows, columns=["dose", "ward"]):
+        model = ERMClassifier(ermsolve.Cards(items=2), class_weight="balanced").fit(X, y)
+        assert model.predict(X).tolist() == y
+        assert ((model.decision_function(X) > 0) == (np.array(y) == "yes")).all()
+    assert model.predict(pd.DataFrame({"dose": [None], "ward": ["a"]})).tolist() == ["no"]
+
+
 def test_the_positive_class_is_that_of_scikit_learn():
     model = ERMClassifier().fit([[0], [1]], ["10", "9"])
     assert model.predict([[0], [1]]).tolist() == ["10", "9"]

@@ -6,7 +6,8 @@ from pathlib import Path
 import ermsolve
 
 LAYERS = [
-    *("__version__", "basics", "runtime", "hypotheses", "problem", "proofs", "result", "linear"),
+    *("__version__", "basics", "runtime", "hypotheses", "problem", "fingerprints"),
+    *("proofs", "result", "linear"),
     *("backends", "formulations", "search", "solvers", "files", "theory", "generate"),
     *("estimators", "plots", "bench", "cli", "__main__"),
 ]

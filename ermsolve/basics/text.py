@@ -1,5 +1,6 @@
 """Small pieces of wording shared by messages and reports."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 
@@ -7,6 +8,12 @@ from itertools import islice
 def printable(text: object) -> str:
     """Spell out control characters, so that a user's names cannot drive a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def width(text: str) -> int:
+    """The cells of a terminal that it fills."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 
 
 def counted(number: int, noun: str) -> str:

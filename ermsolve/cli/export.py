@@ -44,4 +44,6 @@ def run(args: argparse.Namespace) -> int:
     if problem.hypotheses.name == "halfspace" and "w" in program.blocks:
         for j, feature in enumerate(problem.features):
             print(f"w_{j} is the weight of {printable(feature)}")
+    for k, question in enumerate(formulation.questions):
+        print(f"points_{k} are those for: {printable(question)}")
     return 0

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,8 +11,9 @@ from ermsolve.basics.exact import spell
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import reading
 from ermsolve.files.instance import read_again
-from ermsolve.files.results import MAX_BYTES, from_json
+from ermsolve.files.results import load
 from ermsolve.files.verification import verify
+from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.result import Result
 
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        result = _load(args.result)
+        result = _load(args)
         problem = read_again(args.file, result)
         print(reading.describe(problem), *_settings(result), sep="\n", flush=True)
-        if args.proof and sys.stderr and sys.stderr.isatty():
-            print("Checking the proof, which can take far longer than the search.", file=sys.stderr)
+        if (args.proof or result.tally) and sys.stderr and sys.stderr.isatty():
+            print("Checking the bound, which can take far longer than the search.", file=sys.stderr)
         verify(problem, result, args.proof)
     except BrokenPipeError:  # which `main` would take for success
         raise RefutedClaim("the output was closed before the check was done") from None
@@ -38,31 +38,13 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _load(path: str) -> Result:
-    """Stricter than `load`, since other programs go by what the file says."""
-    with open(path, "rb") as file:
-        content = file.read(MAX_BYTES)
+def _load(args: argparse.Namespace) -> Result:
     try:
-        data = json.loads(content, object_pairs_hook=_unambiguous)
-    except (ValueError, RecursionError):
-        raise InputError(
-            f"{path} is not a result, or is cut off or too long; "
-            "give the data first, and then a file from solve --output"
-        ) from None
-    result = from_json(data, name=path)
-    if data.get("optimal") is not result.optimal:
-        raise RefutedClaim('"optimal" does not agree with the loss and the bound')
-    for key, value in result.hypotheses.to_json().items():  # "bias": "false" loads as true
-        if key in data["hypotheses"] and json.dumps(data["hypotheses"][key]) != json.dumps(value):
-            raise RefutedClaim(f'the "{key}" of the class is not written as solve writes it')
-    return result
-
-
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Some readers of JSON take the first value of a repeated key, and some the last."""
-    if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-        raise RefutedClaim(f'the result gives "{twice[0]}" twice')
-    return dict(pairs)
+        return load(args.result)
+    except InputError as error:
+        if args.file.endswith(".json"):
+            raise InputError(f"{args.result} is not a result; give the data first") from error
+        raise
 
 
 def _settings(result: Result) -> Iterator[str]:
@@ -73,6 +55,11 @@ def _settings(result: Result) -> Iterator[str]:
     if isinstance(kind, LinearClass) and kind.restrictions():
         limits = {name: getattr(kind, name) for name in kind.restrictions()}
         yield printable(f"Restrictions: {_pairs(limits)}")
+    elif isinstance(kind, Cards):
+        given = {
+            key: value for key, value in kind.to_json().items() if value not in (None, (), "0")
+        }
+        yield printable(f"Cards: {_pairs(given)}")
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

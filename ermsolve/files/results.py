@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from fractions import Fraction
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.tally import Tally
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Evidence, Loss, Result
 from ermsolve.runtime.run import Progress, Stop
@@ -31,6 +33,7 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
     "bool": lambda text: text == "True",
 }
 _NAMING = ("class", "features", "positive_label", "negative_label", "label_types")
+_TEXTS = ("items", "cuts", "require", "nonnegative", "nonpositive")  # 1E23456 may be a code there
 _NULL = type(None)
 
 
@@ -46,19 +49,38 @@ def save(result: Result, path: FilePath) -> None:
 def load(path: FilePath) -> Result:
     """Read a result that `save` or `ermsolve solve --output` wrote.
 
-    Only its form is checked. `ermsolve verify` checks what it claims against the data.
+    Only its form is checked. `verify` checks what it claims against the data.
     """
     with open(path, "rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for a result")
+    twice: list[str] = []
+
+    def noting_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        twice.extend(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+        return dict(pairs)
+
     try:
-        data = json.loads(content)
+        data = json.loads(content, object_pairs_hook=noting_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a result, or is cut off ({error}); save one with solve --output"
         ) from None
-    return from_json(data, name=str(path))
+    result = from_json(data, name=str(path))
+    return replace(result, flaw=_flaw(data, result, twice))
+
+
+def _flaw(data: dict[str, Any], result: Result, twice: list[str]) -> str | None:
+    """Say how another program could take the file for a different result than we do."""
+    if twice:  # some readers of JSON take the first value, and some the last
+        return f'the result gives "{twice[0]}" twice'
+    if data.get("optimal") is not result.optimal:
+        return '"optimal" does not agree with the loss and the bound'
+    for key, value in result.hypotheses.to_json().items():  # "bias": "false" loads as true
+        if key in data["hypotheses"] and json.dumps(data["hypotheses"][key]) != json.dumps(value):
+            return f'the "{key}" of the class is not written as solve writes it'
+    return None
 
 
 def to_json(result: Result) -> dict[str, Any]:
@@ -89,6 +111,7 @@ def to_json(result: Result) -> dict[str, Any]:
         "reading": result.reading,
         "details": result.details,
         "history": result.history,
+        **({"tally": asdict(result.tally)} if result.tally else {}),
     }
     # The trip makes lists of tuples, and null of the NaN and infinity that JSON lacks.
     return json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
@@ -161,7 +184,14 @@ def _result(data: dict[str, Any]) -> Result:
         reading=_get(data, "reading", dict, _NULL),
         details=_get(data, "details", dict),
         history=tuple(Progress(*step) for step in _each(data, "history", list)),
+        tally=_tally(_get(data, "tally", dict)) if "tally" in data else None,
     )
+
+
+def _tally(data: dict[str, Any]) -> Tally:
+    numbers = (_each(data, key, int) for key in ("totals", "rows", "positive"))
+    columns = (_each(data, key, str) for key in ("gaps", "bits"))
+    return Tally(_get(data, "questions", int), *numbers, *columns)
 
 
 def _class(data: dict[str, Any]) -> HypothesisClass:
@@ -230,8 +260,9 @@ def _choice(data: dict[str, Any], key: str, *choices: str) -> Any:
 def _modest(value: Any) -> Any:
     """The value, unless a string in it is a number too large to build."""
     if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            _modest(item)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if key not in _TEXTS:
+                _modest(item)
     elif isinstance(value, str) and _HUGE.fullmatch(value):
         raise ValueError(f"the number {value[:30]} is out of range")
     return value

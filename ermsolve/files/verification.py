@@ -1,37 +1,47 @@
 """Check all that a result claims, from the data and a proof."""
 
 import math
+import os
 
 import numpy as np
 
 from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import spell
+from ermsolve.files.instance import read_again
+from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem
+from ermsolve.proofs.cards import beyond_reach, check_cards
 from ermsolve.proofs.check import check_proof, plain_bound
-from ermsolve.result import Result
+from ermsolve.result import Result, tally_of
 
 
-def verify(problem: Problem, result: Result, proof: FilePath | None = None) -> None:
+def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None = None) -> None:
     """Recount a result's hypothesis and check its bound, in exact arithmetic.
 
     Parameters
     ----------
-    problem : Problem
+    problem : Problem or path
+        A file is read as the result records.
     result : Result
     proof : path, optional
         A file that the `cones` solver wrote. Without one, the bound must follow from the
-        result's conflict and from points that have both labels.
+        result's conflict and from points that have both labels. A bound for cards needs
+        none: it is checked by going through their questions.
 
     Raises
     ------
     RefutedClaim
         With the reason, unless every claim is established.
     """
-    check_problem("verify", problem)
     if not isinstance(result, Result):
         raise InputError("verify takes a problem and then a result, as from ermsolve.load(path)")
+    if result.flaw:
+        raise RefutedClaim(result.flaw)
+    if isinstance(problem, str | os.PathLike):
+        problem = read_again(problem, result)
+    check_problem("verify", problem)
     if result.hypotheses != problem.hypotheses:
         raise RefutedClaim("the result is for another hypothesis class")
     _same("number of rows", result.rows, len(problem.y))
@@ -48,11 +58,16 @@ def verify(problem: Problem, result: Result, proof: FilePath | None = None) -> N
         kind = problem.hypotheses
         if result.hypothesis is not None:
             claim = f"the mistakes are as stated, but {claim}"
-        if not isinstance(kind, LinearClass) or kind.integer_weights is not None:
+        if isinstance(kind, Cards):
+            if reason := beyond_reach(problem):
+                raise RefutedClaim(f"{claim} cannot be checked for this class, as {reason}")
+            check_cards(problem, target)
+        elif not isinstance(kind, LinearClass) or kind.integer_weights is not None:
             raise RefutedClaim(f"{claim} cannot be checked, as this class has no proofs")
-        raise RefutedClaim(
-            f"{claim} needs a proof; write one with solve --proof, and pass it to verify"
-        )
+        else:
+            raise RefutedClaim(
+                f"{claim} needs a proof; write one with solve --proof, and pass it to verify"
+            )
 
 
 def _target(problem: Problem, result: Result) -> tuple[int, str]:
@@ -60,6 +75,8 @@ def _target(problem: Problem, result: Result) -> tuple[int, str]:
     # A bound for the class is one for any narrower model, which has no proofs of its own.
     bound = max(result.lower_bound, result.model_bound or 0, 0)
     target, total = math.ceil(bound / problem.unit), int(problem.weights.sum())
+    if isinstance(problem.hypotheses, Cards):
+        total += problem.hypotheses.items * problem.item_weight
     if result.stop == "infeasible" or target > total:
         target, claim = total + 1, "infeasibility"
     else:
@@ -97,6 +114,8 @@ def _recount(problem: Problem, result: Result) -> None:
     _same("loss", result.loss, problem.cost(hypothesis) * problem.unit)
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
+    if result.tally not in (None, tally_of(problem, hypothesis)):
+        raise RefutedClaim("the rows do not have the totals that the result records")
 
 
 def _same(what: str, claimed: object, found: object) -> None:

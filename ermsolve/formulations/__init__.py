@@ -17,7 +17,7 @@ from ermsolve.problem import Problem, check_problem
 # InputError for a problem that it cannot model. See Formulation for the rest.
 FORMULATIONS = {
     "lp": {"linear": "lp"},
-    "milp": {"linear": "milp", "conjunction": "conjunction", "box": "box"},
+    "milp": {"linear": "milp", "conjunction": "conjunction", "box": "box", "card": "card"},
     "cover": {"linear": "cover"},
 }
 

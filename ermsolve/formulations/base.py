@@ -65,6 +65,7 @@ class Formulation:
     # More variables for scripts, in the user's units: each is a sum of matrices times blocks.
     views: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, kw_only=True)
     two_way: bool = field(default=False, kw_only=True)  # z = 1 forces a mistake
+    questions: tuple[str, ...] = field(default=(), kw_only=True)  # of a card's `points`
 
     def __repr__(self) -> str:
         rows, columns = self.public.matrix.shape

@@ -243,7 +243,7 @@ class Cards(HypothesisClass):
         return m - 1, False
 
     def noun(self) -> str:
-        words = f"card of up to {counted(self.items, 'item')} from these questions"
+        words = f"card of up to {counted(self.items, 'item')}"
         limits = (self.per_column, self.max_false_positives, self.max_false_negatives)
         restricted = self.require or self.nonnegative or self.nonpositive or set(limits) != {None}
         return f"{words} within the restrictions" if restricted else words

@@ -1,5 +1,6 @@
 """The textbook mixed-integer program, on a general solver."""
 
+import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,7 +86,7 @@ def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim
     """The back end's best point by an exact recount, and its bound for what the model covers."""
     problem, trusted = formulation.problem, formulation.trusted
     best: Hypothesis | None = None
-    least = int(problem.weights.sum())
+    least: float = math.inf
 
     def note(news: Solution) -> None:
         nonlocal best, least

@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any
 
 from ermsolve.basics.arguments import check_whole
-from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
+from ermsolve.basics.table import as_table
 from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.problem import Problem
 from ermsolve.runtime.run import Run
@@ -62,13 +62,13 @@ def shatters(hypotheses: HypothesisClass, points: Any) -> Shattering:
     points : array, shape (m, d)
         At most 14 points.
     """
-    X, names = feature_matrix(points)
+    X = as_table(points)
     if len(X) > MAX_POINTS:
         raise InputError(f"{len(X):,} points have too many labellings; give at most {MAX_POINTS}")
     run = Run()
     with run.catching_ctrl_c():  # or it would end one solve only
         for labelling in product((1, -1), repeat=len(X)):
-            problem = Problem(X, labelling, hypotheses=hypotheses, positive=1, features=names)
+            problem = Problem(X, labelling, hypotheses=hypotheses, positive=1)
             result = solve(problem, threads=1)
             if run.over:
                 raise KeyboardInterrupt

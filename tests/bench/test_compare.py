@@ -12,8 +12,9 @@ import pytest
 
 from ermsolve import Claim, Finite, Halfspace, Halfspaces, InputError, Problem, Solver, compare
 from ermsolve.bench.compare import Comparison, named_problems
-from ermsolve.bench.job import Job, data_hash
+from ermsolve.bench.job import Job
 from ermsolve.bench.records import read_records
+from ermsolve.fingerprints import for_records as data_hash
 from tests.bench.solvers import Faulty, Honest, Logging, line
 
 FAULTS = ["picky", "narrow", "false bound", "false loss", "raises", "dies", "greedy", "hangs"]

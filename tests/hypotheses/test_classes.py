@@ -15,13 +15,15 @@ from tests.hypotheses.enumeration import least_loss
 from tests.samples import KINDS, awkward
 
 OTHERS = [name for name in CLASSES if name != "halfspace"]
-WITH_MILP = ["box", "conjunction"]
+WITH_MILP = ["box", "conjunction", "card"]
 
 
 def sample(name, seed):
     """A class, and awkward rows that it takes: unweighted, or with small or very long weights."""
     rng = np.random.default_rng(seed)
-    rows, features = {"box": (14, 4), "polynomial": (7, 2), "grid": (10, 2)}.get(name, (11, 3))
+    rows, features = {"box": (14, 4), "polynomial": (7, 2), "grid": (10, 2), "card": (7, 2)}.get(
+        name, (11, 3)
+    )
     X, y = awkward(KINDS[seed % len(KINDS)], seed, rows, features)
     options = {}
     if name == "conjunction":
@@ -32,6 +34,8 @@ def sample(name, seed):
         options = {"degree": int(rng.integers(1, 5)) if X.shape[1] == 1 else 2}
     elif name == "grid":
         options = {"step": [0.3, 0.25, "1/3", 1][seed % 4], "bias": seed % 5 > 0}
+    elif name == "card":
+        options = {"items": 2, "points": 1, "cuts": "all"}
     elif name == "finite":
         X, options = rng.integers(0, 6, (len(y), 1)), {"members": rng.integers(0, 2, (9, 6))}
     long = rng.random(len(y)) * 10.0 ** rng.integers(-9, 9, len(y))
@@ -61,7 +65,8 @@ def test_the_optimum_is_that_of_brute_force(name):
 def test_labels_from_a_member_are_realizable(name):
     for seed in range(16):
         kind, X, y, _ = sample(name, seed)
-        sides = ermsolve.solve(build(kind, X, y), threads=1).hypothesis.sides(X * 1.0)
+        problem = build(kind, X, y)
+        sides = ermsolve.solve(problem, threads=1).hypothesis.sides(problem.X)
         if sides.all():
             assert ermsolve.solve(build(kind, X, sides), threads=1).mistakes == 0
 
@@ -91,7 +96,7 @@ def test_a_run_that_is_cut_short_keeps_a_valid_bound(name):
         for patience in (0, 1, 3, 9, 27):
             calls = count()
             run = replace(Run(), also_over=lambda calls=calls, last=patience: next(calls) >= last)
-            result = judge(problem, ermsolve.solver("direct").claim(problem, run), "direct", run)
+            result = judge(problem, ermsolve.solver("auto").claim(problem, run), "auto", run)
             assert result.lower_bound <= optimum <= result.loss
             assert result.stop == ("finished" if result.optimal else "limit")
             stops.add(result.stop)

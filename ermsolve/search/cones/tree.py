@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from ermsolve.basics.errors import InputError
+from ermsolve.fingerprints import digest
 from ermsolve.linear.presolve import System, independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.proofs.format import hexadecimal
@@ -12,7 +13,6 @@ from ermsolve.search.compiled import announced
 from ermsolve.search.cones.cone import Columns, Cone, Coordinates
 from ermsolve.search.cones.descent import begin, descend
 from ermsolve.search.cones.stack import Stack
-from ermsolve.search.driver.checkpoint import digest
 from ermsolve.search.driver.tree import Tree, Turn
 from ermsolve.search.incumbent import Incumbent
 

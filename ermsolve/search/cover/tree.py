@@ -10,6 +10,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
+from ermsolve.fingerprints import digest
 from ermsolve.linear.presolve import System, independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.runtime.run import Run
@@ -17,7 +18,6 @@ from ermsolve.search.compiled import announced
 from ermsolve.search.cover.branch import expand
 from ermsolve.search.cover.model import UNCHECKED, Model, Node
 from ermsolve.search.driver import Driver
-from ermsolve.search.driver.checkpoint import digest
 from ermsolve.search.driver.tree import Tree, Turn
 from ermsolve.search.incumbent import Incumbent
 

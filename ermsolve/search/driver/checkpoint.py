@@ -1,6 +1,5 @@
 """The file from which a search carries on. docs/proofs.md describes it."""
 
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
+from ermsolve.fingerprints import digest, for_checkpoints
 from ermsolve.problem import Problem
 
 FORMAT = 2
@@ -21,7 +21,7 @@ class Checkpoint:
     def __init__(self, path: FilePath, problem: Problem) -> None:
         from filelock import FileLock
 
-        self.path, self._problem, self._data = path, problem, _fingerprint(problem)
+        self.path, self._problem, self._data = path, problem, for_checkpoints(problem)
         real = os.path.realpath(path)
         self.spool, lock = Path(f"{real}.pieces"), Path(f"{real}.lock")
         self.files = Path(real), self.spool, lock
@@ -64,17 +64,6 @@ class Checkpoint:
         if state["data"] != self._data:
             raise self.refusal("is for other data, weights or restrictions")
         return _from_format_1(state, self._problem) if data["format"] == 1 else state
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def _fingerprint(problem: Problem) -> str:
-    kind = problem.hypotheses
-    points = hashlib.sha256(problem.X.astype("<f8").tobytes()).hexdigest()
-    rows = problem.y.tolist(), problem.weights.tolist()
-    return digest([points, *rows, problem.features, kind.name, kind.to_json()])
 
 
 def _from_format_1(state: dict[str, Any], problem: Problem) -> dict[str, Any]:
