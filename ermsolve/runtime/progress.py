@@ -1,18 +1,16 @@
-"""A line on the terminal that shows how a long run is doing."""
+"""A line on the terminal that shows how long work is going."""
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from ermsolve.runtime.run import Run
 
 _CLEAR = "\r\x1b[K"
 
 
 @contextmanager
-def showing(run: Run) -> Iterator[None]:
-    """From the first second on, keep the best loss, the bound and the time on standard error."""
+def showing(line: Callable[[], str]) -> Iterator[None]:
+    """From the first second on, keep the line on standard error, whenever it is not empty."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
@@ -22,10 +20,8 @@ def showing(run: Run) -> Iterator[None]:
         if done.wait(1):
             return
         while not done.is_set():
-            _, loss, bound = run.history[-1]
-            best = "none yet" if loss is None else f"{loss:.10g}"
-            line = f"best {best}, bound {bound:.10g}, {run.seconds:.0f} s (Ctrl-C stops here)"
-            print(_CLEAR + line, end="", file=sys.stderr, flush=True)
+            if text := line():
+                print(_CLEAR + text, end="", file=sys.stderr, flush=True)
             done.wait(0.25)
         print(_CLEAR, end="", file=sys.stderr, flush=True)
 

@@ -42,10 +42,12 @@ class Run:
     history: list[Progress] = field(default_factory=lambda: [Progress(0, None, 0)])
     interrupt: threading.Event = field(default_factory=threading.Event)
     also_over: Callable[[], bool] = bool
+    pauses: list[list[float]] = field(default_factory=list)  # when each began, and when it ended
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self.started
+        now = time.monotonic()
+        return now - self.started - sum(min(end, now) - start for start, end in self.pauses)
 
     @property
     def remaining(self) -> float:
@@ -88,6 +90,23 @@ class Run:
         now = Progress(self.seconds, min(losses, default=None), max(float(bound), last.bound))
         if now[1:] != last[1:]:
             self.history.append(now)
+
+    def status(self) -> str:
+        """For the terminal."""
+        if self.pauses and self.pauses[-1][1] == math.inf:
+            return ""
+        _, loss, bound = self.history[-1]
+        best = "none yet" if loss is None else f"{loss:.10g}"
+        return f"best {best}, bound {bound:.10g}, {self.seconds:.0f} s (Ctrl-C stops here)"
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For compiling what turns out to be needed."""
+        self.pauses.append(pause := [time.monotonic(), math.inf])
+        try:
+            yield
+        finally:
+            pause[1] = time.monotonic()
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:

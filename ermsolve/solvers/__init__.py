@@ -88,7 +88,7 @@ def solve(
     method = as_solver(solver)
     if reason := method.unsupported(problem):
         raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")
-    method.load(problem)
+    method.load_ahead(problem)
     run = Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
-    with run.catching_ctrl_c(), showing(run):
+    with run.catching_ctrl_c(), showing(run.status):
         return judge(problem, method.claim(problem, run), method.name, run)

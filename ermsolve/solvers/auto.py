@@ -110,10 +110,10 @@ class Auto(Scheduled):
         return other.unsupported(problem)
 
     def load(self, problem: Problem) -> None:
-        if other := self._specialist(problem):
-            other.load(problem)
-        else:
-            super().load(problem)
+        (self._specialist(problem) or super()).load(problem)
+
+    def load_ahead(self, problem: Problem) -> None:
+        (self._specialist(problem) or super()).load_ahead(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         if other := self._specialist(problem):

@@ -26,6 +26,10 @@ class Solver(ABC):
     def load(self, problem: Problem) -> None:  # noqa: B027
         """Import libraries and compile kernels, before the clock starts."""
 
+    def load_ahead(self, problem: Problem) -> None:
+        """The part of `load` that `solve` calls. A solver may do the rest when it needs to."""
+        self.load(problem)
+
     @abstractmethod
     def claim(self, problem: Problem, run: Run) -> Claim:
         """Search until done or until `run.over`, and return the best that was found."""

@@ -20,12 +20,14 @@ from ermsolve.search.convex.separate import separate
 from ermsolve.search.cover import tree as cover
 from ermsolve.search.driver import Driver
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.loading import load_together
 from ermsolve.search.local import restricted
 from ermsolve.solvers.branching import Branching
 from ermsolve.solvers.tidy import tidy_claim
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
+_LOADERS = {"cones": cones.load, "cover": cover.load, "local": local.load}  # the slowest first
 
 
 class Shape(NamedTuple):
@@ -68,10 +70,10 @@ class Scheduled(Branching):
 
     def load(self, problem: Problem) -> None:
         super().load(problem)
-        cones.load()
-        cover.load()
-        if self.heuristic:
-            local.load()
+        load_together(Run(), *_LOADERS.values())
+
+    def load_ahead(self, problem: Problem) -> None:
+        super().load(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         incumbent = Incumbent(problem, run)
@@ -85,6 +87,12 @@ class Scheduled(Branching):
                     step for step in plan if self.heuristic or step.method not in ("lp", "local")
                 ]
                 if not (step := next((step for step in plan if step not in taken), None)):
+                    break
+                # The next search is likely to be needed too, and can be compiled meanwhile.
+                soon = [later.method for later in plan if later not in taken]
+                soon = list(dict.fromkeys(soon))[: 1 + (step.method == "local")]
+                load_together(run, *(load for name, load in _LOADERS.items() if name in soon))
+                if run.over:
                     break
                 before = incumbent.bound
                 steps.take(step)

@@ -6,19 +6,30 @@ on the exact one, and equal to it whenever float32 can hold it. Only upper bound
 show that a row is wrong, and letting a row go as right never raises a bound.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.simd import WIDTH, load, ones, packed, splat, store
+from ermsolve.search.cones.simd import WIDTH, load, ones, splat, store, store_masked
 
 Pool: TypeAlias = NDArray[np.float32]
 Array: TypeAlias = NDArray[Any]
 
 WEIGHTS, NUMBERS, VALUES = 0, 1, 2  # the lines of a block
 WEIGHT_BITS = 27  # sixteen such weights add up within int32
+
+
+class Scratch(NamedTuple):
+    """What one node works in."""
+
+    lines: Array  # where in the pool each line of the rows at hand starts
+    masks: Array  # two sets of those rows, in sixteen bits a word
+    signs: Array  # for the choice of a split, as are the ratios
+    ratios: Array
+    graph: Array  # for the matching, as is the flow
+    flow: Array
 
 
 @bare
@@ -35,7 +46,7 @@ def copy_rows(pool: Pool, lines: Array, masks: Array, size: int, to: int, count:
     for k in range(len(lines)):
         source, at = lines[k], to + k * padded(count)
         for c in range(size // WIDTH):
-            store(pool, at, packed(load(pool, source + c * WIDTH), masks[c]))
+            store_masked(pool, at, load(pool, source + c * WIDTH), masks[c])
             at += ones(masks[c])
         store(pool, at, splat(0.0))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve.search.compiled import bare
 from ermsolve.search.cones import simd
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, padded, rounded_up
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, Scratch, padded, rounded_up
 from ermsolve.search.cones.pairs import HUGE, conflict, limits
 from ermsolve.search.cones.proof_writer import Log, dyadic, put, put_group, put_row
 from ermsolve.search.cones.simd import WIDTH, least, load, most, muladd, splat, store
@@ -22,20 +22,19 @@ _LARGEST = 2.0**100  # a sum that overflowed would be no upper bound
 def chained(
     pool: Pool,
     weights: Array,
-    n: int,
     block: int,
     count: int,
     starts: int,
     need: int,
     worth: float,
-    members: Array,
+    scratch: Scratch,
     log: Log,
 ) -> tuple[int, int]:
     """The weight of chains from the first `starts` rows, and the number of scans that it took.
 
     It stops at `need`, or once it looks like staying below `worth`. The rows' weights are used up.
     """
-    stride = padded(count)
+    n, stride, members = len(scratch.lines) - VALUES, padded(count), scratch.flow[0]
     total = block + (VALUES + n) * stride  # a block of one row, without padding
     numbers, factors = block + NUMBERS * stride, members[LONGEST:]
     left = seen = found = scans = 0
@@ -60,12 +59,15 @@ def chained(
                 found += amount
                 for member in members[: length + 1]:
                     weights[block + member] -= amount
-                if len(log[0]):
+                if len(log.data):
                     _put_chain(log, amount, weights[numbers:], members[: length + 1], factors)
                 break
-            if len(log[0]):
+            if len(log.data):
                 # A proof gives factors for the rows as they are, so a scaled row can only be last.
-                if min(log[2][weights[numbers + i]], log[2][weights[numbers + j]]) < 0 or not s > 0:
+                if (
+                    min(log.names[weights[numbers + i]], log.names[weights[numbers + j]]) < 0
+                    or not s > 0
+                ):
                     break
                 factors[2 * length - 2], factors[2 * length - 1] = dyadic(s)
             if not _add(pool, n, total, s, block + j, stride):

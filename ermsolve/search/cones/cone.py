@@ -39,12 +39,8 @@ class Coordinates:
             [system.error[:, k][self.order] * u for k, u in enumerate(self.units)]
         )
         self.weights = system.weights[self.order]
-        k = len(system.cap_limits)
-        self.caps = np.append(system.cap_limits, np.full(2 - k, 2**62))
-        # Row i is number i + 1, since padding has number 0.
-        self.copies = np.zeros((m + 1 if k else 0, 2), np.int64)
-        if k:
-            self.copies[1:, :k] = system.cap_counts[self.order]
+        # Row i has the number i + 1, since padding has the number 0.
+        self.cap_counts = np.pad(system.cap_counts[self.order], ((1, 0), (0, 0)))
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -7,11 +7,11 @@ come shuffled: that keeps the cost linear, and the first group tells whether to 
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import VALUES, Array, Pool, copy_rows, padded
+from ermsolve.search.cones.blocks import VALUES, Array, Pool, Scratch, copy_rows, padded
 from ermsolve.search.cones.chains import chained
 from ermsolve.search.cones.pairs import GROUP, matched
 from ermsolve.search.cones.proof_writer import Log
-from ermsolve.search.cones.simd import WIDTH, load, ones, packed, splat, store, tally, weighty
+from ermsolve.search.cones.simd import WIDTH, load, ones, splat, store, store_masked, tally, weighty
 
 # Measured shares, which decide when to give up and never what is proven.
 _BEST_SHARE = 0.75  # conflicts seldom weigh more than this much of the low rows
@@ -20,7 +20,7 @@ _LUCK = 0.7  # over the root of the rows seen: how much better the other groups 
 
 
 @bare
-def room_for_packing(count: int, n: int) -> int:
+def room_for_conflicts(count: int, n: int) -> int:
     """The entries of the pool that `reaches` uses."""
     return (3 * padded(min(count, GROUP)) + 12 * WIDTH) * (VALUES + n)
 
@@ -34,19 +34,17 @@ def reaches(
     low_weight: int,
     need: int,
     low: int,
-    masks: Array,
-    lines: Array,
-    graph: Array,
-    flow: Array,
+    scratch: Scratch,
     log: Log,
 ) -> tuple[bool, int]:
     """Whether conflicts among the rows of a block weigh `need`, and the work that it took to tell.
 
     masks[1] has the low rows, those wrong at the centre, and masks[0] the others. Every conflict
-    holds a low row. The pool is free from `low` on; `lines`, `graph` and `flow` are scratch.
+    holds a low row. The pool is free from `low` on.
     """
     if need > _BEST_SHARE * low_weight and need > 1:
         return False, 0
+    lines, masks = scratch.lines, scratch.masks
     n, stride = len(lines) - VALUES, padded(count)
     groups = (count + GROUP - 1) // GROUP
     size = padded((count + groups - 1) // groups)
@@ -67,7 +65,7 @@ def reaches(
         copy_rows(pool, lines, masks[0, start // WIDTH :], end - start, high, highs)
         due = (need - found) * (weight / (low_weight - seen))
 
-        pairs = matched(pool, weights, n, low, lows, high, highs, need - found, graph, flow, log)
+        pairs = matched(pool, weights, (low, lows), (high, highs), need - found, scratch, log)
         found += pairs
         work += lows * (40 + highs // 4)
         if found >= need or (pairs < _FROM_PAIRS * due and due > 3):
@@ -76,7 +74,7 @@ def reaches(
         rows, starts = _leftovers(pool, n, low, lows, high, highs, rest)
         worth = (due if end == stride else 0.7 * due) - pairs
         chains, scans = chained(
-            pool, weights, n, rest, rows, starts, need - found, worth, flow[0], log
+            pool, weights, rest, rows, starts, need - found, worth, scratch, log
         )
         found += chains
         seen += weight
@@ -102,7 +100,7 @@ def _leftovers(
         for block, size in ((low, padded(lows)), (high, padded(highs))):
             for i in range(0, size, WIDTH):
                 mask = weighty(load(pool, block + i))
-                store(pool, at, packed(load(pool, block + k * size + i), mask))
+                store_masked(pool, at, load(pool, block + k * size + i), mask)
                 at += ones(mask)
         store(pool, at, splat(0.0))
     return starts + others, starts

@@ -31,7 +31,7 @@ def cells(
     `note` is called with the numbers of each node, as a proof has them.
     """
     space = cone.space
-    caps = space.caps.tolist()
+    caps = space.system.cap_limits.tolist()
     stack = [(cone.generators, *_rows(cone))]
     while stack:
         yield None
@@ -39,7 +39,7 @@ def cells(
         wrong = [row.cost for row in rows if max(row.values, default=0) <= 0]
         cost = tuple(map(sum, zip(cost, *wrong, strict=True)))
         rows = [row for row in rows if row.values and min(row.values) < 0 < max(row.values)]
-        capped = cost[1] > caps[0] or cost[2] > caps[1]
+        capped = any(count > most for count, most in zip(cost[1:], caps, strict=True))
         if (pairs := [] if capped else _paired(rows, cutoff() - cost[0])) is not None:
             note(LEAF, *pairs, 0)
         elif rows:
@@ -60,8 +60,7 @@ def _rows(cone: Cone) -> tuple[Vector, list[_Row]]:
     wrong = (values + errors <= 0).all(axis=0)
     right = (values - errors >= 0).all(axis=0) & (values - errors > 0).any(axis=0)
     doubtful = np.flatnonzero(~wrong & ~right)
-    copies = space.copies[1:] if len(space.copies) else np.zeros((len(space.weights), 2), np.int64)
-    costs = np.column_stack([space.weights, copies])
+    costs = np.column_stack([space.weights, space.cap_counts[1:]])
     exact: Any = space.exact_values(doubtful, cone.generators).T if len(doubtful) else []
     parts = zip(costs[doubtful].tolist(), exact, space.names[doubtful].tolist(), strict=True)
     rows = [_Row(tuple(c), tuple(v), name) for c, v, name in parts]

@@ -1,5 +1,7 @@
 """The depth-first search over cones. Its whole state is in arrays, so it runs in slices."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ermsolve.proofs.format import LEAF, OPEN, SPLIT
@@ -9,11 +11,12 @@ from ermsolve.search.cones.blocks import (
     VALUES,
     Array,
     Pool,
+    Scratch,
     combine,
     copy_rows,
     padded,
 )
-from ermsolve.search.cones.conflicts import reaches, room_for_packing
+from ermsolve.search.cones.conflicts import reaches, room_for_conflicts
 from ermsolve.search.cones.proof_writer import Log, dyadic, put
 from ermsolve.search.cones.simd import (
     WIDTH,
@@ -38,123 +41,94 @@ DONE, PAUSED, CANDIDATE, STUCK = range(4)
 # A frame is a cone whose children NEXT up to END are still to visit. Frame 0 is the root, whose
 # block also has the negated lines: bit k of a child's number says which to take. In every other
 # frame, child 0 has p·U + q·V in the place of V, and child 1 has it in the place of U.
-# MARK is where the frame's node starts in the log.
-BLOCK, COUNT, WRONG, MISSED, _, NEXT, END, U, V, STALLED, MARK, FRAME = range(12)
-DEPTH, NODES, WORK, COST, STATE = range(5)
+# MARK is where the frame's node starts in the log. From MISSED on is its count towards each cap.
+BLOCK, COUNT, WRONG, NEXT, END, U, V, STALLED, MARK, MISSED = range(10)
+DEPTH, NODES, WORK, COST, COUNTERS = range(5)
 
 _STALLED, _MOST_STALLED = 3, 4  # splits that decide no row: before a new rule, and a generator
 _LARGEST = 2.0**60  # keeps every sum and product of values far from overflow
 
 
-@bare
-def explore(
-    pool: Pool,
-    integers: Array,
-    frames: Array,
-    splits: Array,
-    state: Array,
-    cutoff: int,
-    hope: int,
-    budget: int,
-    log: Log,
-    full: int,
-    copies: Array,
-    caps: Array,
-    scales: Array,
-    lines: Array,
-    masks: Array,
-    signs: Array,
-    ratios: Array,
-    graph: Array,
-    flow: Array,
-) -> int:
-    """Prune cones that cost `cutoff` or more, until `state[WORK]` reaches `budget`.
+class State(NamedTuple):
+    pool: Pool
+    integers: Array  # the pool as int32
+    frames: Array
+    splits: Array  # p and q of each frame
+    counters: Array
+    scales: Array  # of the generators, at the centre of the top cone
+    cap_counts: Array  # what the row with each number counts towards each cap
+    cap_limits: Array
 
-    `integers` is the pool as int32. `copies[i, side]` is what row i counts towards `caps[side]`,
-    and has no rows if there are no caps. The arrays from `scales` on are scratch space.
-    The tree goes to `log`, and it also pauses once that has `full` bytes.
-    """
-    n = len(scales)
+
+@bare
+def explore(state: State, scratch: Scratch, log: Log, cutoff: int, hope: int, budget: int) -> int:
+    """Prune cones that cost `cutoff` or more, until `budget` is worked off or the log is full."""
+    pool, integers, frames, splits, counters, scales = state[:6]
+    n, lines, masks = len(scales), scratch.lines, scratch.masks
     while True:
-        depth = state[DEPTH]
+        depth = counters[DEPTH]
         parent = frames[depth]
         if parent[NEXT] >= parent[END]:
             if not depth:
                 return DONE
             for _ in range(parent[END], 2):  # these were given away
                 put(log, OPEN)
-            state[DEPTH] -= 1
+            counters[DEPTH] -= 1
             continue
-        if state[WORK] >= budget or log[1][0] >= full:
+        if counters[WORK] >= budget or log.size[0] >= log.full:
             return PAUSED
         node, size = frames[depth + 1], padded(parent[COUNT])
         _take_child(parent, depth, n, lines)
-        state[NODES] += 1
-        state[WORK] += 64 + size
+        counters[NODES] += 1
+        counters[WORK] += 64 + size
 
         count, wrong = _decide(pool, lines, size, masks)
         node[WRONG] = wrong = wrong + parent[WRONG]
-        node[MARK] = log[1][0]
+        node[MARK] = log.size[0]
         put(log, LEAF)
         if wrong >= cutoff:
             put(log, 0)
             continue
-        node[MISSED], node[MISSED + 1] = parent[MISSED], parent[MISSED + 1]
-        if _over_cap(integers, lines[NUMBERS], masks[1], size, copies, caps, node):
+        if _over_cap(state, depth, lines[NUMBERS], masks[1], size):
             put(log, 0)
             continue
         block = parent[BLOCK] + size * (VALUES + (n + 1 if depth else 2 * n))
         stride = padded(count)
         spare = block + stride * (VALUES + n + 1)
         stalled = parent[STALLED] + 1 if depth and count == parent[COUNT] else 0
-        room = spare + room_for_packing(count, n) <= len(pool) and depth + 3 < len(frames)
+        room = spare + room_for_conflicts(count, n) <= len(pool) and depth + 3 < len(frames)
         if not count or stalled > _MOST_STALLED * n or not room:
-            state[COST] = wrong
+            counters[COST] = wrong
             return STUCK
         copy_rows(pool, lines, masks[0], size, block, count)
 
         low_weight = _centre(pool, block, count, scales, masks)
-        pruned, work = reaches(
-            pool,
-            integers,
-            block,
-            count,
-            low_weight,
-            cutoff - wrong,
-            spare,
-            masks,
-            lines,
-            graph,
-            flow,
-            log,
-        )
-        state[WORK] += work
+        need = cutoff - wrong
+        pruned, work = reaches(pool, integers, block, count, low_weight, need, spare, scratch, log)
+        counters[WORK] += work
         if pruned:
             put(log, 0)
             continue
 
-        u, v, p, q = chosen_split(pool, n, block, count, stalled >= _STALLED, masks, signs, ratios)
+        u, v, p, q = chosen_split(pool, block, count, stalled >= _STALLED, scratch)
         if not (u != v and p > 0 and q > 0 and p / scales[u] + q / scales[v] < _LARGEST):
-            state[COST] = wrong
+            counters[COST] = wrong
             return STUCK
         values = block + VALUES * stride
         combine(pool, values + u * stride, values + v * stride, spare - stride, stride, p, q)
         node[BLOCK], node[COUNT], node[STALLED] = block, count, stalled
         node[U], node[V], node[NEXT], node[END] = u, v, 0, 2
         splits[depth + 1, 0], splits[depth + 1, 1] = p, q
-        state[DEPTH] += 1
-        if len(log[0]):
-            log[1][0] = node[MARK]
+        counters[DEPTH] += 1
+        if len(log.data):
+            log.size[0] = node[MARK]
             for number in (SPLIT, u, v, *dyadic(p), *dyadic(q)):
                 put(log, number)
 
-        if wrong + low_weight < hope:
-            probe = frames[depth + 2]
-            probe[MISSED], probe[MISSED + 1] = node[MISSED], node[MISSED + 1]
-            numbers = block + NUMBERS * stride
-            if not _over_cap(integers, numbers, masks[1], stride, copies, caps, probe):
-                state[COST] = wrong + low_weight
-                return CANDIDATE
+        cost, numbers = wrong + low_weight, block + NUMBERS * stride
+        if cost < hope and not _over_cap(state, depth + 1, numbers, masks[1], stride):
+            counters[COST] = cost
+            return CANDIDATE
 
 
 @bare
@@ -214,15 +188,16 @@ def _centre(pool: Pool, block: int, count: int, scales: Array, masks: Array) -> 
 
 
 @bare
-def _over_cap(
-    integers: Array, numbers: int, mask: Array, size: int, copies: Array, caps: Array, frame: Array
-) -> bool:
-    """Add the masked rows to the frame's mistakes of each kind, and test them against the caps."""
-    for c in range(size // WIDTH if len(copies) else 0):
-        rows = mask[c]
-        while rows:
-            row = integers[numbers + c * WIDTH + lowest(rows)]  # 0 for padding
-            rows &= rows - 1
-            frame[MISSED] += copies[row, 0]
-            frame[MISSED + 1] += copies[row, 1]
-    return frame[MISSED] > caps[0] or frame[MISSED + 1] > caps[1]
+def _over_cap(state: State, depth: int, numbers: int, mask: Array, size: int) -> bool:
+    """Whether the masked rows and those of a frame break a cap. The next frame gets the counts."""
+    for k in range(len(state.cap_limits)):
+        count = state.frames[depth, MISSED + k]
+        for c in range(size // WIDTH):
+            rows = mask[c]
+            while rows:
+                count += state.cap_counts[state.integers[numbers + c * WIDTH + lowest(rows)], k]
+                rows &= rows - 1
+        if count > state.cap_limits[k]:
+            return True
+        state.frames[depth + 1, MISSED + k] = count
+    return False

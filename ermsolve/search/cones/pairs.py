@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, padded
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, Scratch, padded
 from ermsolve.search.cones.proof_writer import Log, put_group, put_row
 from ermsolve.search.cones.simd import WIDTH, at_most, least, load, lowest, most, muladd, splat
 
@@ -26,20 +26,18 @@ _LENIENT = 1.00001  # the filter lets ties through; `conflict` has the last word
 def matched(
     pool: Pool,
     weights: Array,
-    n: int,
-    low: int,
-    lows: int,
-    high: int,
-    highs: int,
+    low_block: tuple[int, int],
+    high_block: tuple[int, int],
     need: int,
-    graph: Array,
-    flow: Array,
+    scratch: Scratch,
     log: Log,
 ) -> int:
     """The weight of pairs between two blocks, which is taken off their rows. Stops at `need`.
 
-    `weights` is the pool as int32.
+    `weights` is the pool as int32, and a block is given by its start and its count.
     """
+    (low, lows), (high, highs) = low_block, high_block
+    n, graph, flow = len(scratch.lines) - VALUES, scratch.graph, scratch.flow
     words = (highs + 63) // 64
     last = (1 << (highs & 63)) - 1 if highs & 63 else -1
     for w in range(words):
@@ -70,7 +68,7 @@ def matched(
         a, b = low + flow[LOW, p], high + flow[HIGH, p]
         if not conflict(pool, n, a, padded(lows), b, padded(highs)):
             found -= flow[AMOUNT, p]
-        elif len(log[0]) and flow[AMOUNT, p]:
+        elif len(log.data) and flow[AMOUNT, p]:
             put_group(log, flow[AMOUNT, p], 2)
             put_row(log, weights[a + NUMBERS * padded(lows)])
             put_row(log, weights[b + NUMBERS * padded(highs)])

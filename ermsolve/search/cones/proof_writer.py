@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,27 +13,30 @@ from ermsolve.search.cones.blocks import Array
 from ermsolve.search.cones.cone import Coordinates, Generators
 from ermsolve.search.cones.simd import lowest
 
-# Bytes, of which there are none without a proof; how many are written; and for each row's number,
-# its row in the problem, or ~row if its values are scaled.
-Log: TypeAlias = tuple[Array, Array, Array]
-
 FULL = 2**22  # bytes; past this, the kernel pauses for the piece to be closed
 _NODE, _ROW = 2**16, 128  # bytes that one more node can take, and more for each row
 
 
+class Log(NamedTuple):
+    data: Array  # bytes, of which there are none without a proof
+    size: Array  # one number: how many are written
+    names: Array  # for each row's number, its row in the problem, or ~row if its values are scaled
+    full: int
+
+
 def new_log(space: Coordinates, scaled: NDArray[np.bool_] | None) -> Log:
-    """A log for a walk in which these rows are scaled, or with None, one that keeps nothing."""
+    """A log for a search in which these rows are scaled, or with None, one that keeps nothing."""
     at = np.zeros(1, np.int64)
     if scaled is None:
-        return np.empty(0, np.uint8), at, at
+        return Log(np.empty(0, np.uint8), at, at, FULL)
     names = np.concatenate([[0], np.where(scaled, ~space.names, space.names)], dtype=np.int64)
-    return np.empty(FULL + _NODE + _ROW * len(names), np.uint8), at, names
+    return Log(np.empty(FULL + _NODE + _ROW * len(names), np.uint8), at, names, FULL)
 
 
 @bare
 def put(log: Log, number: int) -> None:
     """Write a number of 0 or more. What does not fit only moves the position."""
-    data, at = log[0], log[1][0]
+    data, at = log.data, log.size[0]
     if not len(data):
         return
     while True:
@@ -42,7 +45,7 @@ def put(log: Log, number: int) -> None:
         at, number = at + 1, number >> 7
         if number <= 0:
             break
-    log[1][0] = at
+    log.size[0] = at
 
 
 @bare
@@ -52,7 +55,7 @@ def put_group(log: Log, weight: int, size: int) -> None:
 
 @bare
 def put_row(log: Log, number: int) -> None:
-    put(log, max(log[2][number], ~log[2][number]))
+    put(log, max(log.names[number], ~log.names[number]))
 
 
 @bare

@@ -41,6 +41,7 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], A
                 context.make_array(kind)(context, builder, value).data if kind == _ARRAY else value
                 for kind, value in zip(arguments, values, strict=True)
             ]
+            builder.features = context.codegen().magic_tuple()[-1]  # of the processor
             return emit(builder, *values)
 
         typed = result(*arguments), generate
@@ -48,6 +49,7 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], A
             lambda _, a: typed,
             lambda _, a, b: typed,
             lambda _, a, b, c: typed,
+            lambda _, a, b, c, d: typed,
         ]
         return intrinsic(by_arity[len(arguments) - 1])
 
@@ -87,11 +89,30 @@ def store(builder: Any, data: Any, index: Any, value: Any) -> Any:
     builder.store(value, _at(builder, data, index), align=4)
 
 
-@_operation(_LANES, _LANES, _INT)
-def packed(builder: Any, value: Any, mask: Any) -> Any:
-    """The masked lanes first, and anything after them."""
-    name, rest = "experimental.vector.compress.v16f32", _VECTOR(ir.Undefined)
-    return _call(builder, name, _VECTOR, value, _bits(builder, mask), rest)
+@_operation(types.void, _ARRAY, _INT, _LANES, _INT)
+def store_masked(builder: Any, data: Any, index: Any, value: Any, mask: Any) -> None:
+    """The masked lanes one after another, and anything in the rest of sixteen places."""
+    if "+avx512f" in builder.features:
+        name, rest = "experimental.vector.compress.v16f32", _VECTOR(ir.Undefined)
+        packed = _call(builder, name, _VECTOR, value, _bits(builder, mask), rest)
+        builder.store(packed, _at(builder, data, index), align=4)
+        return
+    # Elsewhere LLVM would compress lane by lane, but it turns this into one permutation of eight.
+    eight = ir.VectorType(_I32, 8)
+    orders = [eight(sorted(range(8), key=lambda k: ~bits >> k & 1)) for bits in range(256)]
+    table = cgutils.global_constant(
+        builder, builder.module.get_unique_name("orders"), ir.ArrayType(eight, 256)(orders)
+    )
+    for first in (0, 8):
+        bits = builder.and_(builder.lshr(mask, _I64(first)), _I64(255))
+        order = builder.load(builder.gep(table, [_I64(0), bits]))
+        half = packed = builder.shuffle_vector(value, value, eight(list(range(first, first + 8))))
+        for k in map(_I32, range(8)):
+            lane = builder.extract_element(half, builder.extract_element(order, k))
+            packed = builder.insert_element(packed, lane, k)
+        at = builder.bitcast(builder.gep(data, [index]), packed.type.as_pointer())
+        builder.store(packed, at, align=4)
+        index = builder.add(index, builder.ctpop(bits))
 
 
 @_operation(_LANES, types.float32)

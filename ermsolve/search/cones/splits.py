@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ermsolve.search.compiled import bare
-from ermsolve.search.cones.blocks import VALUES, Array, Pool, padded
+from ermsolve.search.cones.blocks import VALUES, Array, Pool, Scratch, padded
 from ermsolve.search.cones.simd import WIDTH, at_most, load, lowest, ones, splat
 
 WORDS = 8  # edges are compared on this many times 64 rows, which come shuffled
@@ -20,14 +20,7 @@ _SMALL = 2**10
 
 @bare
 def chosen_split(
-    pool: Pool,
-    n: int,
-    block: int,
-    count: int,
-    stalled: bool,
-    masks: Array,
-    signs: Array,
-    ratios: Array,
+    pool: Pool, block: int, count: int, stalled: bool, scratch: Scratch
 ) -> tuple[int, int, float, float]:
     """An edge (u, v), its better end first, and float32 values p and q for its point p·u + q·v.
 
@@ -35,7 +28,8 @@ def chosen_split(
     zero of the row that has the most zeros already, which soon decides that row.
     """
     stride, values = padded(count), block + VALUES * padded(count)
-    words = _note_signs(pool, n, values, stride, masks, signs)
+    n, signs, ratios = len(scratch.lines) - VALUES, scratch.signs, scratch.ratios
+    words = _note_signs(pool, n, values, stride, scratch.masks, signs)
     row = _most_zeros(pool, n, values, count) if stalled else -1
     u, v = _busiest_edge(n, words, signs, row)
     us, vs = values + u * stride, values + v * stride

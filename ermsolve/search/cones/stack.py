@@ -8,7 +8,7 @@ import numpy as np
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.search.cones import kernel, pairs, proof_writer, splits
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Scratch
 from ermsolve.search.cones.cone import Cone, Generators, flipped, reduced, split
 from ermsolve.search.cones.kernel import (
     BLOCK,
@@ -63,52 +63,48 @@ class Stack:
         root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
         root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
 
-        self._frames = np.zeros((_DEEPEST, kernel.FRAME), np.int64)
+        limits = space.system.cap_limits
+        self._frames = np.zeros((_DEEPEST, kernel.MISSED + len(limits)), np.int64)
         self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
         self._splits = np.empty((_DEEPEST, 2))
-        self._state = np.zeros(kernel.STATE, np.int64)
-        self._scales = np.empty(n)
-        self._scratch = (
-            np.empty(VALUES + n, np.int64),
-            np.empty((2, stride // WIDTH), np.int64),
-            np.empty((splits.WORDS, 2 * n + 2), np.int64),
-            np.empty((2, splits.SAMPLES), np.float32),
-            np.empty((pairs.GROUP, pairs.WORDS), np.int64),
-            np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
+        self._counters = np.zeros(kernel.COUNTERS, np.int64)
+        self._state = kernel.State(
+            pool=self._pool,
+            integers=self._pool.view(np.int32),
+            frames=self._frames,
+            splits=self._splits,
+            counters=self._counters,
+            scales=np.empty(n),
+            cap_counts=space.cap_counts,
+            cap_limits=limits,
+        )
+        self._scratch = Scratch(
+            lines=np.empty(VALUES + n, np.int64),
+            masks=np.empty((2, stride // WIDTH), np.int64),
+            signs=np.empty((splits.WORDS, 2 * n + 2), np.int64),
+            ratios=np.empty((2, splits.SAMPLES), np.float32),
+            graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
+            flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
         )
 
     def advance(self, cutoff: int, hope: int, work: int) -> tuple[int, int, int]:
         """Search for about this much work. Returns the kernel's event, the nodes and the work."""
-        self._state[[NODES, WORK]] = 0
-        event = kernel.explore(
-            self._pool,
-            self._pool.view(np.int32),
-            self._frames,
-            self._splits,
-            self._state,
-            self._weights.to_kernel(cutoff),
-            self._weights.to_kernel(hope),
-            work,
-            self._log,
-            proof_writer.FULL,
-            self.space.copies,
-            self.space.caps,
-            self._scales,
-            *self._scratch,
-        )
-        data, (size,), _ = self._log
+        self._counters[[NODES, WORK]] = 0
+        cutoff, hope = self._weights.to_kernel(cutoff), self._weights.to_kernel(hope)
+        event = kernel.explore(self._state, self._scratch, self._log, cutoff, hope, work)
+        data, (size,) = self._log[:2]
         assert size <= len(data)
         if event == kernel.STUCK:
-            self._rewrite(self._state[DEPTH] + 1, LEAF, 0)
+            self._rewrite(self._counters[DEPTH] + 1, LEAF, 0)
         elif event == kernel.DONE and self._write and size:
             trees, unit = data[:size].tobytes(), 1 << self._weights.shift
             self._write(proof_writer.piece(self.space, self._generators, self._flip, trees, unit))
-        return event, int(self._state[NODES]), int(self._state[WORK])
+        return event, int(self._counters[NODES]), int(self._counters[WORK])
 
     def _rewrite(self, depth: int, *numbers: int) -> None:
         """Put other numbers in the place of a frame's node, and of all that came after it."""
         if self._write:
-            data, size, _ = self._log
+            data, size = self._log[:2]
             start = self._frames[depth, MARK]
             size[0] = start + len(numbers)
             data[start : size[0]] = numbers
@@ -117,10 +113,10 @@ class Stack:
     def spent(self) -> bool:
         """Whether its log is full, or its weights were rounded for an earlier incumbent."""
         stale = self._weights.shift and self._best is not self._incumbent.hypothesis
-        return bool(stale or self._log[1][0] >= proof_writer.FULL)
+        return bool(stale or self._log.size[0] >= self._log.full)
 
     def dissolve(self) -> list[Cone]:
-        """End the walk, and return what is left of it, the largest cone first."""
+        """End the search, and return what is left of it, the largest cone first."""
         rest = list(iter(self.give, None))
         self.advance(cutoff=0, hope=0, work=0)
         return rest
@@ -128,21 +124,21 @@ class Stack:
     @property
     def cost(self) -> int:
         """As the kernel sees it: of the candidate, or of the wrong rows in the stuck cone."""
-        return self._weights.from_kernel(int(self._state[COST]))
+        return self._weights.from_kernel(int(self._counters[COST]))
 
     def candidate(self) -> Halfspace:
         """After CANDIDATE: the centre of the top cone."""
-        generators = self._at(int(self._state[DEPTH]))
-        return self.space.hypothesis(generators, [Fraction(s) for s in self._scales.tolist()])
+        generators = self._at(int(self._counters[DEPTH]))
+        return self.space.hypothesis(generators, list(map(Fraction, self._state.scales.tolist())))
 
     def stuck(self) -> Cone:
         """After STUCK: the cone that the kernel left out."""
-        generators = self._at(int(self._state[DEPTH]) + 1)
+        generators = self._at(int(self._counters[DEPTH]) + 1)
         return Cone(self.space, reduced(generators), history=self._history)
 
     def hand_back(self, stuck: Cone) -> list[Cone]:
         """After STUCK, if the wrong rows do not prune the cone: cones to search in its place."""
-        self._rewrite(self._state[DEPTH] + 1, OPEN)
+        self._rewrite(self._counters[DEPTH] + 1, OPEN)
         return self._mend_tie() or [stuck]
 
     def _mend_tie(self) -> list[Cone]:
@@ -152,7 +148,7 @@ class Stack:
         positive, and the sliver in which all seem right would stop the kernel again and again.
         """
         n = self.space.n
-        for depth in range(1, self._state[DEPTH] + 1):
+        for depth in range(1, self._counters[DEPTH] + 1):
             start, count, u, v = self._frames[depth, [BLOCK, COUNT, U, V]].tolist()
             stride = count + -count % WIDTH
             block = self._pool[start : start + (VALUES + n + 1) * stride].reshape(-1, stride)
@@ -163,7 +159,7 @@ class Stack:
             generators = reduced(self._at(depth))
             x, y = self.space.exact_values(tied[:1] - 1, (generators[u], generators[v]))[:, 0]
             if x * y < 0:
-                self._state[DEPTH] = depth - 1
+                self._counters[DEPTH] = depth - 1
                 self._rewrite(depth, OPEN)
                 if self._write:
                     tree = proof_writer.encoded(SPLIT, u, v, abs(y), 0, abs(x), 0, OPEN, OPEN)
@@ -174,7 +170,7 @@ class Stack:
 
     def give(self) -> Cone | None:
         """Take the largest part that is not begun off the stack."""
-        for depth in range(self._state[DEPTH] + 1):
+        for depth in range(self._counters[DEPTH] + 1):
             start, end = self._frames[depth, [NEXT, END]].tolist()
             if start < end:
                 self._frames[depth, END] = middle = (start + end) // 2
