@@ -3,13 +3,15 @@
 python benchmarks/limits.py [--shapes NAME...] [--solvers NAME...] [--limit S] [--sizes SHARE...]
 
 Each solve has its own process. It holds if it ends within 10% + 1 s of its limit, and takes at most
-400 MB plus twice its dense matrix.
+400 MB plus twice its dense matrix. `deaf` is the most CPU time between two looks at the clock,
+which is how long Ctrl-C may have to wait.
 """
 
 import argparse
 import itertools
 import time
 import warnings
+from array import array
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -20,6 +22,7 @@ from scipy import sparse
 from tabulate import tabulate
 
 import ermsolve
+from ermsolve.runtime.run import Run
 
 
 def labels(X: Any, rng: np.random.Generator) -> Any:
@@ -63,14 +66,17 @@ SHAPES = {
 def solved(name: str, size: float, solver: str, limit: float) -> list[Any]:
     kind = ermsolve.Polynomials(2) if name == "polynomial" else ermsolve.Halfspaces()
     problem = ermsolve.Problem(*shape(name, size), hypotheses=kind)
-    started = time.process_time()
+    ermsolve.solver(solver).load(problem)
+    looks, over = array("d", [time.thread_time()]), Run.over.fget
+    Run.over = property(lambda run: looks.append(time.thread_time()) or over(run))
     result = ermsolve.solve(problem, solver, time_limit=limit, threads=1)
-    cpu = time.process_time() - started
+    looks.append(time.thread_time())
+    times = result.seconds, looks[-1] - looks[0], np.diff(looks).max()
     status = Path("/proc/self/status").read_text(encoding="ascii")
     peak = int(status.partition("VmHWM:")[2].split()[0]) / 1000
     allowed = 400 + 2 * problem.X.nbytes / 1e6
     holds = result.seconds <= 1.1 * limit + 1 and peak <= allowed
-    figures = result.seconds, cpu, round(peak), round(allowed), result.lower_bound, result.mistakes
+    figures = *times, round(peak), round(allowed), result.lower_bound, result.mistakes
     return ["yes" if holds else "NO", *figures]
 
 
@@ -99,5 +105,5 @@ if __name__ == "__main__":
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 row = pool.submit(solved, *case, solver, given.limit).result()
             table.append([*case, solver, *row, peer])
-    header = "shape,size,solver,holds,seconds,CPU,MB,allowed,bound,mistakes,scikit-learn"
+    header = "shape,size,solver,holds,seconds,CPU,deaf,MB,allowed,bound,mistakes,scikit-learn"
     print(tabulate(table, header.split(","), floatfmt=".1f"))

@@ -15,6 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ermsolve.basics.abandon import pause
+
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]  # int64, or Python integers where those could overflow
@@ -69,10 +71,12 @@ def whole(values: Iterable[Fraction | int]) -> tuple[list[int], int]:
     return [v.numerator * (scale // v.denominator) for v in values], scale
 
 
-def blocks(rows: int, width: int) -> list[slice]:
+def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of the rows, one at least, for a pass that must not copy a whole matrix."""
     step = 1 + _BLOCK // max(width, 1)
-    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
+    for start in range(0, max(rows, 1), step):
+        pause()
+        yield slice(start, start + step)
 
 
 def short_decimals(column: Numbers) -> tuple[NDArray[np.int64], int] | None:
@@ -91,11 +95,19 @@ def short_decimals(column: Numbers) -> tuple[NDArray[np.int64], int] | None:
 
 def integer_column(column: Numbers) -> tuple[Integers, int]:
     """A column as Python integers over one positive denominator."""
+    pause()
     if short := short_decimals(column):
         return short[0].astype(object), short[1]
-    values, where = np.unique(column, return_inverse=True)
-    integers, scale = whole(map(rational, values.tolist()))
-    return np.array(integers, dtype=object)[where], scale
+    where: Any = slice(None)
+    if column.dtype == np.float64:  # fractions take longer to sort than to read
+        column, where = np.unique(column, return_inverse=True)
+    ratios = [_ratio(value) for block in blocks(len(column), 8) for value in column[block].tolist()]
+    scale = math.lcm(*{q for _, q in ratios})
+    return np.array([p * (scale // q) for p, q in ratios], dtype=object)[where], scale
+
+
+def _ratio(value: Any) -> tuple[int, int]:
+    return (Decimal(repr(value)) if type(value) is float else rational(value)).as_integer_ratio()
 
 
 def scores(X: Numbers, w: Sequence[Fraction], b: Fraction) -> tuple[Integers, int]:
@@ -111,12 +123,13 @@ def many_scores(X: Numbers, rules: Iterable[Sequence[Fraction]]) -> Iterator[tup
         (*factors, constant), scale = whole([*(Fraction(w) / s for _, s, w in columns), b])
         total = np.full(len(X), constant, dtype=object)
         for (column, _, _), factor in zip(columns, factors, strict=True):
+            pause()
             total += column * factor
         yield total, scale
 
 
-def signs(X: Numbers, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs:
-    """The exact sign of X·w + b in every row."""
+def signs(X: Any, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs:
+    """The exact sign of X·w + b in every row. X gives `Numbers` when indexed by rows."""
     if not (used := [j for j, weight in enumerate(w) if weight]):
         return np.full(len(X), (b > 0) - (b < 0), np.int8)
     result, doubtful = np.zeros(len(X), np.int8), np.ones(len(X), bool)
@@ -126,14 +139,16 @@ def signs(X: Numbers, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs
         reach = np.abs(v) * ((len(v) + 3) * EPSILON) + TINY
         columns: Any = used if 8 * len(used) < len(w) else slice(len(w))
         with np.errstate(all="ignore"):
-            for block in blocks(len(X), len(v[columns])):
-                rows = X[block, columns]
+            for block in blocks(len(X), len(w)):
+                rows = X[block][:, columns]
                 score, error = rows @ v[columns] + v[-1], np.abs(rows) @ reach[columns] + reach[-1]
                 doubtful[block] = ~(np.abs(score) > error) | np.isinf(score)
                 result[block] = np.where(score > 0, 1, -1)
-    if doubtful.any():
-        exact, _ = scores(X[np.ix_(doubtful, used)], [w[j] for j in used], b)
-        result[doubtful] = (exact > 0).astype(np.int8) - (exact < 0)
+    if len(rows := np.flatnonzero(doubtful)):
+        near = np.concatenate([X[rows[block]][:, used] for block in blocks(len(rows), len(w))])
+        present = np.flatnonzero(near.any(axis=0))  # of sparse rows, few
+        exact, _ = scores(near[:, present], [w[used[k]] for k in present], b)
+        result[rows] = (exact > 0).astype(np.int8) - (exact < 0)
     return result
 
 

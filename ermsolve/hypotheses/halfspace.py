@@ -1,7 +1,7 @@
 """Halfspaces, w·x + b > 0, and the restrictions on them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -85,6 +85,10 @@ class LinearClass(HypothesisClass):
     @property
     def capped(self) -> bool:
         return self.max_false_positives is not None or self.max_false_negatives is not None
+
+    def uncapped(self) -> Self:
+        none: Any = {"max_false_positives": None, "max_false_negatives": None}
+        return replace(self, **none) if self.capped else self
 
     def caps(self, y: Signs) -> list[Cap]:
         return side_caps(y, self.max_false_positives, self.max_false_negatives)

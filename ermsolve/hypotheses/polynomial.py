@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations_with_replacement, count
@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ermsolve.basics import exact
+from ermsolve.basics.abandon import pause
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
@@ -46,7 +47,7 @@ class Polynomial(Halfspace):
         # A term carries two roundings a factor, that of its weight, and those of the sum.
         reach = np.abs(v) * (len(v) + 2 * self.degree + 2) * EPSILON + TINY
         with np.errstate(all="ignore"):
-            lifted = _lift_floats(X, self.degree)
+            lifted = rounded_monomials(X, self.degree)
             score, error = lifted @ v[:-1] + v[-1], np.abs(lifted) @ reach[:-1] + reach[-1]
         extreme = (np.abs(np.frexp(X)[1]) + 1) * self.degree > _SAFE_EXPONENT
         doubtful = ~(np.abs(score) > error) | extreme.any(axis=1)
@@ -102,10 +103,6 @@ class Polynomials(LinearClass):
     def lift(self, X: Floats) -> Numbers:
         return _lift(X, self.degree)
 
-    def lift_floats(self, X: Floats) -> Floats:
-        """The monomials, rounded."""
-        return _lift_floats(X, self.degree)
-
     def terms(self, X: Floats) -> list[tuple[int, ...]]:
         """The columns of X that each monomial multiplies."""
         return _monomials(X.shape[1], self.degree)
@@ -132,27 +129,36 @@ def _monomials(d: int, degree: int) -> list[tuple[int, ...]]:
     return [m for k in range(1, degree + 1) for m in combinations_with_replacement(range(d), k)]
 
 
-def _lift_floats(X: Floats, degree: int) -> Floats:
-    columns, known = np.ascontiguousarray(X.T), {(): np.ones(len(X))}
+def rounded_monomials(X: Floats, degree: int) -> Floats:
+    columns = np.ascontiguousarray(X.T)
+    known: dict[tuple[int, ...], Floats] = {(): np.ones(len(X))}
     for factors in _monomials(X.shape[1], degree):
         known[factors] = known[factors[:-1]] * columns[factors[-1]]
     return np.array([*known.values()][1:]).T
 
 
+def exact_monomials(X: Floats, degree: int) -> Iterator[tuple[Any, int]]:
+    """Each monomial, as Python integers over one denominator."""
+    columns = [exact.integer_column(column) for column in X.T]
+    for factors in _monomials(X.shape[1], degree):
+        pause()
+        yield math.prod(columns[j][0] for j in factors), math.prod(columns[j][1] for j in factors)
+
+
 def _lift(X: Floats, degree: int) -> Numbers:
     """The monomials: as floats if those stand for the exact products, else as fractions."""
-    columns = [exact.integer_column(column) for column in X.T]
-    products = [
-        (math.prod(columns[j][0] for j in factors), math.prod(columns[j][1] for j in factors))
-        for factors in _monomials(X.shape[1], degree)
-    ]
-    if all(_is_short(numerators, scale) for numerators, scale in products):
+    products = list(exact_monomials(X, degree))
+    if all(is_short(numerators, scale) for numerators, scale in products):
         return np.column_stack([numerators / scale for numerators, scale in products]).astype(float)
     fraction: Any = np.frompyfunc(Fraction, 2, 1)
-    return np.column_stack([fraction(n, np.array(scale, object)) for n, scale in products])
+    result = np.empty((len(X), len(products)), object)
+    for j, (numerators, scale) in enumerate(products):
+        for block in exact.blocks(len(X), 8):
+            result[block, j] = fraction(numerators[block], np.array(scale, object))
+    return result
 
 
-def _is_short(numerators: Any, scale: int) -> bool:
+def is_short(numerators: Any, scale: int) -> bool:
     """Whether all these fractions are decimals of 15 digits, each of which has its own float."""
     power = 10 ** (len(str(scale)) - 1) if scale < 10**300 else 0
     return scale == power and np.abs(numerators).max(initial=0) < 10**15

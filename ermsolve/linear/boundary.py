@@ -6,27 +6,32 @@ from fractions import Fraction
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.basics.exact import Numbers, Signs
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
+from ermsolve.basics.exact import Floats, Signs
+from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.linear.system import linear_class
 from ermsolve.problem import Problem
 
 
-def off_the_boundary(
-    problem: Problem, kind: LinearClass, X: Numbers, rule: Halfspace
-) -> tuple[Halfspace, int]:
-    """The rule after nudging one coefficient after another, and its cost. X is lifted."""
+def off_the_boundary(problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]:
+    """The rule after nudging one coefficient after another, and its cost."""
 
     def cost(sides: Signs) -> int:
         return int(problem.weights[sides != problem.y].sum())
 
-    sides, d = exact.signs(X, rule.weights, rule.bias), X.shape[1]
-    for j in [d] if kind.bias else sorted(range(d), key=lambda j: not rule.weights[j]):
+    kind, sides, d = linear_class(problem), rule.sides(problem.X), len(rule.weights)
+    if kind.bias:
+        X, movable = problem.X, [d]
+    else:
+        X = kind.lift(problem.X)
+        touched = np.flatnonzero(X.any(axis=0, where=(sides == 0)[:, None])).tolist()
+        movable = sorted(touched, key=lambda j: not rule.weights[j])
+    for j in movable:
         if sides.all():
             break
-        column = X[:, j] if j < d else np.ones(len(sides))
+        column = np.ones(len(sides)) if kind.bias else X[:, j]
         push = np.sign(column).astype(np.int8) * (sides == 0)
         for way in sorted((1, -1), key=lambda way: cost(sides + way * push)) if push.any() else ():
-            moved = kind.build(*_nudged(X, rule, j, way, column, sides + way * push))
+            moved = _nudged(problem, rule, j, way, column, sides + way * push)
             if not problem.violation(moved):
                 rule, sides = moved, sides + way * push
                 break
@@ -34,13 +39,15 @@ def off_the_boundary(
 
 
 def _nudged(
-    X: Numbers, start: Halfspace, j: int, way: int, column: Numbers, wanted: Signs
-) -> tuple[list[Fraction], Fraction]:
+    problem: Problem, start: Halfspace, j: int, way: int, column: Floats, wanted: Signs
+) -> Halfspace:
     coefficients = [*start.weights, start.bias]
     size = max(map(abs, coefficients)) or Fraction(1)
     places, stride = 1 - exact.exponent(size / exact.rational(np.abs(column).max())), 1
     while True:
-        *w, b = (c + way * Fraction(10) ** -places * (k == j) for k, c in enumerate(coefficients))
-        if (exact.signs(X, w, b) == wanted).all():
-            return w, b
+        *w, b = (
+            c + way * Fraction(10) ** -places if k == j else c for k, c in enumerate(coefficients)
+        )
+        if ((moved := linear_class(problem).build(w, b)).sides(problem.X) == wanted).all():
+            return moved
         places, stride = places + stride, math.ceil(stride * 1.5)

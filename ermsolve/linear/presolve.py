@@ -9,6 +9,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.linear.basis import independent, recombined
 from ermsolve.linear.equal import distinct, equal_points, totals
+from ermsolve.linear.lifted import Lifted
 from ermsolve.linear.scaling import scaled_column
 from ermsolve.linear.system import Rows, System, linear_class, weight_signs
 from ermsolve.problem import Problem
@@ -26,25 +27,21 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
     kind, signs = linear_class(problem), weight_signs(problem)
     points = problem.X if columns is None else problem.X[:, columns]
     rows, cap_counts, weights, certain = merged(problem, points)
-    X = kind.lift(problem.X if len(rows) == len(problem.X) else problem.X[rows])
-    (m, d), y = X.shape, problem.y[rows]
+    X, y = Lifted(kind, problem.X, rows), problem.y[rows]
+    m, d = X.shape
     usable = [j for j in (range(d) if columns is None else columns) if signs[j] is not None]
-    # The zeros of exact columns are never written, and so take no memory.
+    # The errors of exact columns are never written, and so take no memory.
     A, errors = np.empty((m, len(usable) + kind.bias)), np.zeros((len(usable) + kind.bias, m))
     basis: list[dict[int, Fraction]] = []
     kept = []
-    for block in exact.blocks(len(usable), m // 16):
-        given, first = np.ascontiguousarray(X[:, usable[block]].T), len(basis)
-        scaled = []
-        for j, numbers in zip(usable[block], given, strict=True):
-            if column := scaled_column(numbers, kind.bias):
-                values, error, shift, scale = column
-                if np.ndim(error):
-                    errors[len(basis)] = error
-                basis.append({j: scale, d: -shift * scale} if shift else {j: scale})
-                kept.append(signs[j])
-                scaled.append(values * y)
-        A[:, first : len(basis)] = np.array(scaled).T
+    for j, column in zip(usable, X.scaled(usable), strict=True):
+        if column:
+            values, error, shift, scale = column
+            A[:, len(basis)] = values * y
+            if np.ndim(error):
+                errors[len(basis)] = error
+            basis.append({j: scale, d: -shift * scale} if shift else {j: scale})
+            kept.append(signs[j])
     if kind.bias:
         A[:, len(basis)] = y
         basis.append({d: Fraction(1)})
@@ -52,7 +49,7 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
     return System(
         problem=problem,
         kind=kind,
-        A=np.ascontiguousarray(A[:, : len(basis)]),
+        A=_narrowed(A, len(basis)),
         error=errors[: len(basis)].T,
         weights=weights,
         certain=certain,
@@ -63,6 +60,14 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
         basis=tuple(basis),
         signs=np.array(kept, np.int8),
     )
+
+
+def _narrowed(A: Floats, n: int) -> Floats:
+    """The first n columns, moved together within the same memory."""
+    narrow = A.ravel()[: len(A) * n].reshape(len(A), n)
+    for block in exact.blocks(*A.shape) if n < A.shape[1] else ():
+        narrow[block] = A[block, :n].copy()
+    return narrow
 
 
 def merged(problem: Problem, points: Floats) -> tuple[Rows, Integers, Integers, int]:
@@ -80,7 +85,7 @@ def merged(problem: Problem, points: Floats) -> tuple[Rows, Integers, Integers, 
     both = np.minimum(weights, opposite)
     certain, weights = int(both[problem.y[rows] > 0].sum()), weights - both
     if not kind.bias:
-        zero = ~points.any(axis=1)[rows]  # the origin is on every boundary
+        zero = ~points.any(axis=1).take(rows)  # the origin is on every boundary
         certain += int(both[zero & (problem.y[rows] > 0)].sum() + weights[zero].sum())
         weights[zero] = 0
     keep = weights > 0

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ermsolve.basics import exact
+from ermsolve.basics.abandon import pause
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Numbers
 
 _ACCURATE = 2.0**-40  # a shift in floats that loses more than this is done exactly instead
@@ -47,6 +48,7 @@ def scaled_column(column: Numbers, centre: bool) -> Scaled | None:
 def scaled_integers(integers: Integers, denominator: int, centre: bool) -> Scaled | None:
     middle = len(integers) // 2
     shift = int(np.partition(integers, middle)[middle]) if centre else 0
+    pause()
     integers = integers - shift
     if not (common := abs(int(np.gcd.reduce(integers)))):
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.hypotheses.polynomial import Polynomials
+from ermsolve.hypotheses.polynomial import Polynomials, rounded_monomials
 from ermsolve.linear.system import Rows, linear_class, weight_signs
 from ermsolve.problem import Problem
 
@@ -38,10 +38,11 @@ class Standardised:
 
     def hypothesis(self, v: Floats) -> Halfspace:
         """In the user's units, and with few digits where those classify alike."""
+        m = len(self.costs)
         # No entry of v moves by as much as 10**-places, so a score this large keeps its sign.
         closest = min(
             np.min(np.abs(rows @ v) / (abs(rows).sum(axis=1) + exact.TINY))
-            for rows in map(self.A.__getitem__, exact.blocks(*self.A.shape))
+            for rows in map(self.A.__getitem__, exact.blocks(m, self.A.size // m))
         )
         places = next((p for p in _PLACES if closest >= 10.0**-p), _PLACES[-1])
         sizes = places - np.floor(np.log10(np.where(self.scales, self.scales, 1))).astype(int)
@@ -58,7 +59,10 @@ def standardise(problem: Problem, rows: Rows | None = None) -> Standardised:
     if isinstance(kind, Polynomials):
         Z = problem.X[rows]
         powers = _shrink(Z)
-        Z, powers = kind.lift_floats(Z), np.array([powers[[*m]].sum() for m in kind.terms(Z)])
+        Z, powers = (
+            rounded_monomials(Z, kind.degree),
+            np.array([powers[[*m]].sum() for m in kind.terms(Z)]),
+        )
         Z = np.column_stack([Z, np.ones(len(Z))])
     else:
         Z = _gathered(problem.X, rows)
@@ -90,7 +94,7 @@ def float_costs(weights: Integers) -> Floats:
 
 def is_sparse(X: Floats) -> bool:
     sample = X[:: 1 + len(X) // 100]
-    return X.size > _LARGE and np.count_nonzero(sample) < _SPARSE * sample.size
+    return X.size > _LARGE and int(np.count_nonzero(sample)) < _SPARSE * sample.size
 
 
 def _gathered(X: Floats, rows: Rows) -> Matrix:

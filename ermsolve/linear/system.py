@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
-from ermsolve.basics.exact import Floats, Integers, Numbers, Signs
+from ermsolve.basics.abandon import pause
+from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.hypotheses.polynomial import Polynomials
+from ermsolve.linear.lifted import Lifted
 from ermsolve.problem import Problem
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -34,7 +36,7 @@ class System:
     rows: Rows  # (m,); the first row of the problem with each point and label
     cap_counts: NDArray[np.int64]  # (m, k); what a mistake on a row counts towards each cap
     cap_limits: NDArray[np.int64]  # (k,); with 0, the rows that count must all be right
-    X: Numbers  # (m, d); their lifted features
+    X: Lifted  # (m, d); their lifted features
     basis: tuple[Mapping[int, Fraction], ...]  # n sparse vectors; index d is the bias
     signs: Signs  # (n,); 1 where v must be ≥ 0, -1 where it must be ≤ 0, else 0
 
@@ -68,6 +70,7 @@ class System:
         factors, _ = exact.whole(c / columns[j][1] for _, j, c in entries)
         result = np.zeros((len(X), len(self.basis)), object)
         for (k, j, _), factor in zip(entries, factors, strict=True):
+            pause()
             result[:, k] += columns[j][0] * factor
         return result * self.problem.y[self.rows[rows], None].astype(object)
 
@@ -91,3 +94,8 @@ def weight_signs(problem: Problem) -> list[int | None]:
     for j in up | down:
         signs[j] = (j in up) - (j in down) or None
     return signs
+
+
+def walls(signs: Signs) -> Signs:
+    """A row for each fixed sign, whose product with v must be ≥ 0."""
+    return signs * (np.flatnonzero(signs)[:, None] == np.arange(len(signs)))

@@ -1,13 +1,12 @@
 """The best hypothesis and the best bound so far, shared by the searches of one run."""
 
 import threading
-from functools import cached_property
 from typing import Any
 
-from ermsolve.basics.exact import Numbers
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.linear.boundary import off_the_boundary
+from ermsolve.linear.system import linear_class
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -30,13 +29,8 @@ class Incumbent:
 
     @property
     def kind(self) -> LinearClass:
-        """For the searches of halfspaces, as is `X`."""
-        assert isinstance(self.problem.hypotheses, LinearClass)
-        return self.problem.hypotheses
-
-    @cached_property
-    def X(self) -> Numbers:
-        return self.kind.lift(self.problem.X)
+        """For the searches of halfspaces."""
+        return linear_class(self.problem)
 
     @property
     def closed(self) -> bool:
@@ -45,7 +39,7 @@ class Incumbent:
     def offer(self, hypothesis: Hypothesis) -> bool:
         """Keep a hypothesis if it is in the class and better. A halfspace first moves off rows."""
         if isinstance(hypothesis, Halfspace):
-            hypothesis, cost = off_the_boundary(self.problem, self.kind, self.X, hypothesis)
+            hypothesis, cost = off_the_boundary(self.problem, hypothesis)
         else:
             cost = self.problem.cost(hypothesis)
         if cost >= self.cost or self.problem.violation(hypothesis):

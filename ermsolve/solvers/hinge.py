@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ermsolve.linear.limits import in_time
 from ermsolve.linear.standard import standardise
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.search.convex.surrogates import least_hinge
+from ermsolve.search.descent import is_large
+from ermsolve.search.descent.losses import Descent
 from ermsolve.solvers.base import Solver, linear_only
+
+_STEPS = 50  # of a logistic regression
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,12 @@ class Hinge(Solver):
         return linear_only(problem, honours=("nonnegative", "nonpositive"))
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        rows = standardise(problem)
-        A = rows.A if isinstance(rows.A, np.ndarray) else rows.A.toarray()
-        v, finished = least_hinge(A, rows.costs, rows.signs, run)
+        if not (rows := in_time(run.overtime(0.2), lambda: standardise(problem))):
+            return Claim(stop=run.stop(False))
+        # An LP that is cut short has no useful weights, so large data first gets others.
+        steps = _STEPS * is_large(problem)
+        guess = Descent(rows.A, rows.costs, rows.signs, run).logistic(steps)
+        v, finished = least_hinge(rows.A, rows.costs, rows.signs, run)
+        if not finished:
+            v = min(v, guess, key=lambda u: rows.costs @ np.maximum(1 - rows.A @ u, 0))
         return Claim(rows.hypothesis(v), stop=run.stop(finished))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from numbers import Real
 
 from ermsolve.basics.errors import InputError
-from ermsolve.linear.presolve import independent, presolve
+from ermsolve.linear.presolve import independent
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.search import local
+from ermsolve.search.descent import set_up
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.tidy import tidy_claim
@@ -39,8 +40,6 @@ class Local(Solver):
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         incumbent = Incumbent(problem, run)
-        local.first_rule(incumbent, run)
-        system = independent(presolve(problem), run)
-        incumbent.prove(system.certain)
-        local.search(system, incumbent, run, self.effort)
+        if system := set_up(incumbent, run, self.effort * local.LARGEST_TURN):
+            local.search(independent(system, run), incumbent, run, self.effort)
         return tidy_claim(incumbent, system)

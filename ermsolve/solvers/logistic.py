@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ermsolve.linear.limits import in_time
 from ermsolve.linear.standard import standardise
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
@@ -21,6 +22,7 @@ class Logistic(Solver):
         import scipy.optimize  # noqa: F401
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        rows = standardise(problem)
+        if not (rows := in_time(run.overtime(0.2), lambda: standardise(problem))):
+            return Claim(stop=run.stop(False))
         v, finished = least_logistic(rows.A, rows.costs, rows.signs, run)
         return Claim(rows.hypothesis(v), stop=run.stop(finished))

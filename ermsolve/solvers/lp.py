@@ -9,14 +9,17 @@ import numpy as np
 
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.linear.presolve import System, presolve
+from ermsolve.linear.limits import brief
+from ermsolve.linear.presolve import System
 from ermsolve.linear.standard import float_costs
+from ermsolve.linear.system import Rows
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.separate import Rows, contradiction, separate
+from ermsolve.search.convex.separate import contradiction, separate
 from ermsolve.search.convex.surrogates import least_hinge
+from ermsolve.search.descent import set_up
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.tidy import tidy_claim
@@ -59,11 +62,11 @@ class LP(Solver):
             backends.load(self.backend, "ermsolve.formulations.lp")
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        system, incumbent = presolve(problem), Incumbent(problem, run)
-        incumbent.prove(system.certain)
+        incumbent = Incumbent(problem, run)
+        system = set_up(incumbent, run, work=0)
         details = {} if self.backend == "highs" else self._ask_backend(incumbent, run)
-        conflict = contradiction(problem) if system.certain else None
-        if not incumbent.closed:
+        conflict = contradiction(problem) if incumbent.bound else None
+        if system and not incumbent.closed:
             conflict = _decide(system, incumbent, run, conflict)
         stop = run.stop(incumbent.closed or conflict is not None)
         return replace(tidy_claim(incumbent, system, **details), conflict=conflict, stop=stop)
@@ -112,5 +115,5 @@ def _fits(system: System, rows: Rows, run: Run) -> Iterator[Floats]:
     """The least hinge loss, and least squares, as the first is often a constant on noisy rows."""
     A, costs = system.A[rows], float_costs(system.weights[rows])
     yield least_hinge(A, costs, system.signs, run)[0]
-    if not run.over:
+    if not run.over and brief(A.size * min(A.shape) * 1e-9, run):
         yield np.linalg.lstsq(A * np.sqrt(costs)[:, None], np.sqrt(costs))[0].astype(np.float64)

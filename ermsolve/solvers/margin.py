@@ -9,8 +9,10 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Numbers, Signs
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
+from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.linear.limits import in_time, too_large
 from ermsolve.linear.presolve import presolve
+from ermsolve.linear.system import linear_class
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
@@ -18,6 +20,8 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.convex import gordan
 from ermsolve.search.convex.separate import contradiction, separate
 from ermsolve.search.convex.widest import widest
+from ermsolve.search.descent import first_rule
+from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.base import Solver, linear_only
 from ermsolve.solvers.hinge import Hinge
 
@@ -46,12 +50,13 @@ class Margin(Solver):
         return linear_only(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        found = max_margin(problem, run)
+        first_rule(incumbent := Incumbent(problem, run), run)  # in case time runs out
+        found = None if too_large(problem, run) else in_time(run, lambda: max_margin(problem, run))
         if isinstance(found, Separator):
             details = {"margin": found.margin} if math.isfinite(found.margin) else {}
             return Claim(found.hypothesis, loss=0, details=details)
         if found is None:
-            return Claim(stop=run.stop(False))
+            return Claim(incumbent.hypothesis, stop=run.stop(False))
         return replace(Hinge().claim(problem, run), conflict=found)
 
 
@@ -63,14 +68,13 @@ def max_margin(
     With `bias_in_norm` the divisor is |(w, b)|, as in the perceptron's bound. Rows of no weight
     are left out. With one label and a bias outside the norm, the margin is infinite.
     """
-    kind, run = problem.hypotheses, run or Run()
-    assert isinstance(kind, LinearClass)
+    kind, run = linear_class(problem), run or Run()
     assert not kind.restrictions()
     system = presolve(problem)
     verdict = contradiction(problem) if system.certain else separate(system, run)
     if not isinstance(verdict, list):
         return verdict
-    X, y, d = system.X, system.y, system.X.shape[1]
+    X, y, d = system.X[:], system.y, system.X.shape[1]
     free = kind.bias and not bias_in_norm
     if free and (y == y[0]).all():
         return Separator(kind.build([Fraction(0)] * d, Fraction(int(y[0]))), math.inf)

@@ -11,8 +11,11 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, Numbers
+from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
+from ermsolve.linear.lifted import Lifted
+from ermsolve.linear.limits import in_time
+from ermsolve.linear.system import Rows, linear_class
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -52,47 +55,56 @@ class Perceptron(Solver):
         perceptron.load()
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        from ermsolve.search.convex.perceptron import Walk
+        from ermsolve.search.convex.perceptron import Pocket
 
-        kind, rows = problem.hypotheses, np.flatnonzero(problem.weights)
-        assert isinstance(kind, LinearClass)
-        X, y, weights = kind.lift(problem.X[rows]), problem.y[rows], problem.weights[rows]
-        points, unit = _floats(np.column_stack([X, np.full(len(X), int(kind.bias))]))
+        kind, rows = linear_class(problem), np.flatnonzero(problem.weights)
+        y, weights = problem.y[rows], problem.weights[rows]
+        if not (signed := in_time(run.overtime(0.2), lambda: _signed_rows(problem, rows))):
+            return Claim(stop=run.stop(False), details={"updates": 0})
+        A, unit = signed
         # Floats add whole weights exactly up to 2**53; larger ones only rank the weights seen.
         costs = np.maximum(weights // (1 + int(weights.max()) // 2**53), 1).astype(np.float64)
-        walk = Walk(points * y[:, None], costs)
+        pocket = Pocket(A, costs)
         trace: list[int] = []
-        best, least, seen = _hypothesis(kind, walk.best, unit), weights.sum(), walk.best_cost
-        wrong = np.arange(len(X))
-        while least and walk.updates < self.max_updates and not run.over:
-            if missed := walk.clean:
-                updated = wrong[[np.searchsorted(wrong, walk.row) % len(wrong)]]
-                walk.correct(int(updated[0]))
+        best, least, seen = _hypothesis(kind, pocket.best, unit), weights.sum(), pocket.best_cost
+        wrong = np.arange(len(A))
+        while least and pocket.updates < self.max_updates and not run.over:
+            if missed := pocket.clean:
+                updated = wrong[[np.searchsorted(wrong, pocket.row) % len(wrong)]]
+                pocket.correct(int(updated[0]))
             else:
-                updated = walk.advance(self.max_updates - walk.updates)
+                updated = pocket.advance(self.max_updates - pocket.updates)
             trace += rows[updated].tolist() if self.trace else []
-            if missed or walk.best_cost < seen:
-                latest, seen = _hypothesis(kind, walk.best, unit), walk.best_cost
-                wrong = np.flatnonzero(exact.signs(X, latest.weights, latest.bias) != y)
+            if missed or pocket.best_cost < seen:
+                latest, seen = _hypothesis(kind, pocket.best, unit), pocket.best_cost
+                wrong = np.flatnonzero(latest.sides(problem.X)[rows] != y)
                 if (cost := weights[wrong].sum()) < least:
                     best, least = latest, cost
                     run.report(loss=int(cost) * problem.unit)
         details: dict[str, Any] = {"trace": trace} if self.trace else {}
-        return Claim(best, stop=run.stop(not least), details={"updates": walk.updates, **details})
+        return Claim(best, stop=run.stop(not least), details={"updates": pocket.updates, **details})
 
 
-def _floats(points: Numbers) -> tuple[Floats, Fraction]:
-    """The points in one unit, which changes no update.
+def _signed_rows(problem: Problem, rows: Rows) -> tuple[Floats, Fraction]:
+    """The rows y·(x, 1) in one unit, which changes no update.
 
     Short decimals become integers, which floats add and multiply without error up to 2**53.
     """
-    if short := exact.short_decimals(points.ravel()):
-        return short[0].reshape(points.shape).astype(np.float64), Fraction(1, short[1])
-    largest = np.abs(points).max()
-    if points.dtype == object:
-        return (points / (largest or 1)).astype(np.float64), Fraction(largest)
+    X = Lifted(kind := linear_class(problem), problem.X, rows)
+    A = np.empty((len(X), X.shape[1] + 1))
+    scales, largest = [], float(kind.bias)
+    for block in exact.blocks(*A.shape):
+        A[block, :-1], A[block, -1] = X.floats(block), kind.bias
+        A[block] *= problem.y[rows[block], None]
+        scales.append((exact.short_decimals(A[block][A[block] != 0]) or (0, math.inf))[1])
+        largest = max(largest, np.nanmax(np.abs(A[block])))
+    if largest == math.inf:  # a monomial overflows
+        points = np.column_stack([X[:], np.full(len(X), int(kind.bias))]) * problem.y[rows, None]
+        return (points / (size := np.abs(points).max())).astype(np.float64), Fraction(size)
+    if largest < 1e15 / max(scales):
+        return np.rint(np.multiply(A, max(scales), out=A), out=A), Fraction(1, int(max(scales)))
     exponent = math.frexp(largest)[1]
-    return np.ldexp(points, -exponent), Fraction(2) ** exponent
+    return np.ldexp(A, -exponent, out=A), Fraction(2) ** exponent
 
 
 def _hypothesis(kind: LinearClass, v: Floats, unit: Fraction) -> Halfspace:

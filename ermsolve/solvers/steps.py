@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ermsolve.basics.arguments import check_switch
-from ermsolve.linear.presolve import System, independent, presolve
+from ermsolve.linear.presolve import System, independent
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
@@ -18,6 +18,7 @@ from ermsolve.search import local
 from ermsolve.search.cones import tree as cones
 from ermsolve.search.convex.separate import separate
 from ermsolve.search.cover import tree as cover
+from ermsolve.search.descent import set_up
 from ermsolve.search.driver import Driver
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.loading import load_together
@@ -78,7 +79,9 @@ class Scheduled(Branching):
     def claim(self, problem: Problem, run: Run) -> Claim:
         incumbent = Incumbent(problem, run)
         with self.driver(incumbent) as driver:
-            steps = _Steps(driver, run)
+            if not (system := set_up(incumbent, run)):
+                return tidy_claim(incumbent, method="descent", methods=["descent"])
+            steps = _Steps(driver, system, run)
             taken: list[Step] = []
             method = "presolve"
             while not (incumbent.closed or run.over):
@@ -104,14 +107,12 @@ class Scheduled(Branching):
 
 
 class _Steps:
-    def __init__(self, driver: Driver, run: Run) -> None:
+    def __init__(self, driver: Driver, system: System, run: Run) -> None:
         self.driver, self.run, self.incumbent = driver, run, driver.incumbent
-        self.problem = problem = driver.incumbent.problem
-        self.system = system = presolve(problem)
-        self.incumbent.prove(system.certain)
+        self.problem, self.system = system.problem, system
         size = system.kind.max_features
         self._choosing = size is not None and size < system.X.shape[1]
-        self._restricted = self._choosing or bool(problem.caps)
+        self._restricted = self._choosing or bool(self.problem.caps)
         self._searched = 0  # turns of the local search
         self._earlier = driver.notes.get("local", 0)  # its longest turn before this run
 
@@ -146,7 +147,11 @@ class _Steps:
 
     @cached_property
     def _reduced(self) -> System:
-        return independent(self.system)
+        # A later run, or another machine, must arrive at the same columns whatever its time limit.
+        shared = self.driver.checkpoint or self.driver.workers
+        return independent(
+            self.system, Run(also_over=lambda: self.run.over) if shared else self.run
+        )
 
     @cached_property
     def _cones(self) -> cones.ConeTree:

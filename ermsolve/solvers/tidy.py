@@ -7,9 +7,12 @@ from fractions import Fraction
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.linear.presolve import System
+from ermsolve.basics.abandon import pause
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
+from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.linear.lifted import Lifted
+from ermsolve.linear.limits import in_time
+from ermsolve.linear.system import Rows, System, linear_class, weight_signs
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -21,6 +24,8 @@ _KEPT = Fraction(3, 4)  # the share of the margin that rounding must keep
 _DIGITS = (*range(1, 13), 15, 20, 30, 50, 100)  # tried in turn
 _CENTRED = 0.01  # a margin this near the widest is lost in the rounding anyway
 _WORK = 1e9  # entries that centring may read: some tenths of a second
+_LARGEST = 25_000_000  # entries; a copy of more is not worth its memory
+_COLUMN = 1e-4  # seconds of work with fractions for each weight
 _RESOLVED = 100  # a gap this many times the rounding error needs no exact scores
 
 
@@ -38,26 +43,29 @@ def tidy(
 
     With the problem's presolved `system`, equal rows are looked at only once.
     """
-    kind = problem.hypotheses
-    assert isinstance(kind, LinearClass)
-    run = run.overtime(_SECONDS)
-    X = kind.lift(problem.X)
-    sides = exact.signs(X, hypothesis.weights, hypothesis.bias)
+    run, (m, d) = run.overtime(_SECONDS), (len(problem.y), len(hypothesis.weights))
+    if m * d > _LARGEST or d * _COLUMN > run.remaining:
+        return hypothesis
+    return in_time(run, lambda: _tidied(problem, hypothesis, run, system)) or hypothesis
+
+
+def _tidied(problem: Problem, hypothesis: Halfspace, run: Run, system: System | None) -> Halfspace:
+    kind, sides = linear_class(problem), hypothesis.sides(problem.X)
     cost = problem.weights[sides != problem.y].sum()
     rows, weights = (
-        (system.rows, system.weights) if system else (np.arange(len(X)), problem.weights)
+        (system.rows, system.weights) if system else (np.arange(len(sides)), problem.weights)
     )
     # A row of no weight matters only to a cap.
-    rows = rows[(sides == problem.y)[rows] & (kind.capped | (weights > 0))]
+    rows = rows[(sides == problem.y)[rows] & (bool(problem.caps) | (weights > 0))]
     best, touching = hypothesis, np.count_nonzero(sides == 0) + 1
-    for w, b in _candidates(problem, hypothesis, X, rows, run):
-        candidate, sides = kind.build(w, b), exact.signs(X, w, b)
+    for w, b in _candidates(problem, hypothesis, rows, run):
+        sides = (candidate := kind.build(w, b)).sides(problem.X)
         on_boundary = np.count_nonzero(sides == 0)
         fit = on_boundary < touching and problem.weights[sides != problem.y].sum() <= cost
         if fit and not problem.violation(candidate):
             best, touching = candidate, on_boundary
             # Without a bias, the origin is on every boundary.
-            if not touching or not (kind.bias or X[sides == 0].any()):
+            if not touching or not (kind.bias or problem.X[sides == 0].any()):
                 break
         if run.over:
             break
@@ -65,28 +73,34 @@ def tidy(
 
 
 def _candidates(
-    problem: Problem, start: Halfspace, X: Numbers, rows: exact.Integers, run: Run
+    problem: Problem, start: Halfspace, rows: Rows, run: Run
 ) -> Iterator[tuple[list[Fraction], Fraction]]:
     """Weights and biases that get these rows right, the shortest first."""
-    kind, y = problem.hypotheses, problem.y[rows]
-    assert isinstance(kind, LinearClass)
+    kind, y, d = linear_class(problem), problem.y[rows], len(start.weights)
     if kind.bias and not (y != y[:1]).any():
         for side in y[:1].tolist() or (1, -1):
-            yield [Fraction(0)] * X.shape[1], Fraction(side)
+            yield [Fraction(0)] * d, Fraction(side)
         return
-    if not len(rows) or (X.dtype == object and np.abs(X).max() > 1 / TINY):
+    if not len(rows):
         return
-    up, down = kind.signed_columns(problem.features)
-    signs = np.array([(j in up) - (j in down) for j in range(X.shape[1])], np.int8)
+    signs = weight_signs(problem)
     free = kind.max_features is None and kind.integer_weights is None
-    columns = [j for j, w in enumerate(start.weights) if w or (free and j not in up & down)]
-    cloud = _Cloud(X, rows, y, columns, kind.bias)
+    columns = [j for j, w in enumerate(start.weights) if w or (free and signs[j] is not None)]
+    X = Lifted(kind, problem.X, np.concatenate([rows[y > 0], rows[y < 0]]))
+    # Halved, so that no difference overflows, and by columns, which is quicker to scan.
+    Z = np.empty((len(columns), len(rows)))
+    for block in exact.blocks(*X.shape):
+        Z[:, block] = X.floats(block)[:, columns].T / 2
+    if not np.isfinite(Z).all():
+        return
+    cloud = _Cloud(X, Z, int((y > 0).sum()), columns, kind.bias)
+    fixed = np.array([signs[j] for j in columns], np.int8)
     given = [start.weights[j] for j in columns]
-    directions = cloud.centred(given, signs[columns], run) if kind.integer_weights is None else []
+    directions = cloud.centred(given, fixed, run) if kind.integer_weights is None else []
     for direction in [*directions, given]:
         for w, (low, high) in cloud.rounded(direction, kind.integer_weights is None, run):
             placed = dict(zip(columns, w, strict=True))
-            weights = [placed.get(j, Fraction(0)) for j in range(X.shape[1])]
+            weights = [placed.get(j, Fraction(0)) for j in range(d)]
             for threshold in _thresholds(low, high) if kind.bias else [Fraction(0)]:
                 yield weights, -threshold
 
@@ -95,23 +109,18 @@ class _Cloud:
     """The rows to get right: by label, signed, and with each column scaled to about 1."""
 
     def __init__(
-        self, X: Numbers, rows: exact.Integers, y: Signs, columns: list[int], bias: bool
+        self, X: Lifted, Z: Floats, positives: int, columns: list[int], bias: bool
     ) -> None:
         self.X, self.columns, self.bias = X, columns, bias
-        self.rows = [rows[y > 0], rows[y < 0]]
-        chosen = X if len(columns) == X.shape[1] else X[:, columns]
-        # Halved, so that no difference overflows, and by columns, which is quicker to scan.
-        Z = np.multiply(
-            chosen.take(np.concatenate(self.rows), 0).astype(float, copy=False).T, 0.5, order="C"
-        )
-        sample = np.sort(Z[:, :: 1 + len(rows) // 100])
+        self.rows = np.split(np.arange(len(X)), [positives])
+        sample = np.sort(Z[:, :: 1 + len(X) // 100])
         shift = sample[:, sample.shape[1] // 2] * bias
         Z -= shift[:, None]
         spread = Z.max(axis=1, initial=0) - Z.min(axis=1, initial=0)
         spread = np.where(spread > 0, spread, np.maximum(np.abs(shift), 0.5))
         Z /= spread[:, None]
-        Z[:, len(self.rows[0]) :] *= -1
-        self.groups = np.split(Z.T, [len(self.rows[0])])
+        Z[:, positives:] *= -1
+        self.groups = np.split(Z.T, [positives])
         self.error = (len(columns) + 4 + 2 * (np.abs(shift) / spread)) * EPSILON + TINY / spread
         self.shift = [2 * Fraction(value) for value in shift.tolist()]
         self.spread = [2 * Fraction(value) for value in spread.tolist()]
@@ -145,13 +154,13 @@ class _Cloud:
             # The weight with the most say becomes ±1.
             top = max(range(len(w)), key=lambda j: abs(w[j]) * self.spread[j])
             w = [value / abs(w[top]) for value in w]
+            sizes = [exact.exponent(self.spread[top] / s) for s in self.spread]
         if (wanted := self._margin(gap := self._gap(w))) <= 0:
             return
         for digits in _DIGITS if may_change else ():
             if run.over:
                 return
-            places = [digits - 1 - exact.exponent(self.spread[top] / s) for s in self.spread]
-            short = [round(value, place) for value, place in zip(w, places, strict=True)]
+            short = [round(value, digits - 1 - k) for value, k in zip(w, sizes, strict=True)]
             if self._margin(narrower := self._gap(short)) >= _KEPT * wanted:
                 yield short, narrower
             if short == w:
@@ -169,6 +178,7 @@ class _Cloud:
 
     def _gap(self, w: list[Fraction]) -> tuple[Fraction, Fraction]:
         """About the highest w·x of a negative row and the lowest of a positive one."""
+        pause()
         u, size = self._scaled(w)
         error = float(np.abs(u) @ self.error)
         scores = [group @ u for group in self.groups]
@@ -186,7 +196,7 @@ class _Cloud:
     ) -> Fraction:
         if not len(rows):
             return none
-        near = self.X[np.ix_(rows[scores <= scores.min() + 2 * error], self.columns)]
+        near = self.X[rows[scores <= scores.min() + 2 * error]][:, self.columns]
         totals, scale = exact.scores(near, w, Fraction(0))
         return Fraction(totals.min(), scale)
 

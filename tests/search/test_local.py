@@ -10,9 +10,9 @@ from ermsolve.linear.presolve import independent, presolve
 from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.local.annealing import Moves, anneal
+from ermsolve.search.local.arrangement import Arrangement
 from ermsolve.search.local.smooth import unit
-from ermsolve.search.local.space import Space
-from ermsolve.search.local.walk import Gait, walk
 from tests.brute_force import least_loss
 from tests.samples import KINDS, awkward
 
@@ -108,15 +108,15 @@ def test_locates_a_hypothesis_from_elsewhere_despite_an_offset_and_a_dependent_c
     X = np.round(np.column_stack([X, X[:, 0]]) + 1e9, 3)
     problem, rng = Problem(X, y), np.random.default_rng(0)
     hypothesis = Halfspace((1, -2, 3), -2 * 10**9 + Fraction(1, 7))
-    space = Space(independent(presolve(problem)), Run(), rng)
-    found = space.hypothesis(space.locate(hypothesis, rng))
+    planes = Arrangement(independent(presolve(problem)), Run(), rng)
+    found = planes.hypothesis(planes.locate(hypothesis, rng))
     assert (found.sides(X) == hypothesis.sides(X)).all()
 
 
 def test_a_walk_keeps_its_radius_and_ends_strictly_inside_a_vertex():
     rng = np.random.default_rng(0)
     rows, v = unit(rng.normal(size=(500, 6))), np.eye(6)[0]
-    last, best = walk(rows, np.ones(500), v, 1000, 0.2, Gait(0.3, 0.5, 10), rng)
+    last, best = anneal(rows, np.ones(500), v, 1000, 0.2, Moves(0.3, 0.5, 10), rng)
     assert max(np.linalg.norm(last - v), np.linalg.norm(best - v)) <= 0.2 + 1e-9
     assert np.count_nonzero((rows @ last > 0) & (rows @ last < 1e-8)) == 5
     assert (rows @ best <= 0).sum() < (rows @ v <= 0).sum()

@@ -9,8 +9,8 @@ from ermsolve.linear.presolve import independent, presolve
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex import gordan, lifting
-from ermsolve.search.convex.separate import positions, separate, settle
+from ermsolve.search.convex import dixon, gordan
+from ermsolve.search.convex.separate import certify, positions, separate
 from tests.brute_force import least_loss
 from tests.samples import KINDS, awkward
 
@@ -38,7 +38,7 @@ def test_verdict_agrees_with_brute_force(kind, options):
         rows = np.arange(len(system.A))
         truth = not len(rows) or least_loss(X[system.rows], y[system.rows], **options) == 0
         assert separable(system, separate(system, Run())) == truth
-        unguided = settle(system, Run(), rows, np.zeros(system.A.shape[1]))
+        unguided = certify(system, Run(), rows, np.zeros(system.A.shape[1]))
         assert separable(system, unguided) == truth
         separable(system, separate(system, Run(), rows[::2]), rows[::2])
         reduced = independent(system)
@@ -104,16 +104,16 @@ def test_the_exact_method_recovers_from_any_start():
 
 
 @pytest.mark.parametrize("bits", [2, 60])
-def test_lifting_solves_exactly_and_stops_on_time(bits, monkeypatch):
-    monkeypatch.setattr(lifting, "_QUICK", 0)
+def test_dixon_solves_exactly_and_stops_on_time(bits, monkeypatch):
+    monkeypatch.setattr(dixon, "_QUICK", 0)
     rng = np.random.default_rng(bits)
     for n in [1, 2, 3, 5, 20] * 10:
         M, r = (fmpz_mat(rng.integers(1 - 2**bits, 2**bits, (n, k)).tolist()) for k in (n, 1))
         if M.det():
-            z, denominator = lifting.solve(M, r, bits, Run())
+            z, denominator = dixon.solve(M, r, bits, Run())
             assert denominator > 0
             assert M * fmpz_mat(n, 1, z) == r * denominator
-            assert lifting.solve(M, r, bits, Run(time_limit=0)) is None
+            assert dixon.solve(M, r, bits, Run(time_limit=0)) is None
 
 
 def test_a_conflict_that_names_later_copies_leads_back_to_the_system():

@@ -11,6 +11,7 @@ import numpy as np
 
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.hypotheses.parts import RegionClass
+from ermsolve.linear.equal import equal_points, totals
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -20,12 +21,11 @@ _ROOMY = 2**59  # a search may add up eight times the total weight
 
 def net_gains(problem: Problem) -> tuple[Floats, Integers]:
     """The distinct points in lexicographic order, and their gains; none of them is zero."""
-    order = np.lexsort(problem.X.T[::-1])
-    points, signed = problem.X[order], (problem.weights * problem.y)[order]
-    starts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])
-    gains = np.add.reduceat(signed, starts)
+    gains = totals(problem.weights * problem.y, equal_points(problem.X), len(problem.y))
     gains = gains.astype(np.int64 if np.abs(gains).sum() < _ROOMY else object)
-    return points[starts[gains != 0]], gains[gains != 0]
+    points, gains = problem.X[gains != 0], gains[gains != 0]
+    order = np.lexsort(points.T[::-1])
+    return points[order], gains[order]
 
 
 class BestRegion:

@@ -8,6 +8,7 @@ from ermsolve.basics import exact
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.finite import Choice, Finite
 from ermsolve.hypotheses.stump import Stump
+from ermsolve.linear.equal import totals
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -40,9 +41,7 @@ def _least(problem: Problem, candidates: Iterator[Hypothesis], count: int, run: 
 
 def _best_stump(problem: Problem, j: int) -> Stump:
     values, level = np.unique(problem.X[:, j], return_inverse=True)
-    gains = np.zeros(len(values), problem.weights.dtype)
-    np.add.at(gains, level, problem.weights * problem.y)
-    below = gains.cumsum()
+    below = totals(problem.weights * problem.y, level, len(values)).cumsum()
     above, k = divmod(int(np.argmax([below, below[-1] - below])), len(values))
     threshold = _between(*values[k : k + 2].tolist()) if k + 1 < len(values) else values[k]
     return Stump(j, threshold, bool(above))

@@ -27,7 +27,10 @@ def begin(cone: Cone, turn: Turn) -> list[Stack]:
 
 def descend(stack: Stack, turn: Turn) -> list[Stack]:
     incumbent, certain = turn.incumbent, stack.space.system.certain
-    hope, offer = incumbent.cost - certain, _SETUP + 2 * incumbent.X.size
+    hope, offer = (
+        incumbent.cost - certain,
+        _SETUP + 2 * len(incumbent.problem.y) * stack.space.system.X.shape[1],
+    )
     while True:
         hope = min(hope, incumbent.cost - certain)
         event, nodes, work = stack.advance(turn.cutoff - certain, hope, _SLICE)

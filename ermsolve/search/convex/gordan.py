@@ -11,19 +11,18 @@ import numpy as np
 from flint import fmpq, fmpz_mat, nmod_mat
 
 from ermsolve.basics.exact import Integers, Signs
+from ermsolve.linear.limits import brief
+from ermsolve.linear.system import walls
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex import lifting
+from ermsolve.search.convex import dixon
 
-
-def walls(signs: Signs) -> Signs:
-    """A row for each fixed sign, whose product with v must be ≥ 0."""
-    return signs * (np.flatnonzero(signs)[:, None] == np.arange(len(signs)))
+_ENTRY, _PRODUCT = 2e-6, 3e-9  # seconds to read an entry exactly, and for a step of elimination
 
 
 def decide(
     A: Integers, signs: Signs, start: Sequence[int], run: Run, *, widest: bool = False
 ) -> tuple[dict[int, int], list[int] | None] | None:
-    """Positive multipliers by row, and v unless they are a conflict. None if the run is over.
+    """Positive multipliers by row, and v unless they are a conflict. None if time is short.
 
     `start` guesses the rows of the multipliers; the walls follow the rows of A, by column.
     The first v that separates will do, unless the `widest` Euclidean margin is asked for.
@@ -32,8 +31,10 @@ def decide(
     rows = np.vstack([A, walls(signs).astype(object)])
     E = np.column_stack([rows, np.array([1] * m + [0] * (len(rows) - m), object)])
     sizes = [max(map(abs, row)) or 1 for row in E.tolist()]
-    multipliers = dict.fromkeys(_independent(E, start), fmpq(1))
     bits = max(sizes).bit_length()
+    if not affordable(len(start), E.shape[1], run):
+        return None
+    multipliers = dict.fromkeys(_independent(E, start), fmpq(1))
     while not run.over and (solved := _least_squares(E[list(multipliers)], bits, run)):
         support, (target, denominator) = list(multipliers), solved
         if min(target, default=0) < 0:
@@ -54,12 +55,17 @@ def decide(
     return None
 
 
+def affordable(rows: int, columns: int, run: Run) -> bool:
+    """Whether FLINT's calls on so many rows, and the judge's check of a conflict, are brief."""
+    return brief(rows * columns * (_ENTRY + rows * _PRODUCT), run)
+
+
 def _independent(E: Integers, rows: Sequence[int]) -> list[int]:
     """Some of these rows that are linearly independent."""
     if not len(rows):
         return []
     # Rows that are independent modulo a prime are independent.
-    echelon, rank = nmod_mat(fmpz_mat(E[list(rows)].T.tolist()), lifting.PRIME).rref()
+    echelon, rank = nmod_mat(fmpz_mat(E[list(rows)].T.tolist()), dixon.PRIME).rref()
     return [next(i for i, x in zip(rows, row, strict=True) if x) for row in echelon.tolist()[:rank]]
 
 
@@ -68,11 +74,13 @@ def _least_squares(E: Integers, bits: int, run: Run) -> tuple[list[int], int] | 
     count, size = E.shape
     if not count:
         return [], 1
+    if not affordable(count, size, run):
+        return None
     matrix = fmpz_mat(E.tolist())
     if count == size:  # the normal equations would double the digits for nothing
-        return lifting.solve(matrix.transpose(), fmpz_mat([[0]] * (size - 1) + [[1]]), bits, run)
+        return dixon.solve(matrix.transpose(), fmpz_mat([[0]] * (size - 1) + [[1]]), bits, run)
     gram = matrix * matrix.transpose()
-    return lifting.solve(gram, fmpz_mat(E[:, -1:].tolist()), 2 * bits + size.bit_length(), run)
+    return dixon.solve(gram, fmpz_mat(E[:, -1:].tolist()), 2 * bits + size.bit_length(), run)
 
 
 def _step(multipliers: dict[int, fmpq], target: list[fmpq]) -> dict[int, fmpq]:

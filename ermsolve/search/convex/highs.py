@@ -4,8 +4,10 @@ import highspy
 import numpy as np
 
 from ermsolve.basics.exact import Floats
+from ermsolve.linear.standard import Matrix
 from ermsolve.runtime.run import Run
 
+ENTRY = 4e-7  # seconds that HiGHS takes to set up an entry, deaf to the clock
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",  # the rows are few and dense
@@ -28,11 +30,13 @@ class DenseLP:
         self._highs.addVars(len(cost), lower, upper)
         self._highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
 
-    def add(self, rows: Floats, lower: Floats, upper: Floats) -> None:
+    def add(self, rows: Matrix, lower: Floats, upper: Floats) -> None:
         """Require lower ≤ rows·x ≤ upper."""
-        i, j = np.nonzero(rows)
-        starts = np.searchsorted(i, np.arange(len(rows))).astype(np.int32)
-        self._highs.addRows(len(rows), lower, upper, len(j), starts, j.astype(np.int32), rows[i, j])
+        i, j = (rows := rows if isinstance(rows, np.ndarray) else rows.tocsr()).nonzero()
+        starts = np.searchsorted(i, np.arange(len(lower))).astype(np.int32)
+        self._highs.addRows(
+            len(lower), lower, upper, len(j), starts, j.astype(np.int32), rows[i, j]
+        )
 
     def solve(self) -> tuple[highspy.HighsSolution, bool]:
         """Go on from the last basis. Returns where HiGHS ended, and whether that is optimal."""

@@ -1,23 +1,32 @@
 """The perceptron's loop, compiled."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
-from ermsolve.search.compiled import announced, inlined, kernel
+from ermsolve.search.compiled import announced, bare, inlined
 
 _VISITS = 20_000_000  # entries read in one call: a few hundredths of a second
 _UPDATES = 100_000  # the most in one call
 
 
-class Walk:
+class _State(NamedTuple):
+    A: Floats
+    costs: Floats
+    order: NDArray[np.int64]  # in which the mistakes are counted
+    w: Floats
+    best: Floats
+
+
+class Pocket:
     """Rosenblatt's rule on the signed rows A, in cyclic order from w = 0, with the best w seen."""
 
     def __init__(self, A: Floats, costs: Floats) -> None:
-        self.A, self.costs = np.ascontiguousarray(A), costs
-        self.w, self.best = np.zeros(A.shape[1]), np.zeros(A.shape[1])
+        self.w, self.best = np.zeros((2, A.shape[1]))
+        self._state = _State(np.ascontiguousarray(A), costs, np.arange(len(A)), self.w, self.best)
         self.best_cost, self.updates, self.row = float(costs.sum()), 0, 0
-        self._order = np.arange(len(A))
 
     @property
     def clean(self) -> bool:
@@ -27,22 +36,21 @@ class Walk:
     def advance(self, most: float) -> NDArray[np.int64]:
         """Make some updates, at most `most`, and return their rows."""
         rows = np.empty(int(min(most, _UPDATES)), np.int64)
-        count, self.row, self.best_cost = _walk(
-            self.A, self.costs, self._order, self.w, self.best, self.best_cost, self.row, rows
-        )
+        count, self.row, self.best_cost = _update(self._state, self.best_cost, self.row, rows)
         self.updates += count
         return rows[:count]
 
     def correct(self, row: int) -> None:
         """Update on a mistake that floats missed."""
-        self.w += self.A[row]
-        self.updates, self.row = self.updates + 1, (row + 1) % len(self.A)
-        self.best[:], self.best_cost = self.w, float(self.costs[self.A @ self.w <= 0].sum())
+        A, costs, *_ = self._state
+        self.w += A[row]
+        self.updates, self.row = self.updates + 1, (row + 1) % len(A)
+        self.best[:], self.best_cost = self.w, float(costs[A @ self.w <= 0].sum())
 
 
 def load() -> None:
     with announced():
-        Walk(np.ones((1, 1)), np.ones(1)).advance(1)
+        Pocket(np.ones((1, 1)), np.ones(1)).advance(1)
 
 
 @inlined
@@ -53,17 +61,11 @@ def _wrong(A: Floats, i: int, w: Floats) -> bool:
     return score <= 0
 
 
-@kernel
-def _walk(
-    A: Floats,
-    costs: Floats,
-    order: NDArray[np.int64],
-    w: Floats,
-    best: Floats,
-    best_cost: float,
-    row: int,
-    rows: NDArray[np.int64],
+@bare
+def _update(
+    state: _State, best_cost: float, row: int, rows: NDArray[np.int64]
 ) -> tuple[int, int, float]:
+    A, costs, order, w, best = state
     m, n = A.shape
     count = visits = 0
     while count < len(rows) and visits < _VISITS and best_cost > 0:

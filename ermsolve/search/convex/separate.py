@@ -8,22 +8,18 @@ confirms them.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
-from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.linear.presolve import System
+from ermsolve.linear.equal import equal_points
+from ermsolve.linear.limits import brief, in_time
+from ermsolve.linear.system import Rows, System, linear_class
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex import gordan
-from ermsolve.search.convex.highs import DenseLP
-
-Rows: TypeAlias = NDArray[np.intp]
+from ermsolve.search.convex.highs import ENTRY, DenseLP
 
 _NOISE = 1e-11  # a margin or a multiplier below this is rounding; either way it is only a guess
 
@@ -31,7 +27,7 @@ _NOISE = 1e-11  # a margin or a multiplier below this is rounding; either way it
 def separate(
     system: System, run: Run, rows: Sequence[int] | Rows | None = None
 ) -> list[Fraction] | Conflict | None:
-    """A v that makes these rows of the system positive, or a conflict. None if the run is over.
+    """A v that makes these rows of the system positive, or a conflict. None if time is short.
 
     A conflict names rows of the problem, at most one more than the system has columns.
     `positions` leads back to the rows of the system.
@@ -39,42 +35,44 @@ def separate(
     chosen = np.arange(len(system.A)) if rows is None else np.asarray(rows, np.intp)
     A = system.A if rows is None else system.A[chosen]
     if not len(A):
-        return settle(system, run, chosen, np.zeros(A.shape[1]))
-    if run.over:
+        return certify(system, run, chosen, np.zeros(A.shape[1]))
+    batch = _batch(system)
+    working = fresh = np.arange(0, len(A), math.ceil(len(A) / batch / 2))
+    if run.over or not brief(np.count_nonzero(A[: len(fresh)]) * ENTRY, run):
         return None
     lp = _MarginLP(system.signs, _typical(A), run)
-    batch = _batch(system)
-    fresh = np.arange(0, len(A), math.ceil(len(A) / batch / 2))
-    working = fresh
-    while lp.solve(A[fresh]) and lp.v.any():
+    while lp.solve(A, fresh) and lp.v.any():
         scores = A @ lp.v
         scores[working] = np.inf
         if not len(fresh := _lowest(scores, np.flatnonzero(scores <= 0), batch)):
             break
         working = np.concatenate([working, fresh])
-    return settle(system, run, chosen, lp.v, chosen[working[lp.binding]], lp.walls)
+    binding = chosen[working[lp.binding]]
+    return in_time(run, lambda: certify(system, run, chosen, lp.v, binding, lp.walls))
 
 
-def settle(
+def certify(
     system: System,
     run: Run,
     rows: Rows,
     guess: Floats,
     binding: Sequence[int] | Rows = (),
-    walls: Sequence[int] | Rows = (),
+    fixed: Sequence[int] | Rows = (),
 ) -> list[Fraction] | Conflict | None:
     """The exact verdict, from a guess at v and at the rows and signs that hold it back."""
     v = [Fraction(value) for value in np.where(guess * system.signs < 0, 0, guess).tolist()]
     working = np.asarray(binding, np.intp)
-    start = [*range(len(working)), *(len(working) + int(k) for k in walls)]
+    start = [*range(len(working)), *(len(working) + int(k) for k in fixed)]
     fresh = _violated(system, rows, v) if any(v) else working if len(working) else rows[:1]
     while len(fresh):
+        from ermsolve.search.convex import gordan
+
         before = len(working)
         working = np.concatenate([working, np.setdiff1d(fresh, working)])
         start = [i if i < before else i - before + len(working) for i in start]
-        verdict = (
-            None if run.over else gordan.decide(system.exact(working), system.signs, start, run)
-        )
+        if run.over or not gordan.affordable(len(start), len(v), run):
+            return None
+        verdict = gordan.decide(system.exact(working), system.signs, start, run)
         if verdict is None:
             return None
         multipliers, separator = verdict
@@ -118,8 +116,8 @@ def _violated(system: System, rows: Rows, v: list[Fraction]) -> Rows:
     reach[part] = 2 * (system.error[part] @ np.abs(floats)) + rounding
     wrong = rows[scores[rows] < -reach[rows]]
     if not len(wrong) and len(doubtful := rows[scores[rows] <= reach[rows]]):
-        *w, b = system.coefficients(v)
-        wrong = doubtful[exact.signs(system.X[doubtful], w, b) != system.y[doubtful]]
+        points = system.problem.X[system.rows[doubtful]]
+        wrong = doubtful[system.hypothesis(v).sides(points) != system.y[doubtful]]
     return _lowest(scores, wrong, _batch(system))
 
 
@@ -150,17 +148,14 @@ def positions(system: System, conflict: Conflict) -> Rows:
 
 def contradiction(problem: Problem) -> Conflict | None:
     """A conflict that presolve cancels: a point with both labels, or the origin without a bias."""
-    assert isinstance(problem.hypotheses, LinearClass)
     rows = np.flatnonzero(problem.weights)
-    if not problem.hypotheses.bias and len(zero := rows[~problem.X[rows].any(axis=1)]):
+    if not linear_class(problem).bias and len(zero := rows[~problem.X.any(axis=1).take(rows)]):
         return Conflict((int(zero[0]),), (Fraction(1),))
-    points = problem.X.view(f"V{problem.X[0].nbytes}")[rows, 0].tolist()
-    labels = problem.y.tolist()
-    first: dict[bytes, int] = {}
-    for row, point in zip(rows.tolist(), points, strict=True):
-        if labels[other := first.setdefault(point, row)] != labels[row]:
-            return Conflict((other, row), (Fraction(1),) * 2)
-    return None
+    _, firsts, places = np.unique(equal_points(problem.X)[rows], True, True)
+    others = rows[firsts[places]]
+    clashes = np.flatnonzero(problem.y[others] != problem.y[rows])
+    pairs = ((int(others[k]), int(rows[k])) for k in clashes)
+    return next((Conflict(pair, (Fraction(1),) * 2) for pair in pairs), None)
 
 
 class _MarginLP:
@@ -173,17 +168,18 @@ class _MarginLP:
         lower, upper = np.append(-1.0 * (signs <= 0), -1), np.append(1.0 * (signs >= 0), n + 1)
         self.lp = DenseLP(np.append(np.zeros(n), -1), lower, upper, run)
 
-    def solve(self, rows: Floats) -> bool:
-        """Add rows and go on from the last basis. False if HiGHS gives no solution."""
-        rows = rows / self.units
-        sizes = np.maximum(np.abs(rows).max(axis=1, initial=0, keepdims=True), TINY)
-        block = np.column_stack([rows / sizes, np.full(len(rows), -1.0)])
-        self.lp.add(block, np.zeros(len(rows)), np.full(len(rows), np.inf))
+    def solve(self, A: Floats, fresh: Rows) -> bool:
+        """Add these rows and go on from the last basis. False if HiGHS gives no solution."""
+        for part in exact.blocks(len(fresh), A.shape[1] // 16):
+            rows = A[fresh[part]] / self.units
+            sizes = np.maximum(np.abs(rows).max(axis=1, initial=0, keepdims=True), TINY)
+            block = np.column_stack([rows / sizes, np.full(len(rows), -1.0)])
+            self.lp.add(block, np.zeros(len(rows)), np.full(len(rows), np.inf))
         solution, optimal = self.lp.solve()
         if not optimal:
             return False
         *v, margin = solution.col_value
         self.v = v * (self.units.min(initial=1) / self.units) * (margin > _NOISE)
         self.binding = np.flatnonzero(np.abs(solution.row_dual) > _NOISE)
-        self.walls = np.flatnonzero(gordan.walls(self.signs) @ solution.col_dual[:-1] > _NOISE)
+        self.walls = np.flatnonzero((self.signs * solution.col_dual[:-1])[self.signs != 0] > _NOISE)
         return True

@@ -5,33 +5,35 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Signs
+from ermsolve.linear.limits import brief
+from ermsolve.linear.standard import Matrix
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.highs import DenseLP
+from ermsolve.search.convex.highs import ENTRY, DenseLP
 
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
 _FLAT = 1e-9  # a gradient or a row's loss this small moves no weight by a digit that matters
 _ITERATIONS = 10_000  # of L-BFGS; well-posed data needs a few hundred
 
 
-def least_hinge(A: Floats, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
+def least_hinge(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """The v with the least Σ costs·max(0, 1 - A·v), and whether the search finished.
 
     HiGHS is slow on many rows, and then deaf to the clock. So a fit to a sample picks the rows
     near the hinge. Of the others, those past it are left out and those short of it are averaged
     into one. That underestimates the loss, except at a v that leaves them all on their sides.
     """
-    if len(A) <= (few := max(_FEW, 10 * len(signs))):
+    if len(costs) <= (few := max(_FEW, 10 * len(signs))):
         return _hinge_lp(A, costs, signs, run)
     guess, _ = least_hinge(A[::4], costs[::4], signs, run)
     scores = A @ guess
     short, nearest = scores < 1, np.argsort(np.abs(scores - 1), kind="stable")
-    kept = np.zeros(len(A), bool)
+    kept = np.zeros(len(costs), bool)
     fresh = nearest[:few]
     while not run.over:
         kept[fresh] = True
         pooled = costs * (short & ~kept)
         mean = pooled @ A / (pooled.sum() or 1)
-        rows, weights = np.vstack([A[kept], mean]), np.append(costs[kept], pooled.sum())
+        rows, weights = _stacked(A[kept], mean), np.append(costs[kept], pooled.sum())
         v, optimal = _hinge_lp(rows, weights, signs, run)
         if not optimal:
             break
@@ -41,18 +43,26 @@ def least_hinge(A: Floats, costs: Floats, signs: Signs, run: Run) -> tuple[Float
     return guess, False
 
 
-def _hinge_lp(A: Floats, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
+def _stacked(A: Matrix, row: Floats) -> Matrix:
+    if isinstance(A, np.ndarray):
+        return np.vstack([A, row])
+    from scipy import sparse
+
+    return sparse.vstack([A, sparse.csr_array(row[None])], format="csr")
+
+
+def _hinge_lp(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """v is the multipliers of the dual, max Σα with Aᵀα = 0 and 0 ≤ α ≤ costs: a small basis."""
-    if not A.size:
-        return np.zeros(len(signs)), True
-    lp = DenseLP(np.full(len(A), -1.0), np.zeros(len(A)), costs, run)
+    if not A.size or not brief(A.size * ENTRY, run):
+        return np.zeros(len(signs)), not A.size
+    lp = DenseLP(np.full(len(costs), -1.0), np.zeros(len(costs)), costs, run)
     lp.add(A.T, np.where(signs > 0, -np.inf, 0), np.where(signs < 0, np.inf, 0))
     solution, optimal = lp.solve()
     v = -np.array(solution.row_dual) if solution.dual_valid else np.zeros(len(signs))
     return np.where(v * signs < 0, 0, v), optimal
 
 
-def least_logistic(A: Floats, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
+def least_logistic(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """The v with the least Σ costs·log(1 + exp(-A·v)), and whether the search finished."""
     from scipy.optimize import Bounds, minimize
     from scipy.special import expit

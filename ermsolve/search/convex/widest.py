@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import EPSILON, Floats, Signs
+from ermsolve.linear.system import walls
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.gordan import walls
 
 _STEP = 100_000  # the interpreter's part of one step, as so many entries read
 _FEW = 200  # rows that cost next to nothing to scan at every step

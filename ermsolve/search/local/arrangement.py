@@ -1,4 +1,4 @@
-"""A system as the local search sees it: unit rows in a whitened basis."""
+"""A system as an arrangement of planes through 0: their unit normals, in a whitened basis."""
 
 import math
 
@@ -13,11 +13,12 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.local.smooth import unit, whitening
 
 SAMPLE = 6000  # rows enough to place a smooth fit
+_READ = 100_000  # entries that are read exactly in some tenths of a second
 _INSIDE = 1e-6  # how far within its wall a signed weight is put, as a share of the largest
 _LIGHTEST = 1e-100  # keeps the ratio of two weights finite
 
 
-class Space:
+class Arrangement:
     """The first rows are walls, one for each signed weight, and too heavy to cross."""
 
     def __init__(self, system: System, run: Run, rng: np.random.Generator) -> None:
@@ -30,14 +31,13 @@ class Space:
             A = np.vstack([A, system.A[np.abs(system.A[:, rare]).argmax(axis=0)]])
         self.basis = whitening(A, run)
         self.walls = len(signed)
-        self.rows = unit(system.A @ self.basis)
+        self.rows = np.empty((self.walls + len(system.A), len(self.basis)))
+        self.rows[: self.walls] = unit(self.basis[signed] * system.signs[signed, None])
+        for block in exact.blocks(*system.A.shape):
+            self.rows[self.walls :][block] = unit(system.A[block] @ self.basis)
         self.weights = np.maximum((system.weights / system.weights.max()).astype(float), _LIGHTEST)
         self._running = np.cumsum(self.weights)
-        if self.walls:
-            self.rows = np.vstack(
-                [unit(self.basis[signed] * system.signs[signed, None]), self.rows]
-            )
-            self.weights = np.append(np.full(self.walls, 2 * self.weights.sum()), self.weights)
+        self.weights = np.append(np.full(self.walls, 2 * self.weights.sum()), self.weights)
 
     def cost(self, v: Floats) -> float:
         """The cost in the problem's units, as far as floats can tell."""
@@ -80,7 +80,8 @@ class Space:
     def locate(self, hypothesis: Halfspace, rng: np.random.Generator) -> Floats:
         """The direction whose scores are nearest to those of a hypothesis."""
         system = self.system
-        rows = self.sample(max(1000, 4 * len(self.basis)), rng)[0][self.walls :] - self.walls
+        size = max(min(1000, _READ // system.X.shape[1]), 2 * len(self.basis))
+        rows = self.sample(size, rng)[0][self.walls :] - self.walls
         # Exact scores, because an offset in the data cancels in floats.
         scores, _ = exact.scores(system.X[rows], hypothesis.weights, hypothesis.bias)
         target = (scores / (np.abs(scores).max() or 1)).astype(float) * self.labels[rows]

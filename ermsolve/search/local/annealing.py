@@ -1,4 +1,4 @@
-"""A random walk over the vertices of the arrangement, with a line search along each edge.
+"""Simulated annealing over the vertices of the arrangement, with a line search along each edge.
 
 Row i counts as right when aᵢ·v ≥ floorᵢ. The floors are tiny, positive and random, so no vertex
 is degenerate even on tied data, and the rows that meet at a vertex are strictly right there.
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
-from ermsolve.search.compiled import inlined, kernel
+from ermsolve.search.compiled import bare, inlined
 
 _FLOOR = 1e-9  # far above the rounding of a walk, far below the cells of most data
 _PARALLEL = 1e-7  # a unit row that changes less along a unit edge would make an unstable pivot
@@ -21,21 +21,52 @@ _STRONGEST = 0.9  # the pull on one step never makes up for a whole mistake
 _RESTLESS = 2.0  # staying at a vertex is e² times less likely than an equally good move
 
 
-class Gait(NamedTuple):
-    """How to walk. Heat and pull are in units of a row's weight."""
+class Moves(NamedTuple):
+    """How the next vertex is drawn. Temperature and pull are in units of a row's weight."""
 
-    heat: float  # a vertex that costs this much more is e times less likely
+    temperature: float  # a vertex that costs this much more is e times less likely
     pull: float  # how strongly wrong rows attract the boundary
     window: int  # about how many vertices of each edge are compared
 
 
-def walk(
+class _Rows(NamedTuple):
+    columns: Floats  # (n, m); the rows, transposed
+    weights: Floats
+    pulls: Floats  # empty if wrong rows do not pull
+
+
+class _Vertex(NamedTuple):
+    """Column k of `edges` leaves the row tight[k], and keeps to the other tight rows."""
+
+    v: Floats
+    moved: Floats  # from the start
+    slack: Floats  # of each row, above its floor
+    edges: Floats
+    tight: NDArray[np.int64]  # -1 where no row has been met yet
+
+
+class _Line(NamedTuple):
+    """The search along one edge."""
+
+    edge: Floats  # (n,); of length 1
+    field: Floats  # (n,); the pull of the wrong rows
+    entering: Floats  # (n,); the row that is met, over its slope
+    factors: Floats  # (n - 1,); its products with the edges
+    slope: Floats  # (m,); of each row's slack
+    rate: Floats  # (m,); one over the distance at which each row is crossed
+    times: Floats  # where the near rows are crossed
+    odds: Floats  # of stopping at each of them, in order
+    near: NDArray[np.int64]  # the rows that are crossed soonest
+    order: NDArray[np.int64]  # places in `near`, by time
+
+
+def anneal(
     rows: Floats,
     weights: Floats,
     v: Floats,
     steps: int,
     radius: float,
-    gait: Gait,
+    moves: Moves,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The last and the best point of a walk within `radius` of the unit vector v."""
@@ -44,47 +75,39 @@ def walk(
     mirror, axes = v.copy(), rng.permutation(n)
     mirror[axes[0]] += math.copysign(1, v[axes[0]])
     edges = (np.eye(n) - np.outer(mirror, mirror / abs(mirror[axes[0]]))).take(axes[1:], axis=1)
-    columns, last, best = np.ascontiguousarray(rows.T), v.copy(), v.copy()
     slack = rows @ v - rng.uniform(_FLOOR, 2 * _FLOOR, m)
-    pulls = rng.standard_exponential((m,)) ** 2 * gait.pull if gait.pull else np.empty(0)
+    pulls = rng.standard_exponential((m,)) ** 2 * moves.pull if moves.pull else np.empty(0)
+    vertex, best = _Vertex(v.copy(), np.zeros(n), slack, edges, np.full(n, -1)), v.copy()
+    line = _Line._make(
+        [*np.zeros((3, n)), np.empty(n - 1), *np.empty((4, m)), *np.empty((2, m), np.int64)]
+    )
+    given = _Rows(np.ascontiguousarray(rows.T), weights, pulls)
     draws = rng.random((steps, 2))
-    _walk(columns, weights, pulls, slack, edges, draws, radius, gait.heat, gait.window, last, best)
-    return last, best
+    _anneal(given, vertex, line, draws, float(radius), float(moves.temperature), moves.window, best)
+    return vertex.v, best
 
 
-@kernel
-def _walk(
-    columns: Floats,
-    weights: Floats,
-    pulls: Floats,
-    slack: Floats,
-    edges: Floats,
+@bare
+def _anneal(
+    rows: _Rows,
+    vertex: _Vertex,
+    line: _Line,
     draws: Floats,
     radius: float,
-    heat: float,
+    temperature: float,
     window: int,
-    v: Floats,
     best: Floats,
 ) -> None:
-    """Column k of `edges` leaves the row tight[k], and keeps to the other tight rows."""
+    columns, weights, pulls = rows
+    v, moved, slack, edges, tight = vertex
+    edge, field, entering, factors, slope, rate, times, odds, near, order = line
     n, m = columns.shape
-    slope, rate, times, odds = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    near, order, tight = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(n, np.int64)
-    edge, moved, field, entering, factors = (
-        np.empty(n),
-        np.empty(n),
-        np.empty(n),
-        np.empty(n),
-        np.empty(n - 1),
-    )
-    for j in range(n):
-        tight[j], moved[j], field[j] = -1, 0.0, 0.0
     cost = least = 0.0
     threshold = 1 / radius
 
     for step in range(len(draws)):
         if len(pulls) and step % 8 == 0:
-            _attraction(columns, weights, pulls, slack, step // 64, field)
+            _attraction(rows, slack, step // 64, field)
         k = step if step < n - 1 else int(draws[step, 0] * (n - 1))
         for j in range(n):
             edge[j] = edges[j, k]
@@ -98,7 +121,7 @@ def _walk(
         for i in range(m):
             rate[i] = abs(slope[i] / slack[i]) if abs(slope[i]) > _PARALLEL else 0.0
         threshold = _threshold(rate, threshold, 0.5 / radius, window)
-        count = _crossings(rate, threshold, slack, slope, near, times, order)
+        count = _crossings(line, threshold, slack)
 
         # The cost at each crossing, up to a constant.
         along, force = _dot(edge, moved), _dot(edge, field)
@@ -107,7 +130,7 @@ def _walk(
         for c in range(count):
             i, t = near[order[c]], times[order[c]]
             level -= weights[i] * (slope[i] > 0)
-            odds[c] = (level - min(max(force * t, -_STRONGEST), _STRONGEST)) / heat
+            odds[c] = (level - min(max(force * t, -_STRONGEST), _STRONGEST)) / temperature
             odds[c] += _RESTLESS * (i == tight[k]) if (t + along) ** 2 <= room else math.inf
             level += weights[i] * (slope[i] < 0)
         chosen = _draw(odds, count, draws[step, 1])
@@ -141,7 +164,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@kernel
+@bare
 def _product(columns: Floats, v: Floats, out: Floats) -> None:
     """out = v @ columns, four terms to a pass."""
     n, m = columns.shape
@@ -159,10 +182,9 @@ def _product(columns: Floats, v: Floats, out: Floats) -> None:
 
 
 @inlined
-def _attraction(
-    columns: Floats, weights: Floats, pulls: Floats, slack: Floats, turn: int, field: Floats
-) -> None:
+def _attraction(rows: _Rows, slack: Floats, turn: int, field: Floats) -> None:
     """The direction in which wrong rows pull. With each turn, others pull the hardest."""
+    columns, weights, pulls = rows
     n, m = columns.shape
     for j in range(n):
         field[j] = 0.0
@@ -195,16 +217,9 @@ def _threshold(rate: Floats, guess: float, least: float, window: int) -> float:
 
 
 @inlined
-def _crossings(
-    rate: Floats,
-    threshold: float,
-    slack: Floats,
-    slope: Floats,
-    near: NDArray[np.int64],
-    times: Floats,
-    order: NDArray[np.int64],
-) -> int:
+def _crossings(line: _Line, threshold: float, slack: Floats) -> int:
     """List the rows that the edge crosses soonest either way, when it does, and in what order."""
+    slope, rate, times, near, order = line.slope, line.rate, line.times, line.near, line.order
     count = 0
     for i in range(len(rate)):
         near[count] = i

@@ -9,26 +9,51 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.hypotheses.polynomial import Polynomials
+from ermsolve.linear.limits import in_time, too_large
+from ermsolve.linear.presolve import merged, presolve
 from ermsolve.linear.standard import Standardised, is_sparse, standardise
-from ermsolve.linear.system import lifted_width
+from ermsolve.linear.system import System, lifted_width
 from ermsolve.problem import Problem
 from ermsolve.runtime.run import Run
+from ermsolve.search.descent.losses import Descent
 from ermsolve.search.incumbent import Incumbent
-from ermsolve.search.local.descent import Descent
 
 _SMALL = 300_000  # entries that presolve and the walk's first start take in a moment,
 _COLUMN, _MONOMIAL = 2000, 20  # where a column, and an exact monomial, count as so many
 _SAMPLE, _PER_COLUMN = 4000, 40  # rows enough for a first fit
 _DENSE = 30_000_000  # entries that can be standardised between two looks at the clock
+_LONGEST = 120e6  # microseconds of work when there is no time limit to end it
 _STEPS = 20  # of L-BFGS at each width
+
+
+def is_large(problem: Problem) -> bool:
+    each = _MONOMIAL if isinstance(problem.hypotheses, Polynomials) else 1
+    return (len(problem.y) * each + _COLUMN) * lifted_width(problem) > _SMALL
 
 
 def first_rule(incumbent: Incumbent, run: Run) -> None:
     """Offer a sharpened logistic regression, unless the data is small enough to do without."""
-    problem, d = incumbent.problem, lifted_width(incumbent.problem)
-    each = _MONOMIAL if isinstance(incumbent.kind, Polynomials) else 1
-    if (len(problem.y) * each + _COLUMN) * d > _SMALL:
-        descend(incumbent, run, 0, _SAMPLE + _PER_COLUMN * d)
+    if is_large(problem := incumbent.problem):
+        descend(incumbent, run, 0, _SAMPLE + _PER_COLUMN * lifted_width(problem))
+
+
+def set_up(incumbent: Incumbent, run: Run, work: float = math.inf) -> System | None:
+    """Offer a first rule, presolve, and prove the certain cost. Small data always has its system.
+
+    Large data has none if the gap closes or the run ends first, or if it is too large for one.
+    Then descent is all that is left, and gets `work` microseconds.
+    """
+    problem = incumbent.problem
+    if too_large(problem, run):
+        merging = in_time(run.part(run.remaining / 2), lambda: merged(problem, problem.X))
+        incumbent.prove(merging[-1] if merging else 0)
+        descend(incumbent, run, work)
+        return None
+    first_rule(incumbent, run)
+    limit = run.part(until=lambda: incumbent.closed) if is_large(problem) else Run()
+    if system := in_time(limit, lambda: presolve(problem)):
+        incumbent.prove(system.certain)
+    return system
 
 
 def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf) -> None:
@@ -41,7 +66,8 @@ def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf)
         most = min(most, 2 + _DENSE // problem.X.shape[1])
     if len(rows) > most:
         rows = np.sort(rng.choice(rows, int(most), replace=False))
-    data = standardise(problem, rows)
+    if not (data := in_time(run, lambda: standardise(problem, rows))):
+        return
     descent, offered = Descent(data.A, data.costs, data.signs, run), math.inf
 
     def offer() -> None:
@@ -50,8 +76,9 @@ def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf)
             offered = descent.cost
             incumbent.offer(_member(problem, data, descent, run))
 
-    for _ in descent.first(_STEPS):
-        offer()
+    descent.fit(_STEPS)
+    offer()
+    work = min(work, _LONGEST if run.time_limit == math.inf else math.inf)
     each = 30 + len(rows) / 100 + data.A.size / 1000
     while descent.products * each < work and descent.best.any() and not descent.run.over:
         descent.again(_STEPS, rng)
@@ -65,7 +92,7 @@ def _member(problem: Problem, data: Standardised, descent: Descent, run: Run) ->
         pull = np.abs(v * (data.costs @ data.A))[:-1]
         kept = np.append(np.argsort(-pull)[: kind.max_features], len(pull))
         refit = Descent(data.A[:, kept], data.costs, data.signs[kept], run.overtime(0.1))
-        list(refit.first(_STEPS))
+        refit.fit(_STEPS)
         v = np.zeros(len(v))
         v[kept] = refit.best
     hypothesis = data.hypothesis(v)

@@ -1,0 +1,30 @@
+"""Long exact work that gives way to the clock, however deep in the calls it is."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_over: ContextVar[Callable[[], bool]] = ContextVar("over", default=bool)
+
+
+class _AbandonedError(Exception):
+    pass
+
+
+def unless(over: Callable[[], bool], work: Callable[[], T]) -> T | None:
+    """The result of `work`, or None if `over` holds where it pauses. It must change no state."""
+    token = _over.set(over)
+    try:
+        return work()
+    except _AbandonedError:
+        return None
+    finally:
+        _over.reset(token)
+
+
+def pause() -> None:
+    """A place at which work under `unless` may be abandoned. Other work goes on."""
+    if _over.get()():
+        raise _AbandonedError
