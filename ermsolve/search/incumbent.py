@@ -11,6 +11,8 @@ from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 
+_NUDGED = 1e7  # entries; moving w = 0 off the rows can take a pass over them for each column
+
 
 class Incumbent:
     """Costs and bounds are integers: losses of the whole problem, in multiples of its unit.
@@ -25,7 +27,10 @@ class Incumbent:
         self.bound = 0
         self._lock = threading.Lock()
         for fallback in problem.hypotheses.fallbacks(problem.X):
-            self.offer(fallback)
+            if problem.X.size * problem.X.shape[1] < _NUDGED:
+                self.offer(fallback)
+            else:
+                self._keep(fallback, problem.cost(fallback))
 
     @property
     def kind(self) -> LinearClass:
@@ -39,9 +44,10 @@ class Incumbent:
     def offer(self, hypothesis: Hypothesis) -> bool:
         """Keep a hypothesis if it is in the class and better. A halfspace first moves off rows."""
         if isinstance(hypothesis, Halfspace):
-            hypothesis, cost = off_the_boundary(self.problem, hypothesis)
-        else:
-            cost = self.problem.cost(hypothesis)
+            return self._keep(*off_the_boundary(self.problem, hypothesis))
+        return self._keep(hypothesis, self.problem.cost(hypothesis))
+
+    def _keep(self, hypothesis: Hypothesis, cost: int) -> bool:
         if cost >= self.cost or self.problem.violation(hypothesis):
             return False
         with self._lock:

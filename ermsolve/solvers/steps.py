@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ermsolve.basics.arguments import check_switch
+from ermsolve.linear.limits import fits_a_tree
 from ermsolve.linear.presolve import System, independent
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
@@ -132,7 +133,10 @@ class _Steps:
             self._separate(run)
         elif step.method == "local":
             self._search_locally(run, step.work)
-        else:
+        elif not (self._choosing or fits_a_tree(self._reduced, self.run)):
+            if step.work == step.clock == math.inf:
+                self._search_locally(run, math.inf, share=1)
+        elif not run.over:
             search = self.driver.search(self._cones if step.method == "cones" else self._cover)
             (search.prove if step.targets else search.attempt)(run, step.work)
 
@@ -178,15 +182,16 @@ class _Steps:
         elif verdict is not None:
             incumbent.offer(system.hypothesis(verdict))
 
-    def _search_locally(self, run: Run, work: float) -> None:
+    def _search_locally(self, run: Run, work: float, share: float = 0.5) -> None:
         self._searched += 1
         if work <= 2 * self._earlier:
             return
         if self._searched > 1:
             self.driver.save()  # no checkpoint is written during this step
-        run = replace(run.part(run.remaining / 2), seed=run.seed + self._searched)
+        run = replace(run.part(run.remaining * share), seed=run.seed + self._searched)
         if self._restricted:
             restricted.search(self.incumbent, run, work * _EFFORT_PER_SECOND)
         else:
             local.search(self._reduced, self.incumbent, run, work * _EFFORT_PER_SECOND)
-        self.driver.notes["local"] = max(work, self.driver.notes.get("local", 0))
+        if work < math.inf:
+            self.driver.notes["local"] = max(work, self.driver.notes.get("local", 0))
