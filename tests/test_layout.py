@@ -8,8 +8,8 @@ import ermsolve
 LAYERS = [
     *("__version__", "basics", "runtime", "hypotheses", "problem", "fingerprints"),
     *("proofs", "result", "linear"),
-    *("backends", "formulations", "search", "solvers", "files", "theory", "generate"),
-    *("estimators", "plots", "bench", "cli", "__main__"),
+    *("backends", "formulations", "search", "solvers", "files", "analysis", "theory"),
+    *("generate", "estimators", "plots", "bench", "cli", "__main__"),
 ]
 ROOT = Path(ermsolve.__file__).parent
 
