@@ -17,7 +17,7 @@ from ermsolve.problem import Problem
 __all__ = ["System", "distinct", "independent", "presolve", "recombined", "scaled_column"]
 
 
-def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
+def presolve(problem: Problem, columns: Sequence[int] | None = None, cancel: bool = True) -> System:
     """Merge equal rows, cancel opposite ones, and shift and scale each column exactly.
 
     Column k of the system is one lifted feature, out of `columns` if those are given. Features
@@ -26,7 +26,7 @@ def presolve(problem: Problem, columns: Sequence[int] | None = None) -> System:
     """
     kind, signs = linear_class(problem), weight_signs(problem)
     points = problem.X if columns is None else problem.X[:, columns]
-    rows, cap_counts, weights, certain = merged(problem, points)
+    rows, cap_counts, weights, certain = merged(problem, points, cancel)
     X, y = Lifted(kind, problem.X, rows), problem.y[rows]
     m, d = X.shape
     usable = [j for j in (range(d) if columns is None else columns) if signs[j] is not None]
@@ -70,7 +70,9 @@ def _narrowed(A: Floats, n: int) -> Floats:
     return narrow
 
 
-def merged(problem: Problem, points: Floats) -> tuple[Rows, Integers, Integers, int]:
+def merged(
+    problem: Problem, points: Floats, cancel: bool = True
+) -> tuple[Rows, Integers, Integers, int]:
     """A row for each point and label, its counts towards the caps, its weight; the certain cost."""
     kind, caps, equal = linear_class(problem), problem.caps, equal_points(points)
     rows, places, weights = distinct(problem, equal)
@@ -79,8 +81,8 @@ def merged(problem: Problem, points: Floats) -> tuple[Rows, Integers, Integers, 
         counts[:, k] = np.bincount(places[cap.rows], minlength=len(rows))
     # Without a bias, only a class with room around every member can keep rows off the boundary.
     unbounded = kind.integer_weights is None and kind.max_features is None
-    if caps or not (kind.bias or (unbounded and None not in weight_signs(problem))):
-        return rows, counts, weights, 0  # a row of no weight still counts towards a cap
+    if not (cancel and (kind.bias or (unbounded and None not in weight_signs(problem)))):
+        return rows, counts, weights, 0
     opposite = totals(weights, equal[rows], len(points))[equal[rows]] - weights
     both = np.minimum(weights, opposite)
     certain, weights = int(both[problem.y[rows] > 0].sum()), weights - both
@@ -88,5 +90,5 @@ def merged(problem: Problem, points: Floats) -> tuple[Rows, Integers, Integers, 
         zero = ~points.any(axis=1).take(rows)  # the origin is on every boundary
         certain += int(both[zero & (problem.y[rows] > 0)].sum() + weights[zero].sum())
         weights[zero] = 0
-    keep = weights > 0
+    keep = (weights > 0) | bool(caps)  # a row of no weight still counts towards a cap
     return rows[keep], counts[keep], weights[keep], certain

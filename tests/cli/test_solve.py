@@ -34,6 +34,7 @@ def test_a_conflict_is_shown_by_its_lines(capsys):
         ("negative_weight.csv", ["--nonnegative", "x1"], 2),
         ("joint_separation.csv", ["--max-features", "2"], 0),
         ("negative_weight.csv", ["--no-bias"], 2),
+        ("cap_duplicates.csv", ["--max-false-positives", "3"], 2),
         ("iris", ["--features", "petal_length,petal_width"], 3),
         ("iris", ["--features", "sepal_length,sepal_width"], 25),
         ("iris", ["--integer-weights", "5"], 1),

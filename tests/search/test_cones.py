@@ -54,6 +54,25 @@ def test_restrictions_alone_and_in_pairs(first, second):
             assert result.stop == "infeasible" if optimum is None else result.optimal
 
 
+@pytest.mark.parametrize("seed", [*range(30), 89, 133, 134])
+def test_opposite_rows_under_caps_close_in_few_nodes(seed):
+    rng = np.random.default_rng(seed)
+    m, d = rng.integers(5, 13), rng.integers(2, 7 if seed >= 30 else 4)
+    X, y = rng.normal(size=(m, d)).round([1, 3, 17][seed % 3]), 2 * rng.integers(2, size=m) - 1
+    for k in range(0, 2 * rng.integers(1, 3), 2):
+        X[k + 1], y[k + 1] = X[k], -y[k]
+    caps = {
+        "max_false_positives": int(rng.integers(3)),
+        "max_false_negatives": int(rng.integers(2)),
+    }
+    options = dict([*caps.items()][seed // 3 % 3 // 2 * (seed < 30) :], bias=seed % 5 > 0)
+    result = ermsolve.solve(Problem(X, y, hypotheses=Halfspaces(**options)), BARE, threads=1)
+    assert result.optimal or result.stop == "infeasible"
+    assert result.details.get("nodes", 0) < 30_000
+    if d < 4:
+        assert result.loss == least_loss(X, y, **options)
+
+
 def bare_search(problem, run, seed=0):
     incumbent = Incumbent(problem, run)
     return incumbent, lambda: Driver(incumbent).search(ConeTree(problem, seed))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers
 from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.linear.equal import equal_points, totals
 from ermsolve.linear.presolve import System
 from ermsolve.proofs.format import hexadecimal
 from ermsolve.search.cones.axes import straightened
@@ -41,6 +42,23 @@ class Coordinates:
         self.weights = system.weights[self.order]
         # Row i has the number i + 1, since padding has the number 0.
         self.cap_counts = np.pad(system.cap_counts[self.order], ((1, 0), (0, 0)))
+
+    @cached_property
+    def caps_with_total(self) -> tuple[Integers, Integers]:
+        """The counts and limits of the caps, and of their sum, which a proof cannot use.
+
+        One of two opposite rows is wrong, even in the sliver where float32 shows both as right.
+        The sum is charged for that beforehand, so that the slivers need no search.
+        """
+        system, limits = self.system, self.system.cap_limits
+        if len(limits) < 2:
+            return self.cap_counts, limits
+        points = system.problem.X[system.rows[self.order]]
+        equal = equal_points(points[:, self.columns[: points.shape[1]]])
+        total = self.cap_counts[1:].sum(axis=1)
+        both = np.minimum(total, totals(total, equal, len(equal))[equal] - total)
+        counts = np.column_stack([self.cap_counts, np.append(0, total - both)])
+        return counts, np.append(limits, limits.sum() - both.sum() // 2)
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -63,7 +63,9 @@ class Stack:
         root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
         root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
 
-        limits = space.system.cap_limits
+        counts, limits = (
+            (space.cap_counts, space.system.cap_limits) if write else space.caps_with_total
+        )
         self._frames = np.zeros((_DEEPEST, kernel.MISSED + len(limits)), np.int64)
         self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
         self._splits = np.empty((_DEEPEST, 2))
@@ -75,7 +77,7 @@ class Stack:
             splits=self._splits,
             counters=self._counters,
             scales=np.empty(n),
-            cap_counts=space.cap_counts,
+            cap_counts=counts,
             cap_limits=limits,
         )
         self._scratch = Scratch(

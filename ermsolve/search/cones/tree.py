@@ -47,16 +47,18 @@ class ConeTree(Tree[Piece]):
 
     name = "cones"
 
-    def __init__(self, problem: Problem, seed: int, whole: System | None = None) -> None:
+    def __init__(
+        self, problem: Problem, seed: int, whole: System | None = None, cancel: bool = True
+    ) -> None:
         kind: Any = problem.hypotheses
-        self.problem, self._seed, self._whole = problem, seed, whole
+        self.problem, self._seed, self._whole, self._cancel = problem, seed, whole, cancel
         self._d = d = kind.lift(problem.X[:1]).shape[1]
         self._size = d if kind.max_features is None else min(kind.max_features, d)
         self._space = lru_cache(maxsize=8)(self._coordinates)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the problem, and works out the rest."""
-        return ConeTree, (self.problem, self._seed)
+        return ConeTree, (self.problem, self._seed, None, self._cancel)
 
     def root(self) -> Piece:
         return _Choices(tuple(range(self._d)) if self._size == self._d else (), 0)
@@ -81,6 +83,7 @@ class ConeTree(Tree[Piece]):
         spaces = {piece.space for piece in pieces if not isinstance(piece, _Choices)}
         return {
             "spaces": sorted({(space.columns, digest(space.description)) for space in spaces}),
+            "cancel": self._cancel,
             "choices": [piece for piece in pieces if isinstance(piece, _Choices)],
             "orthants": [(p.space.columns, p.first) for p in pieces if isinstance(p, _Orthants)],
             "open": [
@@ -96,6 +99,9 @@ class ConeTree(Tree[Piece]):
         }
 
     def from_json(self, data: dict[str, Any]) -> list[Piece]:
+        if self._cancel and self.problem.caps and not data.get("cancel"):
+            self._cancel, self._whole = False, None  # as in format 1, whose proof must go on alike
+            self._space.cache_clear()
         spaces = {tuple(columns): self._space(tuple(columns)) for columns, _ in data["spaces"]}
         # Floats choose among dependent columns, and cones mean nothing in another basis.
         if any(digest(spaces[tuple(c)].description) != known for c, known in data["spaces"]):
@@ -125,6 +131,6 @@ class ConeTree(Tree[Piece]):
         ]
 
     def _coordinates(self, columns: Columns) -> Coordinates:
-        if self._size < self._d:
-            return Coordinates(independent(presolve(self.problem, columns)), self._seed, columns)
-        return Coordinates(self._whole or independent(presolve(self.problem)), self._seed, columns)
+        chosen = columns if self._size < self._d else None
+        system = self._whole or independent(presolve(self.problem, chosen, self._cancel))
+        return Coordinates(system, self._seed, columns)

@@ -114,7 +114,7 @@ def test_cover_carries_on_from_its_bound(monkeypatch, bases):
     monkeypatch.setattr(tree, "_SAVED_BASES", bases)
     problem = read("new-thyroid", hypotheses=Halfspaces(nonnegative=[0]))
     method, bounds = solver("cover", heuristic=False, checkpoint="state"), []
-    while not (result := cut_short(problem, method, 12, 1 + len(bounds) % 2)).optimal:
+    while not (result := cut_short(problem, method, 12 + len(bounds))).optimal:
         assert len(bounds) < 300
         bounds.append(result.lower_bound)
     assert bounds == sorted(bounds)
