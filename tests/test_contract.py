@@ -16,7 +16,7 @@ from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward
 
 EXACT = ["auto", "cones", "cover"]
 NAMES = [
-    *(name for name in SOLVERS if name not in ("lp", "milp", "direct")),
+    *(name for name in SOLVERS if name not in ("lp", "milp", "direct", "cards")),
     *(f"{method}:{backend}" for method in ("lp", "milp") for backend in BACKENDS),
 ]
 

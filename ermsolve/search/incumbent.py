@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.linear.boundary import off_the_boundary
 from ermsolve.linear.system import linear_class
@@ -23,7 +24,9 @@ class Incumbent:
     def __init__(self, problem: Problem, run: Run) -> None:
         self.problem, self.run = problem, run
         self.hypothesis: Any = None
-        self.cost = int(problem.weights.sum()) + 1  # a bound this high says that the class is empty
+        items = problem.hypotheses.items if isinstance(problem.hypotheses, Cards) else 0
+        # A bound this high says that the class is empty.
+        self.cost = int(problem.weights.sum()) + problem.item_weight * items + 1
         self.bound = 0
         self._lock = threading.Lock()
         for fallback in problem.hypotheses.fallbacks(problem.X):
@@ -41,6 +44,14 @@ class Incumbent:
     def closed(self) -> bool:
         return self.bound >= self.cost
 
+    @property
+    def complexity(self) -> tuple[int, int]:
+        return self._complexity(self.hypothesis)
+
+    def is_beaten_by(self, cost: int, complexity: tuple[int, int]) -> bool:
+        """Among equal costs, fewer items are better, and then a smaller sum of whole points."""
+        return cost < self.cost or (cost == self.cost and complexity < self.complexity)
+
     def offer(self, hypothesis: Hypothesis) -> bool:
         """Keep a hypothesis if it is in the class and better. A halfspace first moves off rows."""
         if isinstance(hypothesis, Halfspace):
@@ -48,14 +59,23 @@ class Incumbent:
         return self._keep(hypothesis, self.problem.cost(hypothesis))
 
     def _keep(self, hypothesis: Hypothesis, cost: int) -> bool:
-        if cost >= self.cost or self.problem.violation(hypothesis):
+        complexity = self._complexity(hypothesis)
+        if not self.is_beaten_by(cost, complexity) or self.problem.violation(hypothesis):
             return False
         with self._lock:
-            if cost >= self.cost:
+            if not self.is_beaten_by(cost, complexity):
                 return False
             self.hypothesis, self.cost = hypothesis, cost
             self.run.report(loss=cost * self.problem.unit)
         return True
+
+    def _complexity(self, hypothesis: Hypothesis | None) -> tuple[int, int]:
+        points: list[int] = []
+        if isinstance(hypothesis, Card):
+            points = [item.points for item in hypothesis.items]
+        elif isinstance(hypothesis, Halfspace) and self.kind.integer_weights:
+            points = [int(weight) for weight in hypothesis.weights if weight]
+        return len(points), sum(map(abs, points))
 
     def prove(self, bound: int) -> None:
         """Note that no member of the class costs less than `bound`, by an exact argument."""

@@ -21,6 +21,7 @@ SOLVERS = {
     "perceptron": "perceptron:Perceptron",
     "cones": "cones:Cones",
     "cover": "cover:Cover",
+    "cards": "cards:CardSearch",
     "local": "local:Local",
     "hinge": "hinge:Hinge",
     "logistic": "logistic:Logistic",

@@ -9,6 +9,7 @@ from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.search import points
+from ermsolve.search.cards.task import is_card
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
@@ -27,6 +28,8 @@ OPENING = [Step("lp"), Step("local", 0.0025)]
 def specialist(problem: Problem) -> Solver | None:
     """The solver that takes the whole problem, unless it is one of halfspaces with real weights."""
     kind = problem.hypotheses
+    if is_card(problem):
+        return solver("cards")
     if not isinstance(kind, LinearClass):
         return solver("direct")
     if kind.integer_weights is not None:

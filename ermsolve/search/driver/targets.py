@@ -55,6 +55,11 @@ class Search:
         return self._whole.counts + self._on_targets
 
     @property
+    def finished(self) -> bool:
+        """Whether the whole proof has been seen through."""
+        return self._whole.finished
+
+    @property
     def _on_targets(self) -> Counter[str]:
         return self._spent + self._partial.counts if self._partial else self._spent
 

@@ -167,5 +167,5 @@ def _task(tree: Tree[Any], sealed: _Sealed) -> _Answer:
     frontier.pausing = lambda: time.monotonic() > end
     frontier.advance(Run())
     rest = tree.to_json(frontier.unfolded())
-    better = incumbent.hypothesis if incumbent.cost < job.cost else None
+    better = None if incumbent.hypothesis is job.best else incumbent.hypothesis
     return _Answer(rest, frontier.cutoff, better, bytes(log), frontier.counts)

@@ -1,0 +1,109 @@
+"""Bounds for sixteen sets of questions at a time: a card is monotone in each of its questions."""
+
+from typing import Any
+
+from ermsolve.search.cards.lanes import (
+    WIDTH,
+    add,
+    at,
+    at_most,
+    least,
+    load,
+    most,
+    splat,
+    store,
+    sub,
+    where,
+)
+from ermsolve.search.cards.task import Array
+from ermsolve.search.compiled import bare
+
+NEVER = 1 << 30
+
+
+@bare
+def with_one_more(lines: Array, depth: int, b: int, q: int, positive: int) -> Any:
+    """The least cost of a rule on the prefix and one question, if it is monotone in that one."""
+    up = down = zero = splat(0)
+    negative = positive
+    for line in range(1 << depth, 2 << depth):
+        net, yes = at(lines, line * lines.shape[1] + q), load(lines, line * lines.shape[1] + b)
+        negative -= net
+        up = add(up, most(most(splat(net), zero), yes))
+        down = add(down, least(least(splat(net), zero), yes))
+    return least(sub(splat(positive), up), add(splat(negative), down))
+
+
+@bare
+def with_two_more(lines: Array, sides: Array, b: int, sheets: Any, totals: Any) -> Any:
+    """The same with a run of nested questions as well, whose last and first have these `sheets`.
+
+    `sides` has the nets of each cell's yes and no to that run, raised and lowered to zero.
+    """
+    up = down = splat(0)
+    width, cells = lines.shape[1], len(sides)
+    for c in range(cells):
+        with_yes = load(lines, (sheets[0] + c) * width + b)
+        with_no = sub(
+            load(lines, (cells + c) * width + b), load(lines, (sheets[1] + c) * width + b)
+        )
+        up = add(up, most(splat(at(sides, 4 * c)), with_yes))
+        down = add(down, least(splat(at(sides, 4 * c + 1)), with_yes))
+        up = add(up, most(splat(at(sides, 4 * c + 2)), with_no))
+        down = add(down, least(splat(at(sides, 4 * c + 3)), with_no))
+    return least(sub(splat(totals[0]), up), add(splat(totals[1]), down))
+
+
+@bare
+def fill(cube: Array, lines: Array, sides: Array, b: int, sheets: Any) -> Any:
+    """Put the nets of all cells in `cube`, and return the sum of the positive ones."""
+    gain = zero = splat(0)
+    width, cells = lines.shape[1], len(sides)
+    for c in range(cells):
+        for a in range(2):
+            net = splat(at(sides, 4 * c + 2 - 2 * a) + at(sides, 4 * c + 3 - 2 * a))
+            yes = load(lines, (sheets[1 - a] + c) * width + b)
+            if not a:
+                yes = sub(load(lines, (cells + c) * width + b), yes)
+            no = sub(net, yes)
+            store(cube, (c + a * cells) * WIDTH, no)
+            store(cube, (c + (a + 2) * cells) * WIDTH, yes)
+            gain = add(gain, add(most(no, zero), most(yes, zero)))
+    return gain
+
+
+@bare
+def may_be_monotone(cube: Array, signs: Array, slack: Any, alive: int) -> int:
+    """The lanes in which a monotone rule might cost at most `slack` more than the majorities.
+
+    Two cells that differ in one answer, with majorities against that question's sign, cannot both
+    be right. A sign whose conflicts weigh too much is ruled out. Once a question has one sign left,
+    its conflicts are paid for and taken out of the cube, which may rule out more.
+    """
+    size, zero, never = len(signs), splat(0), splat(NEVER)
+    j, idle = size - 1, 0
+    while alive and idle < size:
+        step, up, down = 1 << j, zero, zero
+        for pair in range(1 << size - 1):
+            c = pair + (pair & -step)
+            no, against = load(cube, c * WIDTH), sub(zero, load(cube, (c + step) * WIDTH))
+            up = add(up, most(least(no, against), zero))
+            down = sub(down, least(most(no, against), zero))
+        sign = load(signs, j * WIDTH)
+        up, down = where(at_most(zero, sign), up, never), where(at_most(sign, zero), down, never)
+        may_rise, may_fall = at_most(up, slack), at_most(down, slack)
+        alive &= may_rise | may_fall
+        rises = alive & ~may_fall & ~at_most(up, zero)
+        falls = alive & ~may_rise & ~at_most(down, zero)
+        idle += 1
+        if rises | falls:
+            slack, idle = sub(slack, where(rises, up, where(falls, down, zero))), 1
+            for pair in range(1 << size - 1):
+                c = pair + (pair & -step)
+                no, against = load(cube, c * WIDTH), sub(zero, load(cube, (c + step) * WIDTH))
+                paid = where(falls, least(most(no, against), zero), zero)
+                paid = where(rises, most(least(no, against), zero), paid)
+                store(cube, c * WIDTH, sub(no, paid))
+                store(cube, (c + step) * WIDTH, sub(paid, against))
+        j = (j or size) - 1
+    return alive

@@ -1,0 +1,76 @@
+"""What the search needs of a problem, whether its class is cards or halfspaces on 0/1 columns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.hypotheses.card import Cards
+from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
+from ermsolve.hypotheses.questions import questions
+from ermsolve.problem import Problem
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """At most `items` questions, with whole points of at most the size `points`."""
+
+    problem: Problem  # for its labels, weights, caps and item_weight
+    answers: Array  # bool (m, q)
+    items: int
+    points: int
+    signs: Array  # 1 where the points may not be negative, -1 where not positive, else 0
+    column: Array  # of each question
+    nested: Array  # whether it is one of its column's cuts
+    per_column: int
+    required: Sequence[int]  # columns
+    build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[:, k] > threshold
+
+
+def is_card(problem: Problem) -> bool:
+    kind = problem.hypotheses
+    if not isinstance(kind, Halfspaces):
+        return isinstance(kind, Cards)
+    return bool(kind.integer_weights and kind.bias and ((problem.X == 0) | (problem.X == 1)).all())
+
+
+def task_of(problem: Problem) -> Task:
+    kind = problem.hypotheses
+    if isinstance(kind, Cards):
+        asked = questions(problem)
+        return Task(
+            problem,
+            asked.answers,
+            kind.items,
+            kind.points,
+            asked.signs,
+            asked.column,
+            asked.nested,
+            kind.per_column or kind.items,
+            asked.required,
+            asked.card,
+        )
+    assert isinstance(kind, Halfspaces)
+    assert kind.integer_weights
+    d = problem.X.shape[1]
+    up, down = kind.signed_columns(problem.features)
+    # A weight that must be both ≥ 0 and ≤ 0 is 0, as is that of a question that no row affirms.
+    answers = (problem.X == 1) & np.array([j not in up or j not in down for j in range(d)])
+    items = d if kind.max_features is None else min(kind.max_features, d)
+    signs = np.array([(j in up) - (j in down) for j in range(d)])
+    build = partial(_halfspace, d)
+    return Task(
+        problem, answers, items, kind.integer_weights, signs, np.arange(d), signs > 1, d, (), build
+    )
+
+
+def _halfspace(d: int, points: Mapping[int, int], threshold: int) -> Halfspace:
+    weights = tuple(Fraction(points.get(j, 0)) for j in range(d))
+    return Halfspace(weights, -threshold - Fraction(1, 2))

@@ -1,0 +1,147 @@
+"""The card search against a brute force, from the constant cards."""
+
+import itertools
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from ermsolve import Cards, Halfspaces, Problem, solve, solver
+from ermsolve.hypotheses.base import Cap
+from ermsolve.runtime.run import Run
+from ermsolve.search.cards import boxes, subsets, tree
+from ermsolve.search.cards.table import Table
+from ermsolve.search.cards.task import task_of
+from tests.search.cards.every_card import best_card, best_on, sample
+
+BARE = solver("cards", heuristic=False)
+OPTIONS = {
+    "plain": lambda rng: {},
+    "signs": lambda rng: {"nonnegative": [0], "nonpositive": [int(rng.integers(1, 3))]},
+    "require": lambda rng: {"require": rng.permutation(3)[: rng.integers(1, 3)].tolist()},
+    "per_column": lambda rng: {"per_column": int(rng.integers(1, 3))},
+    "item_cost": lambda rng: {"item_cost": Fraction(int(rng.integers(1, 9)), 3)},
+    "positives": lambda rng: {"max_false_positives": int(rng.integers(4))},
+    "negatives": lambda rng: {"max_false_negatives": int(rng.integers(4))},
+}
+WEIGHTS = {
+    "equal": lambda rng, m: np.ones(m, int),
+    "small": lambda rng, m: np.append(1, rng.integers(0, 5, m - 1)),
+    "long": lambda rng, m: rng.integers(1, 3, m) * 2**40 + rng.integers(0, 3, m),
+    "wild": lambda rng, m: np.array([10 ** int(k) + 1 for k in rng.choice([0, 9, 30], m)], object),
+}
+
+
+def case(seed, names, weighing="equal", **shape):
+    rng = np.random.default_rng(seed)
+    X, y = sample(seed, **{"rows": 40, "columns": 3, "levels": 4, "gaps": seed % 2 / 10} | shape)
+    weights = WEIGHTS[weighing](rng, len(y))
+    options = {"items": int(rng.integers(2, 5)), "points": int(rng.integers(1, 4))}
+    options["points"] = min(options["points"], 6 - options["items"])
+    for name in names:
+        options |= OPTIONS[name](rng)
+    kind = Cards(cuts="all", **options)
+    problem = Problem(X, y, positive=1, sample_weight=weights, hypotheses=kind)
+    return problem, best_card(X, y, weights, **options)
+
+
+def outcome(result):
+    if result.stop == "infeasible":
+        return None
+    assert result.optimal
+    items = result.hypothesis.items
+    return result.loss, len(items), sum(abs(item.points) for item in items)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("weighing", WEIGHTS)
+def test_the_simplest_of_the_best(name, weighing):
+    for seed in range(3):
+        problem, best = case(seed + 3 * list(WEIGHTS).index(weighing), [name], weighing, levels=3)
+        assert outcome(solve(problem, BARE, threads=1)) == best
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_restrictions_together(seed):
+    names = np.random.default_rng(seed).permutation(list(OPTIONS))[:4]
+    problem, best = case(seed, names, list(WEIGHTS)[seed % 2])
+    assert outcome(solve(problem, BARE if seed % 3 else "auto", threads=2)) == best
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_sizes_too_large_to_list(seed, monkeypatch):
+    for module in (tree, boxes):
+        monkeypatch.setattr(module, "MOST_LISTED", seed % 2 + 1)
+    names = np.random.default_rng(seed).permutation(list(OPTIONS))[:2]
+    problem, best = case(seed, names, list(WEIGHTS)[seed % 4], levels=3)
+    assert outcome(solve(problem, BARE, threads=1)) == best
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_integer_weights_on_zeros_and_ones(seed):
+    X, y = sample(seed, 50, 5, 2)
+    X, options = X % 2, OPTIONS[["plain", "signs", "positives"][seed % 3]](np.random.default_rng(0))
+    most = [None, 2, 3, 0][seed % 4]
+    kind = Halfspaces(integer_weights=2, max_features=most, **options)
+    result = solve(Problem(X, y, positive=1, hypotheses=kind), solver("auto"), threads=1)
+    weights = [abs(w) for w in result.hypothesis.weights if w]
+    best = best_card(X, y, np.ones(50, int), items=5 if most is None else most, points=2, **options)
+    assert (result.lower_bound, len(weights), sum(weights)) == best
+    assert (result.optimal, result.details["method"]) == (True, "cards")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_number_of_caps(seed):
+    X, y = sample(seed, 40, 3, 4)
+    rng = np.random.default_rng(seed)
+    caps = [Cap(rng.random(40) < 0.05 * (most + 1), most) for most in (0, 0, 1, 2, 3)]
+
+    class Capped(Cards):
+        def caps(self, y):
+            return caps
+
+    problem = Problem(X, y, positive=1, hypotheses=Capped(items=3, points=2))
+    best = best_card(X, y, np.ones(40, int), items=3, points=2, caps=caps)
+    assert outcome(solve(problem, BARE, threads=1)) == best
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_no_set_with_a_card_within_the_limit_is_skipped(seed):
+    """Close cuts make runs, and rare answers little to mend. Each slice ends in new pieces."""
+    size, columns, levels = [(2, 3, 40), (3, 2, 14), (3, 14, 3), (4, 2, 8)][seed % 4]
+    X, y = sample(seed, 150, columns, levels)
+    kind = Cards(items=size, points=2, cuts="all", nonnegative=[0][: seed // 4])
+    table = Table(task_of(Problem(X, y, positive=1, hypotheses=kind)))
+    net = table.tallies.true.net
+    sides, weights = (net > 0).astype(int), np.abs(net)
+    costs = {}
+    for chosen in itertools.combinations(range(table.first, table.stop), size):
+        answers, signs = [table.answers(j).astype(int) for j in chosen], table.rows.signs[[*chosen]]
+        costs[chosen] = best_on(answers, sides, weights, 2, signs.tolist())[0]
+    for limit in np.quantile(list(costs.values()), [0, 0.01, 0.2], method="lower").tolist():
+        walk, found = subsets.Walk(table.rows, size), set()
+        pieces = [[(table.first, table.stop)] * (size - 1)]
+        while pieces:
+            walk.start(pieces.pop())
+            found |= set(map(tuple, walk.advance(limit, 2000)[0].tolist()))
+            pieces += walk.rest()
+        assert {chosen for chosen, cost in costs.items() if cost <= limit} <= found
+        assert len(found) < len(costs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_search_that_is_cut_short_has_a_true_bound_and_resumes(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "_SLICE", 300)
+    for module in (tree, boxes) if seed % 4 == 3 else ():
+        monkeypatch.setattr(module, "MOST_LISTED", 1)
+    problem, best = case(seed, [["plain", "item_cost", "positives"][seed % 3]], levels=3)
+    method = replace(BARE, checkpoint=tmp_path / "c")
+    for rounds in itertools.count(1):
+        looks = itertools.count()
+        claim = method.claim(problem, Run(also_over=lambda: next(looks) > 3 * rounds))  # noqa: B023
+        assert claim.lower_bound <= best[0]
+        if claim.stop == "finished":
+            break
+    assert rounds > 1
+    assert claim.lower_bound == problem.cost(claim.hypothesis) * problem.unit == best[0]
