@@ -30,7 +30,7 @@ class Incumbent:
         self.bound = 0
         self._lock = threading.Lock()
         for fallback in problem.hypotheses.fallbacks(problem.X):
-            if problem.X.size * problem.X.shape[1] < _NUDGED:
+            if len(problem.y) * len(problem.features) ** 2 < _NUDGED:
                 self.offer(fallback)
             else:
                 self._keep(fallback, problem.cost(fallback))
