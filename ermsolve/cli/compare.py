@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solvers",
         type=options.names,
-        default="auto,milp,hinge",
+        action="extend",
         metavar="NAMES",
-        help="separated by commas; default: %(default)s",
+        help="separated by commas; default: auto,milp,hinge",
     )
     options.add_run_arguments(parser)
     parser.add_argument(
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    solvers = named_solvers(args.solvers)
+    solvers = named_solvers(args.solvers or ["auto", "milp", "hinge"])
     kind = options.hypothesis_class(args)
     comparison = compare(
         named_problems(args.files, lambda file: reading.read_problem(file, args, kind)),

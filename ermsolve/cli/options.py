@@ -16,7 +16,8 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-COLUMNS = {"type": names, "action": "extend", "metavar": "COLUMNS"}
+# Split by `read`, since only the table knows which commas belong to a name.
+COLUMNS = {"action": "append", "metavar": "COLUMNS"}
 _FEATURES = COLUMNS | {"metavar": "FEATURES"}
 _COUNT = {"type": int, "metavar": "K"}
 # The flag for each field of a class.
@@ -56,11 +57,14 @@ def add_class_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, dest=field, default=None, help=text, **settings)
 
 
-def hypothesis_class(args: argparse.Namespace) -> HypothesisClass:
+def hypothesis_class(args: argparse.Namespace, table: bool = True) -> HypothesisClass:
+    """Without a `table` to come, lists of columns are split at every comma."""
     kind = CLASSES[args.kind]
     given = {name: value for name in _CLASS_FLAGS if (value := getattr(args, name)) is not None}
     if foreign := given.keys() - {field.name for field in fields(kind)}:
         raise InputError(f"{_CLASS_FLAGS[min(foreign)][0]} does not apply to --class {args.kind}")
+    for name in () if table else given.keys() & {"nonnegative", "nonpositive", "require"}:
+        given[name] = names(",".join(given[name]))
     if "cuts" in given:
         given["cuts"] = _cuts(given["cuts"])
     return kind(**given)
@@ -99,7 +103,7 @@ def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
 
 def keywords(pairs: Sequence[str]) -> dict[str, Any]:
     """The NAME=VALUE words of `--option`, with numbers and true or false read as such."""
-    options = {}
+    options: dict[str, Any] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals:
@@ -108,5 +112,6 @@ def keywords(pairs: Sequence[str]) -> dict[str, Any]:
             parsed = math.inf if value == "inf" else json.loads(value.lower())
         except ValueError:
             parsed = value
-        options[name.replace("-", "_")] = parsed
+        if options.setdefault(name.replace("-", "_"), parsed) != parsed:
+            raise InputError(f"--option gives {name} twice; keep one")
     return options

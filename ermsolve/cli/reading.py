@@ -5,29 +5,38 @@ from typing import Any
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed, printable
-from ermsolve.cli.options import COLUMNS, names
+from ermsolve.cli.options import COLUMNS
 from ermsolve.files.instance import read
 from ermsolve.hypotheses.base import HypothesisClass
 from ermsolve.problem import Problem
 
+_VALUES = {"action": "append", "metavar": "VALUE"}
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.
 _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "label": ("the column of labels, by name or number from 1", {"metavar": "COLUMN"}),
     "drop_missing": ("leave out rows with missing values", {"action": "store_true"}),
-    "header": ("whether the first row holds names", {"action": argparse.BooleanOptionalAction}),
+    "missing": ("a cell that means missing, such as -999", _VALUES),
+    "not_missing": ("a cell that is a value in a column of text, such as NA", _VALUES),
+    "skip_lines": ("leave out lines, as in 2, 1-3 or 40-", _VALUES | {"metavar": "LINES"}),
+    "header": ("the first row holds names", {"nargs": 0, "const": True}),
     "delimiter": ("a character, tab or space", {"metavar": "CHARACTER"}),
     "decimal": ("the decimal mark", {"choices": ["point", "comma"]}),
     "encoding": ("of a text file, such as cp1250", {"metavar": "NAME"}),
     "sheet": ("a sheet of a workbook", {"metavar": "NAME"}),
 }
 _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "positive": ("this label against all others; default: the larger of two", {"metavar": "LABEL"}),
+    "positive": (
+        "these labels against all others; default: the larger of two",
+        _VALUES | {"metavar": "LABEL"},
+    ),
     "features": ("use only these columns, as in a,b", COLUMNS),
     "ignore": ("leave these columns out", COLUMNS),
     "one_hot": (
         "a 0/1 feature for each value of these columns, or of all text columns",
-        {"type": names, "nargs": "?", "const": True, "metavar": "COLUMNS"},
+        COLUMNS | {"nargs": "?", "const": True},
     ),
+    "keep_missing": ("in a column of text, gaps are a value too", {"action": "store_true"}),
+    "keep_case": ("tell apart spellings such as AA and Aa", {"action": "store_true"}),
     "weight_column": ("the cost of a mistake in each row", {"metavar": "COLUMN"}),
     "class_weight": (
         "the cost of a mistake on a label, or balanced",
@@ -57,6 +66,8 @@ def _add(parser: argparse.ArgumentParser, flags: dict[str, tuple[str, dict[str, 
     group = parser.add_argument_group("reading")
     for name, (text, settings) in flags.items():
         group.add_argument(f"--{name.replace('_', '-')}", help=text, **settings)
+        if name == "header":
+            group.add_argument("--no-header", dest=name, nargs=0, const=False, help="it does not")
 
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -70,11 +81,14 @@ def read_problem(file: str, args: argparse.Namespace, hypotheses: HypothesisClas
 
 
 def _class_weight(words: list[str]) -> str | dict[str, str]:
-    if words == ["balanced"]:
+    if set(words) == {"balanced"}:
         return "balanced"
     if not all("=" in word for word in words):
         raise InputError("--class-weight is LABEL=WEIGHT, once for each label, or balanced alone")
-    return {label: weight.strip() for label, weight in (word.rsplit("=", 1) for word in words)}
+    pairs = dict.fromkeys(word.rpartition("=")[::2] for word in words)
+    if len(weights := {label: weight.strip() for label, weight in pairs}) < len(pairs):
+        raise InputError("--class-weight is given twice for one label; keep one")
+    return weights
 
 
 def describe(problem: Problem) -> str:

@@ -87,7 +87,8 @@ def _bound(args: argparse.Namespace) -> object:
 
 
 def _vc(args: argparse.Namespace) -> str:
-    return f"VC dimension: {theory.vc_dimension(options.hypothesis_class(args), args.features)}"
+    kind = options.hypothesis_class(args, table=False)
+    return f"VC dimension: {theory.vc_dimension(kind, args.features)}"
 
 
 def _shatter(args: argparse.Namespace) -> object:
@@ -97,7 +98,7 @@ def _shatter(args: argparse.Namespace) -> object:
         raise InputError(f"a point is numbers with commas between them: {error}") from None
     if len(set(map(len, points))) > 1:
         raise InputError("the points differ in length; write each without spaces, as in 0,1 2,3")
-    return theory.shatters(options.hypothesis_class(args), points)
+    return theory.shatters(options.hypothesis_class(args, table=False), points)
 
 
 def _margin(args: argparse.Namespace) -> object:

@@ -9,15 +9,27 @@ from typing import Any, NoReturn
 from ermsolve.basics.text import printable
 
 
+class Once(argparse.Action):
+    """Store a flag's one value. By itself argparse would keep the last of two, without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        value = self.const if self.nargs == 0 else values
+        if parser.given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} contradicts an earlier flag, as it takes one value; keep one")
+        setattr(namespace, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # A new flag could make a script's abbreviation ambiguous.
         super().__init__(allow_abbrev=False, **settings)
         self._words: Sequence[str] = ()
+        self.given: dict[str, Any] = {}
+        self.register("action", None, Once)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Refuse unknown words here, where the flags of the innermost command are known."""
-        self._words = args or ()
+        self._words, self.given = args or (), {}
         namespace, unknown = super().parse_known_args(args, namespace)
         if unknown:
             self.error(f"unrecognized arguments: {' '.join(unknown)}{self._mend(unknown[0])}")

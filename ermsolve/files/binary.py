@@ -1,23 +1,27 @@
-"""Tables in Excel workbooks, NumPy archives and Parquet files."""
+"""Tables whose cells have types: workbooks, NumPy archives, Parquet files and data frames."""
 
 import io
 import warnings
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ermsolve.basics.errors import InputError
+from ermsolve.basics.table import frame_columns, spelled
 from ermsolve.basics.text import listed
-from ermsolve.files.cells import is_number, spelled
+from ermsolve.files.cells import is_number
 from ermsolve.files.layout import tabulate
+from ermsolve.files.options import Options
 from ermsolve.files.table import (
+    INDEX_NAMES,
     TEXT,
     Column,
+    RawTable,
     Row,
-    Table,
     check_bytes,
     check_shape,
     distinct,
@@ -27,20 +31,21 @@ from ermsolve.files.table import (
 _ARRAY_NAMES = (("X", "y"), ("x", "y"), ("X", "Y"), ("data", "target"), ("arr_0", "arr_1"))
 
 
-def read_zip(content: bytes, sheet: str | None, header: bool | None) -> Table:
+def read_zip(content: bytes, options: Options) -> RawTable:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()))
         members = archive.namelist()
     if "xl/workbook.xml" in members:
-        return _workbook(content, sheet, header)
+        return _workbook(content, options)
     if members and all(member.endswith(".npy") for member in members):
         return _arrays(content)
     raise InputError("this archive is neither xlsx nor NPZ; unpack it, or save it as one of those")
 
 
-def _workbook(content: bytes, wanted: str | None, header: bool | None) -> Table:
+def _workbook(content: bytes, options: Options) -> RawTable:
     import openpyxl
 
+    wanted = options.sheet
     with warnings.catch_warnings(action="ignore"):  # of styles and extensions that are not read
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheets = {sheet.title: sheet for sheet in book.worksheets}
@@ -51,10 +56,11 @@ def _workbook(content: bytes, wanted: str | None, header: bool | None) -> Table:
         name = wanted or next(filled, next(iter(sheets)))
         advice = f"Read sheet {name!r}; --sheet chooses among {listed([*sheets])}."
         notes = (advice,) if len(sheets) > 1 and wanted is None else ()
-        rows = list(_rows(sheets[name]))
+        rows = [row for row in _rows(sheets[name]) if not options.skips(row[0])]
     width = max((len(cells) for _, cells in rows), default=0)
     check_shape(len(rows), width)
-    table = tabulate(((line, cells + [""] * (width - len(cells))) for line, cells in rows), header)
+    padded = ((line, cells + [""] * (width - len(cells))) for line, cells in rows)
+    table = tabulate(padded, options.header)
     return replace(table, notes=notes + table.notes)
 
 
@@ -73,7 +79,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
             yield line, cells
 
 
-def _arrays(content: bytes) -> Table:
+def _arrays(content: bytes) -> RawTable:
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         pair = next((pair for pair in _ARRAY_NAMES if pair[0] in archive), None)
         if pair is None:
@@ -85,11 +91,11 @@ def _arrays(content: bytes) -> Table:
     names, columns = numbered(X.shape[1]), list(map(_column, X.T))
     lines = np.arange(len(X)) + 1
     if y is None:
-        return Table(names, columns, lines, named=False, label="y")
-    return Table([*names, "y"], [*columns, _column(y.ravel())], lines, named=False, label="y")
+        return RawTable(names, columns, lines, named=False, label="y")
+    return RawTable([*names, "y"], [*columns, _column(y.ravel())], lines, named=False, label="y")
 
 
-def read_parquet(content: bytes) -> Table:
+def read_parquet(content: bytes) -> RawTable:
     from pyarrow import BufferReader, parquet
 
     file = parquet.ParquetFile(BufferReader(content))
@@ -98,15 +104,34 @@ def read_parquet(content: bytes) -> Table:
     check_bytes(sum(group.total_byte_size for group in groups))
     index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     data = file.read(use_threads=False)
-    if not data.num_rows:
-        raise InputError("there are no rows")
     kept = [j for j, name in enumerate(data.column_names) if name not in index]
-    return Table(
-        distinct([data.column_names[j] for j in kept]),
-        [_column(_values(data.column(j))) for j in kept],
-        np.arange(data.num_rows) + 1,
-        notes=("Left out the frame's index.",) if len(kept) < data.num_columns else (),
+    table = _frame([data.column_names[j] for j in kept], [_values(data.column(j)) for j in kept])
+    return replace(table, notes=("Left out the frame's index.",) * (len(kept) < data.num_columns))
+
+
+def is_frame(data: object) -> bool:
+    """Whether it is a frame of pandas or polars, without importing either."""
+    return (hasattr(data, "iloc") or hasattr(data, "get_column")) and hasattr(data, "columns")
+
+
+def read_frame(frame: Any) -> RawTable:
+    check_shape(*frame.shape)
+    table = _frame(list(map(str, frame.columns)), frame_columns(frame, range(frame.shape[1])))
+    types = zip(table.names, map(str, frame.dtypes), strict=True)
+    index = list(filter(None, getattr(frame.index, "names", ()))) if hasattr(frame, "iloc") else []
+    return replace(
+        table,
+        notes=(f"Left out the frame's index, {listed(index)}.",) if index else (),
+        index=table.names[0] if str(frame.columns[0]) in INDEX_NAMES else None,
+        nominal={name for name, kind in types if kind.lower().startswith(("categor", "enum"))},
+        numbers_as_names=any(isinstance(name, Integral) for name in frame.columns),
     )
+
+
+def _frame(names: list[str], columns: list[Column]) -> RawTable:
+    if not columns or not len(columns[0]):
+        raise InputError("there are no rows")
+    return RawTable(distinct(names), list(map(_column, columns)), np.arange(len(columns[0])) + 1)
 
 
 def _values(column: Any) -> Column:

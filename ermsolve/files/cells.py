@@ -2,21 +2,35 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, rational
+from ermsolve.basics.table import spelled
+from ermsolve.files.options import Options
 from ermsolve.files.table import TEXT, Column, folded
 
-_MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"}
+_MISSING = {"", "?", ".", "na", "n/a", "<na>", "nan", "null", "<null>"}
+_MISSING |= {
+    "#n/a",
+    "#null!",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#spill!",
+    "#calc!",
+}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _GROUPING = {".": ",", ",": "."}  # for each decimal mark, the mark between thousands
 _NUMBER = {
@@ -71,6 +85,7 @@ def decimal_mark(columns: Iterable[Column], lines: NDArray[np.int64]) -> str:
 def numbers(column: Column, decimal: str) -> Floats:
     """The column as floats, with NaN for each cell that is no finite number."""
     values = _floats(column, decimal)
+    values += 0.0  # turns -0.0 into 0.0
     values[np.isinf(values)] = np.nan
     for cell in map(str, column[np.abs(values) >= 2**53].tolist()):
         if re.fullmatch(r"[-+]?\d+", cell) and rational(float(cell)) != Decimal(cell):
@@ -87,39 +102,58 @@ def _floats(column: Column, decimal: str) -> Floats:
         with suppress(ValueError), np.errstate(over="ignore"):
             plain = column if decimal == "." else np.strings.replace(column, ",", ".")
             return plain.astype(np.float64)
-    return np.array([number(cell, decimal) for cell in column.tolist()])
+    found, rows = spellings(column)
+    return np.array([number(cell, decimal) for cell in found])[rows]
 
 
 def _holding(column: Column, mark: str) -> NDArray[np.bool_]:
     return np.strings.find(column, mark) >= 0
 
 
+def zero_led(column: Column) -> bool:
+    """Whether a cell is a code such as 0117."""
+    if column.dtype != TEXT:
+        return False
+    led = column[np.strings.startswith(column, "0")]
+    return bool(np.strings.isdecimal(led[np.strings.str_len(led) > 1]).any())
+
+
 def category(cell: str) -> Hashable:
-    """Equal for two spellings of one value, such as Yes and yes, or 1 and +1.0."""
-    text = folded(cell).replace("−", "-")
-    if re.fullmatch(r"[-+]?\d+([.,]\d*)?(e[-+]?\d{1,4})?", text):
+    """Equal for two spellings of one value, such as "Yes." and yes, or 1 and +1.0, but not 01."""
+    text = folded(cell).replace("−", "-").removesuffix(".")
+    if re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d*)?(e[-+]?\d{1,4})?", text):
         return Decimal(text.replace(",", "."))
     return text
 
 
-def categories(column: Column) -> tuple[list[str], NDArray[np.int64]]:
-    """The values in their commonest spellings, and each row's position among them, or -1."""
-    cells = column.tolist() if column.dtype == TEXT else list(map(spelled, column.tolist()))
-    values: list[str] = []
-    positions: dict[Hashable, int] = {}
-    codes = {}
-    for cell, _ in Counter(cells).most_common():
-        if is_missing(cell):
-            codes[cell] = -1
-            continue
-        codes[cell] = positions.setdefault(category(cell), len(values))
-        if codes[cell] == len(values):
-            values.append(cell)
-    return values, np.array([codes[cell] for cell in cells], np.int64)
+def spellings(column: Column) -> tuple[list[str], NDArray[np.int64]]:
+    """The different cells, commonest first, and each row's position among them."""
+    if column.dtype != TEXT:
+        values, rows, counts = np.unique(column, return_inverse=True, return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        return [spelled(v) if v == v else "" for v in values[order].tolist()], order.argsort()[rows]
+    cells = column.tolist()
+    positions = {cell: k for k, (cell, _) in enumerate(Counter(cells).most_common())}
+    return list(positions), np.fromiter(map(positions.__getitem__, cells), np.int64, len(cells))
 
 
-def spelled(value: object) -> str:
-    """A typed value as a text file would hold it."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return "" if value is None else str(value).strip()
+def merged(
+    cells: list[str], options: Options, verbatim: bool, known: Collection[str] = ()
+) -> dict[str, str]:
+    """The value that each cell stands for: a `known` one, or else its commonest spelling.
+
+    Missing cells are left out.
+    """
+    key: Callable[[str], Hashable] = category
+    if verbatim or options.keep_case:
+        key = partial(unicodedata.normalize, "NFC")
+    codes, kept = set(map(category, options.missing)), set(map(folded, options.not_missing))
+    first = {key(value): value for value in known}
+    values, exact = {}, set(known)
+    for cell in cells:
+        gap = (not cell if verbatim else is_missing(cell)) and folded(cell) not in kept
+        if cell in exact:
+            values[cell] = cell
+        elif not gap and not (codes and category(cell) in codes):
+            values[cell] = first.setdefault(key(cell), cell)
+    return values

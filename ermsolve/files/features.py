@@ -1,170 +1,185 @@
-"""From a table's columns to numbers, with refusals that name the cell and the mend."""
+"""From raw columns to a table of numbers and categories, and from that to 0/1 features."""
 
-import re
 import shlex
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats
-from ermsolve.basics.text import counted, places
-from ermsolve.files import cells
-from ermsolve.files.table import TEXT, Column, Table, check_shape
+from ermsolve.basics.exact import Floats, blocks
+from ermsolve.basics.table import Levels, Table, spelled
+from ermsolve.basics.text import counted, listed, places
+from ermsolve.files import advice, cells
+from ermsolve.files.options import Options
+from ermsolve.files.table import TEXT, RawTable, check_shape
 from ermsolve.problem import label_order
 
 Mask: TypeAlias = NDArray[np.bool_]
-Levels: TypeAlias = Mapping[str, Sequence[str]]  # the values of each one-hot column
 
-MAX_LEVELS = 1000
-
-_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-_ID = re.compile(r"(?i:(.*[\W_])?(id|uid|udi)|index|row(names?)?)|.*[a-z]I[Dd]")
-_UNIT = re.compile(r"-?([$€£¥] ?[\d.,]+|[\d.,]+( ?[%$€£¥]| [^\W\d]+))")  # $2, 5% or 3 kg
-_FEW_VALUES = 10  # a column with no more than these may well hold categories
-_FEW_ROWS = 4  # in no more than these, even categories may all differ
-_MANY_ROWS = 20  # with fewer, a column of distinct values says little
+GAP = "(missing)"  # the value of a missing cell under `keep_missing`
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
-    """A column as numbers or, if it has `levels`, as positions among those. NaN is missing."""
+class Reader:
+    """Gives meaning to the cells of a raw table."""
 
-    name: str
-    values: Floats
-    levels: list[str] | None = None
+    raw: RawTable
+    options: Options
+    numeric: Sequence[str]  # the columns that may hold numbers, which share one decimal mark
 
+    def table(
+        self, names: Sequence[str], known: Mapping[str, Sequence[str]], codes: bool | None
+    ) -> Table:
+        """These columns. Those in `known` are text, and keep the spellings that it lists.
 
-def categorical(table: Table, name: str) -> Field:
-    levels, codes = cells.categories(table[name])
-    return Field(name, np.where(codes < 0, np.nan, codes), levels)
+        `codes` says whether codes such as 0117 are text. With None they are taken for numbers
+        without a doubt, as when training has settled that.
+        """
+        values, levels = np.zeros((len(self.raw), len(names))), []
+        for j, name in enumerate(names):
+            column, texts = None if name in known else self.numbers(name), None
+            if column is None or (codes is not None and self._is_coded(name, column, codes)):
+                column, texts = self.text(name, known.get(name, ()), self.options.keep_missing)
+            rows = np.flatnonzero(column != 0)  # the zeros of sparse data need not be written
+            values[rows, j] = column[rows]
+            levels.append(texts)
+        return Table(values, tuple(names), tuple(levels))
 
-
-def parse(
-    table: Table, names: Sequence[str], one_hot: bool | Collection[str], decimal: str | None
-) -> list[Field]:
-    """Read these columns. Those in `one_hot`, or with True all that hold text, are categories."""
-    if decimal is not None and decimal not in _MARKS:
-        raise InputError(f"--decimal must be point or comma, not {decimal!r}")
-    chosen = () if isinstance(one_hot, bool) else one_hot
-    plain = [table[name] for name in names if name not in chosen]
-    mark = _MARKS[decimal] if decimal else cells.decimal_mark(plain, table.lines)
-    fields, texts = [], {}
-    for name in names:
-        if name in chosen:
-            fields.append(categorical(table, name))
-            continue
-        values = cells.numbers(table[name], mark)
-        row = _first_text(table, name, values)
-        fields.append(Field(name, values) if row is None else categorical(table, name))
-        if row is not None and one_hot is not True:
-            texts[row, name] = fields[-1]
-    if texts:
-        row, name = next(iter(texts))
-        unit = _UNIT.fullmatch(str(table[name][row]).strip())
-        raise InputError(
-            f"{_place(table, row, name)} is text, not a number; "
-            f"{'save the column without its unit, or ' if unit else ''}"
-            f"add {_mend(list(texts.values()), fields)}"
-        )
-    return fields
-
-
-def _first_text(table: Table, name: str, values: Floats) -> int | None:
-    """The first word in a column of words. A word among numbers is refused as a slip."""
-    column, unread = table[name], np.flatnonzero(np.isnan(values))
-    found = list(map(cells.spelled, column[unread].tolist()))
-    missing = set(filter(cells.is_missing, set(found)))
-    words = [int(i) for i, cell in zip(unread, found, strict=True) if cell not in missing]
-    if words and len(unread) < len(values) and not _coded(column, len(words)):
-        quoted = shlex.quote(name)
-        header = "" if table.named or words[0] else ", or --header if that line holds names"
-        raise InputError(
-            f"{_place(table, words[0], name)} is not a finite number; mend that cell or delete "
-            f"its line, or add --ignore {quoted} or --one-hot {quoted}{header}"
-        )
-    return words[0] if words else None
-
-
-def _coded(column: Column, words: int) -> bool:
-    """Whether numbers and words together are a few categories, such as 2, 4 and more."""
-    few = len(set(column.tolist())) <= _FEW_VALUES
-    return column.dtype == TEXT and few and words > max(len(column) / _FEW_VALUES, 1)
-
-
-def _place(table: Table, row: int, name: str) -> str:
-    cell = str(table[name][row])[:40]
-    return f"line {table.lines[row]}, column {name!r}: {repr(cell) if cell else 'an empty cell'}"
-
-
-def _mend(texts: list[Field], fields: list[Field]) -> str:
-    """The flags that make the file readable. Names, dates and the like are best left out."""
-    ignored = [field for field in texts if _varied(field)]
-    flags = [f"--ignore {shlex.quote(field.name)}" for field in ignored]
-    if len(ignored) < len(texts):
-        flags.append("--one-hot")
-    if any(np.isnan(field.values).any() for field in fields if field not in ignored):
-        flags.append("--drop-missing")
-    other = "" if ignored else ", or leave columns out with --ignore"
-    if len(texts) == 1 and not ignored:
-        other += f", or add --label {shlex.quote(texts[0].name)} if it holds the labels"
-    return " ".join(flags) + other
-
-
-def _varied(field: Field) -> bool:
-    levels, rows = len(field.levels or ()), len(field.values)
-    # One-hot features of a value that never repeats would fit any labels.
-    return levels == rows > _FEW_ROWS or levels > min(max(rows / 2, _FEW_VALUES), MAX_LEVELS)
-
-
-def complete(table: Table, fields: Sequence[Field], drop_missing: bool) -> tuple[Mask, list[str]]:
-    """The rows that have every value, and a note on the others."""
-    keep = np.ones(len(table.lines), bool)
-    for field in fields:
-        missing = np.isnan(field.values)
-        if missing.all():
-            raise InputError(
-                f"column {field.name!r} has no values; fill it in, "
-                f"or add --ignore {shlex.quote(field.name)}"
+    def text(
+        self, name: str, known: Sequence[str] = (), keep_missing: bool = False
+    ) -> tuple[Floats, tuple[str, ...]]:
+        """Each row's position among the column's values, or NaN, and those values."""
+        found, rows = cells.spellings(self.raw[name])
+        values = cells.merged(found, self.options, name in self.raw.verbatim, known)
+        if merges := [f"{cell!r} as {value!r}" for cell, value in values.items() if cell != value]:
+            warnings.warn(
+                f"column {name!r}: read {listed(merges, 5)}; "
+                f"--keep-case{' in training' * bool(known)} tells such spellings apart",
+                stacklevel=2,
             )
-        if missing.any() and not drop_missing:
-            raise InputError(
-                f"{_place(table, int(missing.argmax()), field.name)} is a missing value; "
-                "add --drop-missing to leave such rows out"
+        if keep_missing:
+            values = dict.fromkeys(found, GAP) | values
+        levels = {value: k for k, value in enumerate(dict.fromkeys([*known, *values.values()]))}
+        codes = [levels[values[cell]] if cell in values else np.nan for cell in found]
+        return np.array(codes, np.float64)[rows], tuple(levels)
+
+    def numbers(self, name: str) -> Floats | None:
+        """The column with NaN for a gap, or None if it is text. A stray word is refused."""
+        column = self.raw[name]
+        values, verbatim = cells.numbers(column, self._mark), name in self.raw.verbatim
+        unread = np.flatnonzero(np.isnan(values))
+        if len(unread) == len(values):
+            texts = list(map(spelled, set(column.tolist())))
+            return None if cells.merged(texts, self.options, verbatim) else values
+        if len(unread):
+            found, rows = cells.spellings(column[unread])
+            # Among numbers NA is always missing, whatever it means in a column of text.
+            present = cells.merged(found, replace(self.options, not_missing=()), verbatim)
+            if len(words := unread[np.array([cell in present for cell in found])[rows]]):
+                if self._is_mixed(name, words):
+                    return None
+                raise advice.stray_word(self.raw, int(words[0]), name)
+        for code in self.options.missing:
+            values[values == cells.number(code, self._mark)] = np.nan
+        if self._mark == "," and not self.options.decimal:
+            advice.doubt_decimal_commas(self.raw, name)
+        return values
+
+    @cached_property
+    def _mark(self) -> str:
+        if self.options.decimal:
+            return "." if self.options.decimal in ("point", ".") else ","
+        return cells.decimal_mark(map(self.raw.__getitem__, self.numeric), self.raw.lines)
+
+    def _is_mixed(self, name: str, words: NDArray[np.int64]) -> bool:
+        """Whether numbers and words together are categories, such as 2, 4 and more."""
+        column = self.raw[name]
+        if name in self.raw.nominal:
+            return True
+        if column.dtype != TEXT or advice.footnote(self.raw, int(words[-1])):
+            return False
+        few = len(set(column.tolist())) <= advice.FEW_VALUES
+        return few and len(words) > max(len(column) / advice.FEW_VALUES, 1)
+
+    def _is_coded(self, name: str, values: Floats, wanted: bool) -> bool:
+        """Whether numbers are categories. Codes may pass for numbers, unless two would merge."""
+        column = self.raw[name]
+        zero_led = cells.zero_led(column) and not (values % 1 > 0).any()
+        if not zero_led and name not in self.raw.nominal:
+            return False
+        present = ~np.isnan(values)
+        count = len(np.unique(values[present]))
+        if count < len(set(column[present].tolist())):
+            return True
+        if count <= 2 and not zero_led:  # as a number, it can say all that its categories can
+            return False
+        if not wanted:
+            sign = "has leading zeros" if zero_led else "is declared as categories"
+            warnings.warn(
+                f"column {name!r} {sign}, but is read as numbers; "
+                f"--one-hot {shlex.quote(name)} reads it as categories",
+                stacklevel=2,
             )
-        keep &= ~missing
+        return wanted
+
+
+def complete(
+    raw: RawTable, tables: Sequence[Table], drop_missing: bool, keepable: Collection[str]
+) -> tuple[Mask, list[str]]:
+    """The rows that have every value of these tables, and a note on the others.
+
+    For the columns in `keepable`, a refusal may offer the flags that only training has.
+    """
+    keep = np.ones(len(raw), bool)
+    for table in tables:
+        for j in np.flatnonzero(np.isnan(table.values.min(axis=0))):
+            gaps = np.isnan(table.values[:, j])
+            if gaps.all() or not drop_missing:
+                raise advice.missing_value(raw, gaps, table.names[j], table.levels[j], keepable)
+            keep &= ~gaps
     if not keep.any():
         raise InputError("every row has a missing value; --ignore the emptiest columns")
-    dropped = table.lines[~keep].tolist()
+    dropped = raw.lines[~keep].tolist()
     rows, lines = counted(len(dropped), "row"), places("line", dropped)
     return keep, [f"Left out {rows} with missing values: {lines}."] if dropped else []
 
 
-def levels_in_use(field: Field, keep: Mask) -> list[str]:
-    assert field.levels is not None
-    return label_order([field.levels[int(code)] for code in np.unique(field.values[keep])])
+def kept(table: Table, keep: Mask) -> Table:
+    """These rows, moved up within the table's own matrix, which may fill the memory."""
+    if keep.all():
+        return table
+    rows = np.flatnonzero(keep)
+    values = table.values[: len(rows)]
+    for block in blocks(*values.shape):
+        values[block] = table.values[rows[block]]
+    return replace(table, values=values)
 
 
-def matrix(fields: Sequence[Field], levels: Levels, keep: Mask) -> tuple[Floats, list[str]]:
-    """The features and their names, with a 0/1 column for each of the given levels."""
-    names = feature_names([field.name for field in fields], levels)
-    check_shape(int(keep.sum()), len(names))
-    columns = []
-    for field in fields:
-        values = field.values[keep]
-        if field.levels is None:
-            columns.append(values)
-            continue
-        codes = {cells.category(level): code for code, level in enumerate(field.levels)}
-        columns += [values == codes.get(cells.category(v), -1) for v in levels[field.name]]
-    return np.array(columns, np.float64).T, names
+def tidy(table: Table) -> Table:
+    """Keep only the values of text that occur, and sort them, in place."""
+    levels: list[Levels] = list(table.levels)
+    for j, texts in enumerate(levels):
+        if texts is not None:
+            present = ~np.isnan(table.values[:, j])
+            codes = table.values[present, j].astype(int)
+            ordered = label_order([texts[k] for k in np.flatnonzero(np.bincount(codes))])
+            positions = {text: k for k, text in enumerate(ordered)}
+            table.values[present, j] = np.array([positions.get(text, 0) for text in texts])[codes]
+            levels[j] = tuple(ordered)
+    return replace(table, levels=tuple(levels))
 
 
-def feature_names(columns: Sequence[str], levels: Levels) -> list[str]:
+def levels_of(table: Table) -> dict[str, list[str]]:
+    pairs = zip(table.names, table.levels, strict=True)
+    return {name: list(texts) for name, texts in pairs if texts is not None}
+
+
+def feature_names(columns: Collection[str], levels: Mapping[str, Sequence[str]]) -> list[str]:
     return [
         feature
         for name in columns
@@ -172,21 +187,18 @@ def feature_names(columns: Sequence[str], levels: Levels) -> list[str]:
     ]
 
 
-def warn_of_identifiers(fields: Sequence[Field], keep: Mask) -> None:
-    for position, field in enumerate(fields):
-        if _identifies(field.name, field.values[keep], field.levels is not None, position == 0):
-            warnings.warn(
-                f"column {field.name!r} looks like an ID, but is used as a feature; "
-                f"leave it out with --ignore {shlex.quote(field.name)}",
-                stacklevel=4,
-            )
-
-
-def _identifies(name: str, values: Floats, text: bool, first: bool) -> bool:
-    """Whole and nearly all different, and named like an ID, counting rows, or long and first."""
-    if (values % 1).any() or len(np.unique(values)) < 0.9 * len(values):
-        return False
-    if _ID.fullmatch(name):
-        return True
-    counts = (np.diff(values) == 1).all()
-    return len(values) >= _MANY_ROWS and bool(text or (first and (counts or values.min() >= 1e4)))
+def one_hot(table: Table, levels: Mapping[str, Sequence[str]]) -> Table:
+    """A 0/1 feature for each of these levels, which come first among their columns' own."""
+    if not levels:
+        return table
+    names = feature_names(table.names, levels)
+    check_shape(len(table), len(names))
+    values, start = np.zeros((len(table), len(names))), 0
+    for name, column in zip(table.names, table.values.T, strict=True):
+        if name in levels:
+            rows = np.flatnonzero(column < len(levels[name]))
+            values[rows, start + column[rows].astype(int)] = 1
+        else:
+            values[:, start] = column
+        start += len(levels[name]) if name in levels else 1
+    return Table(values, tuple(names), (None,) * len(names))

@@ -1,60 +1,86 @@
-"""From a path to a table. The content tells the format, so the file's name does not matter."""
+"""From a path or a frame to a table. The content tells the format, whatever the file's name."""
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from difflib import get_close_matches
 from importlib import import_module
-from typing import IO
+from typing import IO, Any
 
-from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import places
 from ermsolve.files import library
-from ermsolve.files.binary import read_parquet, read_zip
-from ermsolve.files.table import MAX_BYTES, Table, check_bytes
+from ermsolve.files.binary import is_frame, read_frame, read_parquet, read_zip
+from ermsolve.files.options import Options
+from ermsolve.files.table import RawTable, check_bytes
 from ermsolve.files.textual import read_text
 
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\xfd7zXZ": "lzma"}
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8)": "bz2", rb"\xfd7zXZ": "lzma"}
+_FOREIGN = {
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as xlsx or CSV",
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": "a Stata file; save it as CSV with export "
+    "delimited, or give ermsolve.read the frame from pandas.read_stata",
+    rb"\$FL[23]@\(#\)": "an SPSS file; save it as CSV or xlsx, or give ermsolve.read the frame "
+    "from pandas.read_spss",
+}
 
 
-def read_table(
-    path: FilePath,
-    *,
-    header: bool | None = None,
-    delimiter: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Table:
-    """The table in a file, in standard input ("-"), or in the library."""
-    content = _content(os.fspath(path))
+def read_table(source: Any, options: Options, alone: str | None = None) -> RawTable:
+    """The table in a frame, in a file, in standard input ("-"), or in the library.
+
+    A text file whose first line is the name `alone` has that one column, and no delimiter.
+    """
+    table = read_frame(source) if is_frame(source) else _file(os.fspath(source), options, alone)
+    if not options.skip_lines:
+        return table
+    # Text and sheets have lost these lines already, before their layout was judged.
+    keep = [not options.skips(line) for line in table.lines.tolist()]
+    if not any(keep):
+        raise InputError("--skip-lines leaves no rows")
+    if not all(keep):
+        columns = [table[name][keep] for name in table.names]
+        table = replace(table, columns=columns, lines=table.lines[keep])
+    return replace(table, notes=(f"Skipped {places('line', options.skip_lines)}.", *table.notes))
+
+
+def _file(name: str, options: Options, alone: str | None) -> RawTable:
+    content = _content(name)
     for magic, module in _PACKERS.items():
-        if content.startswith(magic):
+        if re.match(magic, content):
             with (
                 _damaged(f"{module} data"),
                 import_module(module).open(io.BytesIO(content)) as file,
             ):
                 content = _bounded(file)
+    for magic, words in _FOREIGN.items():
+        if re.match(magic, content):
+            raise InputError(f"this is {words}")
     if content.startswith(b"PK\x03\x04"):
         with _damaged("archive"):
-            return read_zip(content, sheet, header)
+            return read_zip(content, options)
     if content.startswith(b"PAR1\x15"):
         with _damaged("Parquet data"):
             return read_parquet(content)
-    if content.startswith(_OLD_EXCEL):
-        raise InputError("this is an old or encrypted Excel file; save it as xlsx or CSV")
-    return read_text(content, encoding, delimiter, header)
+    return read_text(content, options, alone)
 
 
 @contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name before each refusal."""
+def naming(source: Any) -> Iterator[str]:
+    """Give the source's name, and put it before each refusal."""
+    if not is_frame(source) and not isinstance(source, str | os.PathLike):
+        raise InputError(
+            "read takes a path, or a data frame of pandas or polars; "
+            "for arrays use ermsolve.Problem(X, y)"
+        )
+    name = "data frame" if is_frame(source) else os.fspath(source)
     try:
-        yield
+        yield name
     except InputError as error:
-        raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
+        raise InputError(f"{'standard input' if name == '-' else name}: {error}") from None
 
 
 def _content(name: str) -> bytes:
@@ -74,9 +100,11 @@ def _content(name: str) -> bytes:
 
 
 def _bounded(file: IO[bytes]) -> bytes:
-    content = file.read(MAX_BYTES + 1)
-    check_bytes(len(content))
-    return content
+    content = io.BytesIO()
+    while piece := file.read(2**20):  # one read up to the limit would reserve that much memory
+        content.write(piece)
+        check_bytes(content.tell())
+    return content.getvalue()
 
 
 @contextmanager

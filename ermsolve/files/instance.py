@@ -1,22 +1,20 @@
 """Read a labelled table as a problem."""
 
-import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.basics.table import Table as Typed
+from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
-from ermsolve.files import features as columns
-from ermsolve.files import labels
+from ermsolve.files import advice, cells, features, labels
 from ermsolve.files.formats import naming, read_table
-from ermsolve.files.table import Table
-from ermsolve.hypotheses.base import HypothesisClass
+from ermsolve.files.options import Options, split
+from ermsolve.files.table import TEXT, RawTable
+from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.problem import Problem, Source
@@ -26,7 +24,7 @@ Columns: TypeAlias = str | int | Iterable[str | int]
 
 
 def read(
-    path: FilePath,
+    path: Any,
     *,
     hypotheses: HypothesisClass = Halfspaces(),  # noqa: B008
     label: str | int | None = None,
@@ -37,26 +35,33 @@ def read(
     drop_missing: bool = False,
     weight_column: str | int | None = None,
     class_weight: str | Mapping[Any, Any] | None = None,
+    missing: object = (),
+    not_missing: str | Iterable[str] = (),
+    keep_missing: bool = False,
+    keep_case: bool = False,
+    skip_lines: str | int | Iterable[str | int] = (),
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Problem:
-    """Read delimited text, xlsx, ARFF, KEEL, LIBSVM, NPZ or Parquet, compressed or not.
+    """Read a data frame, or delimited text, xlsx, ARFF, KEEL, LIBSVM, NPZ or Parquet.
 
-    A column is given by its name, or by its number counted from 1. Each option is also a flag
-    of the command line, and messages name it that way: `--drop-missing` for `drop_missing`.
+    A column is given by its name, or by its number counted from 1, and several as a list or as
+    "a,b". Each option is also a flag of the command line, and messages name it that way:
+    `--drop-missing` for `drop_missing`.
 
     Parameters
     ----------
-    path : path
+    path : path, or data frame of pandas or polars
         A file, "-" for standard input, or the name of an instance in the library.
     hypotheses : hypothesis class
+        `Cards` takes text and gaps as they are. Other classes need numbers.
     label : column, optional
         The last column by default. Labels are strings, spelled as in the file.
-    positive : label, optional
-        The larger one by default. Among more than two, this one against the rest.
+    positive : label or labels, optional
+        The larger one by default. Among more than two, these against the rest.
     features, ignore : columns, optional
         Use only these, or all but these.
     one_hot : bool or columns
@@ -67,56 +72,65 @@ def read(
         The cost of a mistake in each row.
     class_weight : "balanced" or dict from label to number, optional
         A factor on that cost. "balanced" gives both sides the same total.
+    missing : value or values
+        More cells that mean a missing value, such as -999.
+    not_missing : str or several
+        Cells that are values in a column of text, such as "NA".
+    keep_missing : bool
+        In a column of text, make the gaps a value of their own.
+    keep_case : bool
+        Tell apart spellings such as AA and Aa, which are otherwise merged with a warning.
+    skip_lines : line or lines
+        Lines to leave out, counted from 1, as in 2, [2, 13], "1-3" or "40-".
     header : bool, optional
         Whether the first row holds names.
     delimiter, encoding, sheet : str, optional
     decimal : "point" or "comma", optional
-        These five are found from the content by default.
+        These five are found from the content by default. Only `decimal` bears on a frame.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError("read takes a path; for data in memory use ermsolve.Problem(X, y)")
-    with naming(path):
-        options = {
-            "label": _plain(label),
-            "positive": None if positive is None else str(positive),
-            "features": None if features is None else _list(features),
-            "ignore": _list(ignore) or None,
-            "one_hot": (one_hot if isinstance(one_hot, bool) else _list(one_hot or ())) or None,
-            "drop_missing": bool(drop_missing) or None,
-            "weight_column": _plain(weight_column),
-            "class_weight": labels.spell_class_weight(class_weight),
-            "header": header,
-            "delimiter": delimiter,
-            "decimal": decimal,
-            "encoding": encoding,
-            "sheet": sheet,
-        }
-        table = read_table(path, header=header, delimiter=delimiter, encoding=encoding, sheet=sheet)
-        return _problem(os.fspath(path), table, hypotheses, options)
+    given = dict(locals())
+    del given["path"], given["hypotheses"]
+    check_class(hypotheses)
+    with naming(path) as name:
+        options = Options(**given)
+        raw = read_table(path, options)
+        return _problem(name, raw, hypotheses, _split_lists(options, raw))
 
 
-def read_again(path: FilePath, result: Result) -> Problem:
-    """Read a file with the options and the class that a result was found with."""
-    options = (result.reading or {}).get("options", {})
-    if (
-        result.reading is None
-        and result.hypothesis
-        and result.hypothesis.negative_label is not None
-    ):
-        options = {"positive": result.hypothesis.positive_label}
+def read_again(path: Any, result: Result) -> Problem:
+    """Read a table with the options and the class that a result was found with."""
+    options, rule = (result.reading or {}).get("options", {}), result.hypothesis
+    if result.reading is None and rule and rule.negative_label is not None:
+        options = {"positive": rule.positive_label}
     try:
+        if result.reading and options.get("one_hot") is True:
+            # Which columns count as text may differ between releases, and the record knows.
+            options = options | {"one_hot": list(result.reading.get("levels", [True]))}
         return read(path, hypotheses=result.hypotheses, **options)
-    except TypeError as error:
+    except (TypeError, AttributeError) as error:
         raise InputError(f"the result's reading options are not valid: {error}") from None
 
 
-def _plain(column: str | int | None) -> str | int | None:
-    return int(column) if isinstance(column, np.integer) else column
+def _split_lists(options: Options, raw: RawTable) -> Options:
+    """Only the table can tell the list a,b from a name or a cell with a comma."""
+
+    def occurs(cell: str) -> bool:
+        return any(raw[name].dtype == TEXT and (raw[name] == cell).any() for name in raw.names)
+
+    lists = {key: split(options.each(key), raw.match) for key in ("features", "ignore", "one_hot")}
+    lists |= {key: split(options.each(key), occurs) for key in ("missing", "not_missing")}
+    changed: dict[str, Any] = {key: words for key, words in lists.items() if words}
+    return replace(options, **changed)
 
 
-def _list(given: Columns) -> list[Any]:
-    single = isinstance(given, str) or not isinstance(given, Iterable)
-    return [_plain(column) for column in ([given] if single else given)]  # type: ignore
+def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
+    known = {name.casefold() for name in names}
+    lists = {
+        key: split(words, lambda word: word.casefold() in known)
+        for key in ("nonnegative", "nonpositive", "require")
+        if (words := getattr(kind, key, ()))
+    }
+    return replace(kind, **lists) if lists else kind
 
 
 @dataclass(frozen=True)
@@ -124,127 +138,123 @@ class _Roles:
     label: str
     weight: str | None
     features: list[str]
-    unused: list[str]
 
 
-def _roles(table: Table, options: Mapping[str, Any]) -> _Roles:
+def _roles(raw: RawTable, options: Options) -> _Roles:
     label, weight = (
-        None if options[key] is None else table.find(options[key])
-        for key in ("label", "weight_column")
+        c if c is None else raw.find(c) for c in (options.label, options.weight_column)
     )
-    aside = {weight, *map(table.find, options["ignore"] or ())}
-    free = [name for name in table.names if name not in aside and name != table.index]
-    label = label or table.label or (free or table.names)[-1]
-    if label not in table.names:
+    aside = {weight, *map(raw.find, options.ignore)}
+    free = [name for name in raw.names if name not in aside and name != raw.index]
+    label = label or raw.label or (free or raw.names)[-1]
+    if label not in raw.names:
         raise InputError(f"the labels, {label}, are not there; add them, or name a --label column")
-    chosen = [name for name in free if name != label]
-    if options["features"] is not None:
-        named = dict.fromkeys(map(table.find, options["features"]))
-        chosen = [name for name in named if name not in aside]
+    chosen = [n for n in free if n != label and (raw.inputs is None or n in raw.inputs)]
+    if options.features is not None:
+        chosen = [n for n in dict.fromkeys(map(raw.find, options.features)) if n not in aside]
     if label in chosen or label == weight:
         raise InputError(f"column {label!r} is the label; name another one with --label")
     if not chosen:
         mend = "if the columns were not told apart, set --delimiter"
-        if options["ignore"] or options["features"] is not None:
+        if options.ignore or options.features is not None:
             mend = "keep one with --features or --ignore"
         raise InputError(f"there is no feature beside the label {label!r}; {mend}")
-    used = {label, weight, *chosen}
-    return _Roles(label, weight, chosen, [name for name in table.names if name not in used])
+    return _Roles(label, weight, chosen)
 
 
-def _problem(
-    name: str, table: Table, hypotheses: HypothesisClass, options: Mapping[str, Any]
-) -> Problem:
-    roles = _roles(table, options)
-    raw = isinstance(hypotheses, Cards)
-    one_hot = options["one_hot"] or raw
-    if not isinstance(one_hot, bool):
-        one_hot = set(map(table.find, one_hot))
-    numeric = [*roles.features, *filter(None, [roles.weight])]
-    fields = columns.parse(table, numeric, one_hot, options["decimal"])
-    label = columns.categorical(table, roles.label)
-    keep, dropped = columns.complete(
-        table,
-        [
-            *(fields[len(roles.features) :] if raw and not options["drop_missing"] else fields),
-            label,
-        ],
-        options["drop_missing"],
-    )
-    costs = _costs(fields.pop(), keep, table) if roles.weight else None
-    split = labels.sides(table, label, keep, options["positive"])
-    levels = {} if raw else _levels(fields, keep)
-    columns.warn_of_identifiers(fields, keep)
-    X: Any
-    if raw:
-        names = roles.features
-        texts = tuple(tuple(f.levels) if f.levels else None for f in fields)
-        X = Typed(np.column_stack([f.values[keep] for f in fields]) + 0.0, tuple(names), texts)
-    else:
-        X, names = columns.matrix(fields, levels, keep)
-    weighted = costs is not None or options["class_weight"] is not None
-    weights, scale = (
-        labels.weights(split, costs, options["class_weight"]) if weighted else (None, 1)
-    )
-    y = np.array([split.negative, split.positive], object)[split.is_positive.astype(int)]
+def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) -> Problem:
+    roles, cards = _roles(raw, options), isinstance(kind, Cards)
+    table, label, costs = _tables(raw, roles, options, cards)
+    whole = [*[table] * (options.drop_missing or not cards), *costs, label]
+    keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
+    table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
+    sides = labels.sides(raw, label, keep, options.each("positive"))
+    advice.doubt_identifiers(raw, table)
+    levels = features.levels_of(table)
+    valued = features.feature_names(table.names, levels)
+    kind = _split_class_lists(kind, [*table.names, *valued])
+    weights, scale = None, 1
+    if costs or options.class_weight:
+        columns = [_costs(raw, cost, keep) for cost in costs]
+        weights, scale = labels.weights(sides, columns, options.class_weight)
     problem = Problem(
-        X,
-        y,
-        hypotheses=Cards(cuts=0) if raw else hypotheses,
+        table if cards else features.one_hot(table, _limited(levels)),
+        np.array([sides.negative, sides.positive], object)[sides.is_positive.astype(int)],
+        hypotheses=Cards(cuts=0) if cards else kind,  # an item's cost must wait for the unit
         sample_weight=weights,
-        positive=split.positive,
-        features=names,
+        positive=sides.positive,
     )
     problem.unit /= scale  # whole weights and one division spare a Fraction for each row
-    problem = problem.over(hypotheses)
     reading = {
-        "options": {key: value for key, value in options.items() if value is not None},
-        "names": table.names,
-        "named": table.named,
+        "options": replace(options, positive=options.positive and sides.chosen).to_json(),
+        "names": raw.names,
+        "named": raw.named,
         "label": roles.label,
         "columns": roles.features,
         "levels": levels,
-        "one_against_rest": bool(split.rest),
+        "one_against_rest": len(sides.rest) > 1,
     }
-    notes = (*table.notes, *dropped, *_notes(table, roles, levels, split, options["class_weight"]))
-    problem.source = Source(name, table.lines[keep], reading, notes)
-    return problem
+    notes = _notes(raw, roles, {} if cards else levels, sides, options.class_weight)
+    problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes))
+    return problem.over(kind) if cards else problem
 
 
-def _costs(field: columns.Field, keep: columns.Mask, table: Table) -> Floats:
-    bad = keep & ((field.values < 0) | (field.levels is not None))
-    if bad.any():
+def _tables(
+    raw: RawTable, roles: _Roles, options: Options, cards: bool
+) -> tuple[Table, Table, list[Table]]:
+    """The features, the labels, and each column of weights."""
+    one_hot = options.each("one_hot")
+    any_text = cards or any(column is True for column in one_hot)
+    named = {raw.find(column): () for column in one_hot if column is not True}
+    weight = [roles.weight] if roles.weight else []
+    reader = features.Reader(raw, options, [n for n in roles.features if n not in named] + weight)
+    table = reader.table(roles.features, named, codes=any_text)
+    texts = {n: levels for n, levels in features.levels_of(table).items() if n not in named}
+    if texts and not any_text:
+        raise advice.text_columns(raw, table, texts)
+    codes, levels = reader.text(roles.label)
+    costs = [reader.table(weight, {}, codes=None)] if weight else []
+    if raw.weights is not None:
+        own = np.nan_to_num(cells.numbers(raw.weights, "."), nan=-1)
+        costs.append(Table(own[:, None], ("{weight}",), (None,)))
+    return table, Table(codes[:, None], (roles.label,), (levels,)), costs
+
+
+def _costs(raw: RawTable, table: Table, keep: features.Mask) -> Floats:
+    values, levels = table.column(name := table.names[0])
+    if (bad := keep & ((values < 0) | (levels is not None))).any():
         raise InputError(
-            f"line {table.lines[bad.argmax()]}, column {field.name!r}: "
-            "a weight must be a number, 0 or more"
+            f"line {raw.lines[bad.argmax()]}, column {name!r}: a weight must be a number, 0 or more"
         )
-    return field.values[keep]
+    return values[keep]
 
 
-def _levels(fields: list[columns.Field], keep: columns.Mask) -> dict[str, list[str]]:
-    levels = {f.name: columns.levels_in_use(f, keep) for f in fields if f.levels is not None}
+def _limited(levels: dict[str, list[str]]) -> dict[str, list[str]]:
     for name, values in levels.items():
-        if len(values) > columns.MAX_LEVELS:
+        if len(values) > advice.MAX_LEVELS:
             raise InputError(
                 f"column {name!r} has {len(values):,} values, over the limit of "
-                f"{columns.MAX_LEVELS:,} for --one-hot; leave it out with --ignore"
+                f"{advice.MAX_LEVELS:,} for --one-hot; leave it out with --ignore"
             )
     return levels
 
 
 def _notes(
-    table: Table, roles: _Roles, levels: columns.Levels, split: labels.Sides, class_weight: Any
+    raw: RawTable, roles: _Roles, one_hot: Iterable[str], sides: labels.Sides, class_weight: Any
 ) -> Iterable[str]:
-    if table.index in roles.unused:
+    used = {roles.label, roles.weight, *roles.features}
+    if raw.index and raw.index not in used:
         yield "Left out the first column, an unnamed row index."
-    if unused := [name for name in roles.unused if name != table.index]:
+    if unused := [name for name in raw.names if name not in used and name != raw.index]:
         yield f"Left out {counted(len(unused), 'column')}: {listed(unused)}."
-    if levels:
-        yield f"One-hot: {listed([*levels])}."
-    if split.rest:
-        yield f"The negative side joins {listed(split.rest)}."
+    if one_hot:
+        yield f"One-hot: {listed([*one_hot])}."
+    if len(sides.rest) > 1:
+        yield f"The negative side joins {listed(sides.rest)}."
     if roles.weight:
         yield f"Row weights: column {roles.weight}."
+    if raw.weights is not None:
+        yield "Row weights: the file's own, in braces."
     if isinstance(class_weight, dict):
         class_weight = listed([f"{label}={weight}" for label, weight in class_weight.items()])
     if class_weight:

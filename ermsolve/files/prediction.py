@@ -1,4 +1,4 @@
-"""Apply a result to the rows of another file."""
+"""Apply a result to the rows of another table."""
 
 import warnings
 from collections.abc import Mapping
@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.files import features
-from ermsolve.files.cells import category, is_number
+from ermsolve.files import advice, features
+from ermsolve.files.cells import is_number
 from ermsolve.files.formats import naming, read_table
-from ermsolve.files.table import Table, numbered
+from ermsolve.files.options import Options
+from ermsolve.files.table import RawTable, Sparse, numbered
 from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.hypotheses.card import Card
 from ermsolve.result import Result
 
 
@@ -37,8 +38,8 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class _Layout:
-    """How the training file was read."""
+class _Training:
+    """How the training table was read."""
 
     names: list[str]
     named: bool
@@ -46,128 +47,142 @@ class _Layout:
     columns: list[str]
     levels: dict[str, list[str]]
     one_against_rest: bool
-
-    @property
-    def numbers_as_names(self) -> bool:
-        """Whether such a header would pass for a row."""
-        return self.named and 2 * sum(map(is_number, self.columns)) >= len(self.columns)
+    options: Options
 
 
-def predict(
-    result: Result,
-    path: FilePath,
-    *,
-    label: str | None = None,
-    drop_missing: bool = False,
-    header: bool | None = None,
-    decimal: str | None = None,
-    **format_options: Any,
-) -> Predictions:
-    """Encode a file's rows as the training rows were, and find their sides."""
+def predict(result: Result, source: Any, **given: Any) -> Predictions:
+    """Read a table's cells as the training cells were read, and find the sides of its rows."""
     hypothesis = result.hypothesis
     if hypothesis is None:
         raise InputError("the result has no hypothesis to predict with")
-    layout = _layout(result.reading, hypothesis)
-    if header is None and layout.numbers_as_names:
-        header = True
-    with naming(path):
-        table = _aligned(read_table(path, header=header, **format_options), layout)
-        fields = features.parse(table, layout.columns, layout.levels, decimal)
-        keep, dropped = features.complete(table, fields, drop_missing)
-        _warn_of_new_levels(fields, layout, keep)
-        X, _ = features.matrix(fields, layout.levels, keep)
-        column = table.find(label) if label else _label_column(table, layout)
-        truth = np.zeros(len(keep), np.int8)
-        if column:
-            truth = _truth(features.categorical(table, column), hypothesis, layout)
-    return Predictions(
-        table.lines[keep], hypothesis.sides(X), truth[keep], (*table.notes, *dropped)
-    )
+    training, card = _training(result.reading, hypothesis), isinstance(hypothesis, Card)
+    needed, levels = _needs(hypothesis, training)
+    options = _options(Options(**given), training)
+    with naming(source):
+        raw = read_table(source, options, needed[0] if len(needed) == 1 else None)
+        raw = _aligned(raw, training, needed)
+        reader = features.Reader(raw, options, [name for name in needed if name not in levels])
+        table = reader.table(needed, levels, codes=None)
+        found = features.levels_of(table)
+        if texts := [name for name in found if name not in levels]:
+            raise InputError(f"{advice.text_cell(raw, table, texts[0])}, as it was in training")
+        whole = [table] * (options.drop_missing or not card)
+        keep, dropped = features.complete(raw, whole, options.drop_missing, keepable=())
+        for name, known in levels.items() if result.reading else ():
+            if new := found[name][len(known) :]:
+                warnings.warn(
+                    f"column {name!r} has values that were not in training, and that count as "
+                    f"none of those: {listed(new, 5)}",
+                    stacklevel=2,
+                )
+        column = _label_column(raw, training) if options.label is None else raw.find(options.label)
+        truth = _truth(reader, column, hypothesis, training) if column else np.zeros(len(raw), "i1")
+        table = features.kept(table, keep)
+        sides = hypothesis.apply(table if card else features.one_hot(table, levels))
+    return Predictions(raw.lines[keep], sides, truth[keep], (*raw.notes, *dropped))
 
 
-def _layout(reading: Mapping[str, Any] | None, hypothesis: Hypothesis) -> _Layout:
+def _training(reading: Mapping[str, Any] | None, hypothesis: Hypothesis) -> _Training:
     names = list(hypothesis.features)
     if not reading:  # solved from arrays
-        return _Layout(names, names != numbered(len(names)), None, names, {}, False)
+        named, card = names != numbered(len(names)), isinstance(hypothesis, Card)
+        return _Training(names, named, None, names, {}, False, Options(keep_case=card))
     try:
-        layout = _Layout(**{key: reading[key] for key in _Layout.__annotations__})
-        texts = [layout.label, *layout.names, *layout.columns]
-        texts += [level for levels in layout.levels.values() for level in levels]
+        record = {key: reading[key] for key in _Training.__annotations__}
+        record["options"] = Options(**record["options"])
+        training = _Training(**record)
+        texts = [training.label, *training.names, *training.columns]
+        texts += [level for levels in training.levels.values() for level in levels]
+        encoded = {} if isinstance(hypothesis, Card) else training.levels
         if set(map(type, texts)) == {str} and (
-            features.feature_names(layout.columns, layout.levels) == names
+            features.feature_names(training.columns, encoded) == names
         ):
-            return layout
-    except (KeyError, TypeError, AttributeError):
+            return training
+    except (KeyError, TypeError, AttributeError, InputError):
         pass
     raise InputError("the result's record of its columns is damaged; solve again to save a new one")
 
 
-def _aligned(table: Table, layout: _Layout) -> Table:
-    """The table with the training file's names on its columns."""
-    if table.sparse:
-        return _widened(table, layout)
-    found = {table.match(name): name for name in layout.columns}
-    if table.named and None not in found and len(found) == len(layout.columns):
-        return replace(table, names=[found.get(name, name) for name in table.names])
-    if table.named and (layout.named or layout.levels):
-        absent = [name for name in layout.columns if not table.match(name)] or layout.columns
-        raise InputError(
-            f"the result needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
-            f"but the file has {listed(table.names)}; rename them, "
-            "or add --no-header if its first row is data"
-        )
-    cells = table.columns[bool(table.index) :]
-    label = layout.label or "label"
-    unlabelled = [name for name in layout.names if name != label]
-    for names in (layout.names, unlabelled, layout.columns, [*layout.columns, label]):
-        if len(names) == len(cells):
-            note = f"Matched columns by position: {listed(names)}."
-            return replace(table, names=names, columns=cells, notes=(*table.notes, note))
-    raise InputError(
-        f"the file has {counted(len(cells), 'column')}, and no names that match; "
-        f"give it the columns {listed(layout.columns)}"
+def _needs(hypothesis: Hypothesis, training: _Training) -> tuple[list[str], dict[str, list[str]]]:
+    """The columns that the rule uses, and the known values of those that hold text."""
+    used, levels = {hypothesis.features[j] for j in hypothesis.used()}, dict(training.levels)
+    if isinstance(hypothesis, Card):
+        compared = {item.column for item in hypothesis.items if item.test in (">", "<=")}
+        for name in used - compared - levels.keys() if training.label is None else ():
+            levels[name] = [i.value for i in hypothesis.items if i.column == name and i.value]
+        needed = [name for name in training.columns if name in used]
+    else:
+        needed = [n for n in training.columns if used & {*features.feature_names([n], levels)}]
+    return needed, {name: levels[name] for name in needed if name in levels}
+
+
+def _options(given: Options, training: _Training) -> Options:
+    """The layout is the new table's own, but a cell means what it did in training."""
+    old, header = training.options, given.header
+    if training.named and 2 * sum(map(is_number, training.columns)) >= len(training.columns):
+        header = header is not False  # such names would pass for a row
+    return replace(
+        given,
+        header=header,
+        missing=[*old.missing, *given.missing],
+        not_missing=[*old.not_missing, *given.not_missing],
+        keep_missing=old.keep_missing,
+        keep_case=old.keep_case,
     )
 
 
-def _widened(table: Table, layout: _Layout) -> Table:
-    if layout.named:
-        raise InputError(f"LIBSVM has no names, but the result needs {listed(layout.columns)}")
-    absent = sorted(set(layout.columns) - set(table.names))
-    zeros = [np.zeros(len(table.lines))] * len(absent)
-    return replace(table, names=[*absent, *table.names], columns=[*zeros, *table.columns])
-
-
-def _label_column(table: Table, layout: _Layout) -> str | None:
-    if layout.label and (name := table.match(layout.label)):
-        return name
-    if table.label in table.names:
-        return table.label
-    last = table.names[-1]
-    return last if layout.label is None and last not in layout.columns else None
-
-
-def _truth(label: features.Field, hypothesis: Hypothesis, layout: _Layout) -> Signs:
-    assert label.levels is not None
-    known = {category(str(hypothesis.negative_label)): -1}
-    known[category(str(hypothesis.positive_label))] = 1
-    other = -1 if layout.one_against_rest or hypothesis.negative_label is None else 0
-    sides = [known.get(category(level), other) for level in label.levels]
-    if unknown := [level for level, side in zip(label.levels, sides, strict=True) if not side]:
-        warnings.warn(
-            f"rows are not scored where column {label.name!r} has a label that the result "
-            f"does not know: {listed(unknown, 5)}",
-            stacklevel=3,
+def _aligned(raw: RawTable, training: _Training, needed: list[str]) -> RawTable:
+    """The table with the training table's names on its columns."""
+    if raw.sparse:
+        if training.named and needed:
+            raise InputError(f"LIBSVM has no names, but the result needs {listed(needed)}")
+        absent = sorted(set(needed) - set(raw.names))
+        zeros = [Sparse(np.zeros(0, int), np.zeros(0))] * len(absent)
+        return replace(raw, names=[*absent, *raw.names], columns=[*zeros, *raw.columns])
+    found = {raw.match(name): name for name in needed}
+    if raw.named and None not in found and len(found) == len(needed):
+        return raw.renamed([found.get(name, name) for name in raw.names])
+    if raw.named and (training.named or training.levels):
+        absent = [name for name in needed if not raw.match(name)] or needed
+        raise InputError(
+            f"the result needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
+            f"but the file has {listed(raw.names)}; rename them, "
+            "or add --no-header if its first row is data"
         )
-    return np.array([*sides, 0], np.int8)[np.nan_to_num(label.values, nan=-1).astype(int)]
+    index, label = [""] * bool(raw.index), training.label or "label"
+    unlabelled = [name for name in training.names if name != label]
+    # Without names, a table that lacks some columns cannot say which, so all are asked for.
+    for names in (training.names, unlabelled, training.columns, [*training.columns, label]):
+        if len(index) + len(names) == len(raw.names):
+            notes = (*raw.notes, f"Matched columns by position: {listed(names)}.")
+            return replace(raw.renamed(index + names), notes=notes)
+    raise InputError(
+        f"the file has {counted(len(raw.names) - len(index), 'column')}, and no names that match; "
+        f"give it the columns {listed(training.columns)}, or a header that names {listed(needed)}"
+    )
 
 
-def _warn_of_new_levels(fields: list[features.Field], layout: _Layout, keep: features.Mask) -> None:
-    for field in fields:
-        if field.levels is not None:
-            known = set(map(category, layout.levels[field.name]))
-            if new := [v for v in features.levels_in_use(field, keep) if category(v) not in known]:
-                warnings.warn(
-                    f"column {field.name!r} has values that were not in training, and its "
-                    f"features are all 0 for them: {listed(new, 5)}",
-                    stacklevel=3,
-                )
+def _label_column(raw: RawTable, training: _Training) -> str | None:
+    if training.label and (name := raw.match(training.label)):
+        return name
+    if raw.label in raw.names:
+        return raw.label
+    last = raw.names[-1]
+    return last if training.label is None and last not in training.columns else None
+
+
+def _truth(reader: features.Reader, name: str, rule: Hypothesis, training: _Training) -> Signs:
+    several = training.options.each("positive")
+    known = {str(rule.negative_label): -1}
+    known |= dict.fromkeys(several if several[1:] else [str(rule.positive_label)], 1)
+    codes, labels = reader.text(name, [*known])
+    other = -1 if training.one_against_rest or rule.negative_label is None else 0
+    # Where spellings are kept apart, "high." is no "high", but surely not one of the rest either.
+    sides = [known.get(label, 0 if label.removesuffix(".") in known else other) for label in labels]
+    if unknown := [label for label, side in zip(labels, sides, strict=True) if not side]:
+        warnings.warn(
+            f"rows are not scored where column {name!r} has a label that the result "
+            f"does not know: {listed(unknown, 5)}",
+            stacklevel=2,
+        )
+    return np.array([*sides, 0], np.int8)[np.nan_to_num(codes, nan=-1).astype(int)]

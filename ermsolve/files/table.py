@@ -1,9 +1,10 @@
 """What every format is read into: named columns, and the file's own line for each row."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,27 +16,54 @@ MAX_BYTES = 512 * 2**20  # after unpacking
 MAX_COLUMNS = 100_000
 MAX_CELLS = 100_000_000  # 1.6 GB as text
 
+INDEX_NAMES = ("", "Unnamed: 0")  # of a first column that R or pandas wrote for its rows
+
 TEXT = np.dtypes.StringDType()
 Column: TypeAlias = NDArray[Any]  # of TEXT, or of numbers with NaN for a missing one
 Row: TypeAlias = tuple[int, list[str]]  # a line number and the cells on that line
 
 
+class Sparse(NamedTuple):
+    """A column of numbers that is 0 in all other rows."""
+
+    rows: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     names: list[str]
-    columns: list[Column]
+    columns: Sequence[Column | Sparse]
     lines: NDArray[np.int64]
-    named: bool = True  # False if the file has no names, and they are x1, x2 and so on
-    label: str | None = None  # the label column, if the format says which it is
-    index: str | None = None  # a column of row names
-    sparse: bool = False  # whether a column that never appears is all zeros
     notes: tuple[str, ...] = ()
+    named: bool = True  # False if the file has no names, and they are x1, x2 and so on
+    index: str | None = None  # a column of row names
+    delimiter: str | None = None
+    sparse: bool = False  # whether a column that never appears is all zeros
+    # What a format may declare:
+    label: str | None = None
+    inputs: Collection[str] | None = None  # the features
+    weights: Column | None = None
+    nominal: Collection[str] = ()  # columns in which numbers are categories
+    verbatim: Collection[str] = ()  # columns in which each spelling is a value, and "" is missing
+    numbers_as_names: bool = False  # as in a frame whose columns are the integers 0, 1, 2
 
     def __getitem__(self, name: str) -> Column:
-        return self._columns[name]
+        if not isinstance(column := self._columns[name], Sparse):
+            return column
+        dense = np.zeros(len(self.lines))
+        dense[column.rows] = column.values
+        return dense
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def renamed(self, names: list[str]) -> Self:
+        verbatim = {new for new, old in zip(names, self.names, strict=True) if old in self.verbatim}
+        return replace(self, names=names, verbatim=verbatim, nominal=())
 
     @cached_property
-    def _columns(self) -> dict[str, Column]:
+    def _columns(self) -> dict[str, Column | Sparse]:
         return dict(zip(self.names, self.columns, strict=True))
 
     @cached_property
@@ -44,9 +72,9 @@ class Table:
 
     def find(self, wanted: str | int) -> str:
         """The name of the column that a user means by a name, or by a number counted from 1."""
-        if isinstance(wanted, str) and (name := self.match(wanted)):
-            return name
         text = str(wanted)
+        if (isinstance(wanted, str) or self.numbers_as_names) and (name := self.match(text)):
+            return name
         if text.isdecimal() and len(text) < 10 and 1 <= int(text) <= len(self.names):
             return self.names[int(text) - 1]
         raise InputError(f"there is no column {wanted!r}; the columns are {listed(self.names, 30)}")

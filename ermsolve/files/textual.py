@@ -1,4 +1,4 @@
-"""Tables in text: delimited, ARFF and KEEL, and LIBSVM."""
+"""Tables in text: which format it is, and delimited text and LIBSVM."""
 
 import csv
 import io
@@ -6,14 +6,18 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from functools import partial
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from ermsolve.basics.errors import InputError
-from ermsolve.files.layout import gather, tabulate
-from ermsolve.files.table import TEXT, Row, Table, check_shape, distinct, numbered
+from ermsolve.files.arff import read_arff
+from ermsolve.files.layout import tabulate
+from ermsolve.files.options import Options
+from ermsolve.files.table import TEXT, Column, RawTable, Row, Sparse, check_shape, folded, numbered
 
 Lines: TypeAlias = Iterator[str]
 
@@ -22,30 +26,29 @@ MAX_LINE = 2**22  # characters; 40 for each of the most columns allowed
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _SAMPLE_LINES, _SAMPLE_WIDTH = 40, 1000  # enough to tell the delimiter, and quick
-_LIBSVM = re.compile(r"[^\s,;]+(\s+(\d+|qid):[^\s:,;]+)+\s*(#.*)?")
-_ATTRIBUTE = re.compile(r"""(?i)@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(?:\{(.*)\})?""")
+_LIBSVM = re.compile(r"[^\s,;]+(\s+(\d+|qid):[^\s:,;]+)+\s*(#.*)?|\d+:[^\s:,;]+\s*(#.*)?")
 
 
-def read_text(
-    content: bytes, encoding: str | None, delimiter: str | None, header: bool | None
-) -> Table:
+def read_text(content: bytes, options: Options, alone: str | None) -> RawTable:
     """The table in a text file of any of the formats, which its first lines tell apart."""
     check_shape(content.count(b"\n"), 2)  # at once, where parsing would take minutes to get there
-    encoding = encoding or _encoding(content)
-    telling = (line.strip() for line in _lines(content, encoding))
+    encoding, delimiter = options.encoding or _encoding(content), options.delimiter
+    telling = map(str.strip, _lines(content, encoding, options))
     head = list(islice((line for line in telling if line[:1] not in "%#"), _SAMPLE_LINES))
-    lines = _lines(content, encoding)
+    lines = _lines(content, encoding, options)
     if head and head[0].lower().startswith(("@relation", "@attribute")):
-        return _arff(lines)
-    paired = [line for line in head if len(line.split(maxsplit=1)) > 1]
+        return read_arff(lines)
+    paired = [line for line in head if len(line.split(maxsplit=1)) > 1] or head
     if not delimiter and paired and all(map(_LIBSVM.fullmatch, paired)):
         return _libsvm(lines)
+    if alone and head and folded(head[0].strip('"')) == folded(alone):
+        delimiter = delimiter or "\t"
     delimiter = _DELIMITERS.get(delimiter or "", delimiter) or _delimiter(head)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
         raise InputError("--delimiter must be one character, or comma, semicolon, tab or space")
     if delimiter != " ":
         check_shape(content.count(delimiter.encode()), 1)
-    return tabulate(_delimited(lines, delimiter), header)
+    return replace(tabulate(_delimited(lines, delimiter), options.header), delimiter=delimiter)
 
 
 def _encoding(content: bytes) -> str:
@@ -59,13 +62,15 @@ def _encoding(content: bytes) -> str:
     return best.encoding
 
 
-def _lines(content: bytes, encoding: str) -> Lines:
+def _lines(content: bytes, encoding: str, options: Options) -> Lines:
+    """All lines, with those to be skipped made blank, so that the others keep their numbers."""
+    skips = options.skip_lines and options.skips
     try:
         stream = io.TextIOWrapper(io.BytesIO(content), encoding)
-        while line := stream.readline(MAX_LINE):
+        for number, line in enumerate(iter(partial(stream.readline, MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"a line is over the limit of {MAX_LINE:,} characters")
-            yield line.removeprefix("\ufeff")
+            yield "\n" if skips and skips(number) else line.removeprefix("\ufeff")
     except InputError:
         raise
     except (ValueError, LookupError) as error:
@@ -75,8 +80,12 @@ def _lines(content: bytes, encoding: str) -> Lines:
 def _delimiter(head: list[str]) -> str:
     sample = "\n".join(line[:_SAMPLE_WIDTH] for line in head).replace("\0", "")
     candidates = [mark for mark in ",;\t| " if mark in sample] or [","]
-    if len(candidates) == 1:  # no choice to make, and the import is slow
-        return candidates[0]
+    bare = [re.sub(r'"[^"]*"|(?<=[,;|]) +', "", line) for line in head]
+    even = [
+        m for m in candidates if head and {s.count(m) for s in bare} == {bare[0].count(m) or -1}
+    ]
+    if len(plain := even or candidates) == 1:  # no choice to make, and the import is slow
+        return plain[0]
     from clevercsv import Detector
 
     dialect = Detector().detect(sample, delimiters=candidates)
@@ -87,13 +96,15 @@ def _delimiter(head: list[str]) -> str:
 
 def _delimited(lines: Lines, delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
-        lines = (" ".join(line.removeprefix("# ").split()) + "\n" for line in lines)
+        lines = (" ".join(line.split()) + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             if reader.line_num > line and _swallows_rows(cells, delimiter):
                 raise csv.Error("a cell swallows the rows below it")
+            if delimiter == " " and cells[:1] == ["#"]:  # the mark of a comment is no cell
+                cells[:2] = [" ".join(cells[:2])]
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -109,49 +120,7 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
     )
 
 
-def _arff(lines: Lines) -> Table:
-    """ARFF, and KEEL's dialect of it, which ARFF libraries refuse."""
-    stripped = enumerate(map(str.strip, lines), 1)
-    content = ((number, line) for number, line in stripped if line[:1] not in "%")
-    names, defaults, label = [], [], None
-    for _, line in content:
-        if line.lower().startswith("@data"):
-            break
-        if found := _ATTRIBUTE.match(line):
-            names.append(found[1] or found[2] or found[3] or "")
-            defaults.append(_arff_cells(found[4])[0] if found[4] else "0")
-        elif line.lower().startswith("@output"):
-            label = line.split()[-1]
-    first = next(content, None)
-    if not names or first is None:
-        raise InputError("an ARFF file needs @attribute lines, then @data and its rows")
-    rows = (
-        (number, _arff_sparse(number, line, defaults) if line[0] == "{" else _arff_cells(line))
-        for number, line in chain([first], content)
-    )
-    names = distinct(names)
-    return Table(names, *gather(rows, len(names)), label=label if label in names else None)
-
-
-def _arff_cells(text: str) -> list[str]:
-    quote = '"' if '"' in text.partition("'")[0] else "'"
-    try:
-        return next(csv.reader([text], quotechar=quote, escapechar="\\", skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"{error}; look for a quote that is not closed") from None
-
-
-def _arff_sparse(number: int, line: str, defaults: list[str]) -> list[str]:
-    cells = defaults.copy()
-    for pair in filter(None, map(str.strip, line.strip("{}").split(","))):
-        index, _, value = pair.partition(" ")
-        if not (value and index.isdecimal() and len(index) < 10 and int(index) < len(cells)):
-            raise InputError(f"line {number}: {pair[:40]!r} is not an attribute's index and value")
-        cells[int(index)] = value.strip("'\" ")
-    return cells
-
-
-def _libsvm(lines: Lines) -> Table:
+def _libsvm(lines: Lines) -> RawTable:
     labels: list[str] = []
     numbers = []
     rows, columns, values = array("q"), array("q"), array("d")
@@ -159,20 +128,23 @@ def _libsvm(lines: Lines) -> Table:
     for number, line in enumerate(lines, 1):
         if not (words := line.partition("#")[0].split()):
             continue
-        pairs = _pairs(number, words[1:])
+        label = "" if ":" in words[0] else words.pop(0)
+        pairs = _pairs(number, words)
         width = max(width, max(pairs, default=0))
         check_shape(len(labels) + 1, width)
         rows.extend([len(labels)] * len(pairs))
         columns.extend(pairs)
         values.extend(pairs.values())
-        labels.append(words[0])
+        labels.append(label)
         numbers.append(number)
-    X = np.zeros((width + 1, len(labels)))
-    X[columns, rows] = values
-    first = int(0 not in columns)
-    names = [*numbered(width + 1 - first, first), "label"]
-    cells = [*X[first:], np.array(labels, TEXT)]
-    return Table(names, cells, np.array(numbers), named=False, label="label", sparse=True)
+    order, first = np.argsort(columns), int(0 not in columns)
+    ends = np.searchsorted(np.array(columns)[order], range(first, width + 2))
+    i, x = np.array(rows)[order], np.array(values)[order]
+    cells: list[Column | Sparse] = [Sparse(i[a:b], x[a:b]) for a, b in pairwise(ends)]
+    names = numbered(len(cells), first)
+    if any(labels):
+        names, cells = [*names, "label"], [*cells, np.array(labels, TEXT)]
+    return RawTable(names, cells, np.array(numbers), named=False, label="label", sparse=True)
 
 
 def _pairs(number: int, words: list[str]) -> dict[int, float]:

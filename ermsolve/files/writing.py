@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.table import spelled
 from ermsolve.basics.text import printable
-from ermsolve.files.cells import is_number, spelled
+from ermsolve.files.cells import is_number
 from ermsolve.problem import Problem
 
 

@@ -33,6 +33,9 @@ class Box(Hypothesis):
             return np.full(len(X), -1, np.int8)
         return sides_of(((self.lower <= X) & (self.upper >= X)).all(axis=1))
 
+    def used(self) -> list[int]:
+        return list(range(len(self.lower)))
+
     def condition(self) -> str:
         ranges = [
             f"{spelled(low)} ≤ {feature_name(self, j)} ≤ {spelled(high)}"

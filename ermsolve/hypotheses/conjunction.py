@@ -36,6 +36,9 @@ class Conjunction(Hypothesis):
         _check_bits(X, [feature_name(self, j) for j in range(X.shape[1])])
         return sides_of(X[:, self.ones].all(axis=1) & ~X[:, self.zeros].any(axis=1))
 
+    def used(self) -> list[int]:
+        return sorted({*self.ones, *self.zeros})
+
     def condition(self) -> str:
         if set(self.ones) & set(self.zeros):
             return "false"

@@ -36,6 +36,9 @@ class Halfspace(Hypothesis):
     def sides(self, X: Floats) -> Signs:
         return exact.signs(X, self.weights, self.bias)
 
+    def used(self) -> list[int]:
+        return [j for j, weight in enumerate(self.weights) if weight]
+
     def terms(self) -> Sequence[str]:
         """The name of what each weight multiplies."""
         return self.features or [f"x{j + 1}" for j in range(len(self.weights))]

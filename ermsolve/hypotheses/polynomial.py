@@ -56,6 +56,10 @@ class Polynomial(Halfspace):
             sides[doubtful] = exact.signs(_lift(X[doubtful], self.degree), self.weights, self.bias)
         return sides
 
+    def used(self) -> list[int]:
+        terms = zip(self.weights, _monomials(self._dimension(), self.degree), strict=True)
+        return sorted({j for weight, factors in terms if weight for j in factors})
+
     def terms(self) -> Sequence[str]:
         return [
             "·".join(

@@ -33,6 +33,9 @@ class Stump(Hypothesis):
     def sides(self, X: Floats) -> Signs:
         return sides_of((X[:, self.position] > self.threshold) == self.above)
 
+    def used(self) -> list[int]:
+        return [self.position]
+
     def condition(self) -> str:
         relation = ">" if self.above else "≤"
         return f"{feature_name(self, self.position)} {relation} {spelled(self.threshold)}"

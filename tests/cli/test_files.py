@@ -1,16 +1,27 @@
 """The commands that read and write tables: predict, generate, instances, and reading flags."""
 
+import argparse
 import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ermsolve import Claim, Halfspace, Problem, generate, read, save
-from ermsolve.cli import main
+import ermsolve
+from ermsolve import Cards, Claim, Halfspace, Problem, generate, read, save
+from ermsolve.cli import build_parser, main
+from ermsolve.cli.options import hypothesis_class
+from ermsolve.cli.reading import read_problem
+from ermsolve.hypotheses.card import Card
+from ermsolve.hypotheses.conjunction import Conjunction
+from ermsolve.hypotheses.items import Item
+from ermsolve.hypotheses.polynomial import Polynomial
+from ermsolve.hypotheses.stump import Stump
 from ermsolve.result import judge
 from ermsolve.runtime.run import Run
 
+SAVED = Path(__file__).parents[1] / "files" / "saved"
 TRAIN = "id,colour,size,class\n1,red,1,yes\n2,blue,2,no\n3,blue,9,yes\n"
 
 
@@ -21,6 +32,11 @@ def _scratch(tmp_path, monkeypatch):
 
 def keep(problem, weights, bias):
     save(judge(problem, Claim(Halfspace(weights, bias)), "test", Run()), "r.json")
+
+
+def train_rule(text, rule, kind, **options):
+    Path("train.csv").write_text(text)
+    save(judge(read("train.csv", hypotheses=kind, **options), Claim(rule), "test", Run()), "r.json")
 
 
 def train(text, weights, bias, **options):
@@ -76,6 +92,118 @@ def test_predict_scores_one_against_the_rest(capsys):
 def test_predict_with_a_result_from_arrays(capsys):
     keep(Problem([[1, 2], [2, 1]], [0, 1]), (1, -1), 0)
     assert predict("p,q,truth\n1,5,0\n5,1,0\n", capsys)[0]["wrong_lines"] == [3]
+
+
+def test_predict_asks_only_for_the_columns_in_use(capsys):
+    train(TRAIN, (0, 0, 1), -5, ignore="id", one_hot=True)
+    assert predict("size\n1,5\n7,5\n", capsys)[0]["predictions"] == ["no", "yes"]
+    data, _ = predict("colour,size\n?,1\nred,?\n,7\n", capsys, "--drop-missing")
+    assert data["lines"] == [2, 4]
+    assert "'big' is text" in predict("size\nbig\n", capsys)[1]
+    train(TRAIN, (0, 1, 0), -0.5, ignore="id", one_hot=True)
+    data, _ = predict("colour\nred\ndark blue\n", capsys)
+    assert data["predictions"] == ["yes", "no"]
+    train(TRAIN, (0, 0, 0), 1, ignore="id", one_hot=True)
+    assert predict("other,class\n1,no\n", capsys)[0]["mistakes"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind"),
+    [
+        (Stump(1, 0), ermsolve.Stumps()),
+        (Conjunction((1,)), ermsolve.Conjunctions()),
+        (Polynomial((0, 0, 0, 0, 2), -1), ermsolve.Polynomials()),
+        (Card((Item("b", ">", 0),)), Cards()),
+    ],
+)
+def test_every_class_knows_its_columns(rule, kind, capsys):
+    train_rule("a,b,y\n0,0,n\n1,1,p\n1,0,n\n", rule, kind)
+    assert predict("b,z\n1,5\n0,5\n", capsys)[0]["predictions"] == ["p", "n"]
+
+
+def test_a_card_predicts_from_text_and_gaps(capsys):
+    card = Card((Item("site", "=", "NA", 2), Item("age", "missing", points=1)), 0.5)
+    text = "site,age,z,y\nNA,1,1,p\nEU,-9,2,p\nEU,3,3,n\n"
+    train_rule(text, card, Cards(), not_missing="NA", missing=-9)
+    data, err = predict("age,site\n5,NA\n5,\n-9,EU\n,AS\n5,AS\n", capsys)
+    assert data["predictions"] == ["p", "n", "p", "p", "n"]
+    assert "not in training" in err
+    frame = pd.DataFrame({"site": ["NA", "na", "EU"], "age": [1, None, 3]})
+    save(
+        judge(Problem(frame, ["p", "p", "n"], hypotheses=Cards()), Claim(card), "test", Run()),
+        "r.json",
+    )
+    assert predict("age,site\n5,NA\n5,na\n,EU\n", capsys)[0]["predictions"] == ["p", "n", "p"]
+
+
+def test_cells_mean_what_they_did_in_training(capsys):
+    text = "g,y\nAA,p\nAa,q\n,r\naa,s\n"
+    train(text, (1, 1, 0, 0), -0.5, one_hot=True, keep_case=True, keep_missing=True, positive="p,r")
+    data, _ = predict("g,y\nAa,q\n?,r\nAA,p\naA,p.\n", capsys)
+    assert [label == "p or r" for label in data["predictions"]] == [False, True, True, False]
+    assert (data["scored"], data["mistakes"]) == (3, 0)
+
+
+def test_a_result_of_the_first_release_gains_this_and_still_verifies(capsys):
+    result = str(SAVED / "wards_format_1.json")
+    Path("r.json").write_text(Path(result).read_text())
+    assert predict("dose\n1\n9\n", capsys)[0]["predictions"] == ["no", "yes"]
+    assert main(["verify", str(SAVED / "wards.csv"), result]) == 0
+
+
+def test_predict_takes_libsvm_without_labels(capsys):
+    keep(read(SAVED / "train.svm"), (1, 0), -3)
+    data, _ = predict((SAVED / "test_nolabel.svm").read_text(), capsys)
+    assert (data["predictions"], data["scored"]) == (["-1", "+1"], 0)
+    assert predict("2:7\n1:4\n", capsys)[0]["predictions"] == ["-1", "+1"]
+
+
+def test_predict_matches_labels_but_for_a_full_stop(capsys):
+    keep(read(SAVED / "census.csv"), (-1,), 40)
+    data, err = predict((SAVED / "census_test.csv").read_text(), capsys)
+    assert (data["scored"], data["wrong_lines"]) == (3, [4])
+    assert "'high.' as 'high'" in err
+
+
+def test_repeated_lists_add_up():
+    Path("t.csv").write_text('"a, b",c,d,e,y\n1,p,1,7,A\n2,q,2,8,B\n3,p,3,9,C\n')
+    words = ["solve", "t.csv", "--one-hot", "d", "--one-hot", "--positive", "A", "--positive", "B"]
+    words += ["--features", "a, b,c", "--features", "d", "--nonnegative", "a, b,c=p"]
+    args = build_parser(["solve"]).parse_args(words)
+    problem = read_problem(args.file, args, hypothesis_class(args))
+    assert problem.features == ("a, b", "c=p", "c=q", "d=1", "d=2", "d=3")
+    assert (problem.y.tolist(), problem.hypotheses.nonnegative) == ([1, 1, -1], ("a, b", "c=p"))
+    words = ["compare", "xor", "--solvers", "lp", "--solvers", "milp,hinge"]
+    assert build_parser(["compare"]).parse_args(words).solvers == ["lp", "milp", "hinge"]
+
+
+def test_no_flag_of_any_command_keeps_only_its_last_value():
+    parsers = [build_parser()]
+    for parser in parsers:
+        for action in parser._actions:
+            if isinstance(action, argparse._SubParsersAction):
+                parsers += action.choices.values()
+            assert not isinstance(action, argparse._StoreAction | argparse.BooleanOptionalAction)
+
+
+@pytest.mark.parametrize("flags", ["--label x1 --label x2", "--header --no-header"])
+def test_a_flag_with_one_value_refuses_a_second(flags, capsys):
+    with pytest.raises(SystemExit):
+        main(["solve", "xor", *flags.split()])
+    assert "contradicts an earlier flag" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--class-weight 1=2 --class-weight 1=3",
+        "--class-weight 1=2 --class-weight 1.0=3",
+        "--solver perceptron --option a=1 --option a=2",
+    ],
+)
+def test_a_key_is_given_once(flags, capsys):
+    assert main(["solve", "xor", *flags.split()]) == 2
+    assert "twice" in capsys.readouterr().err
 
 
 def test_predictions_are_no_formulas():

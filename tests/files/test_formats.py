@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ermsolve import InputError, Problem, read
-from ermsolve.files import cells, formats, table, textual
+from ermsolve.files import cells, table, textual
 
 X = [[1.5, 20], [-2.25, 3], [0.1, 0], [4, 7.5]]
 Y = [1, -1, 1, -1]
@@ -200,7 +200,7 @@ def test_a_missing_file_is_refused():
 
 @pytest.mark.parametrize(
     ("limit", "modules"),
-    [("MAX_BYTES", [table, formats]), ("MAX_CELLS", [table]), ("MAX_LINE", [textual])],
+    [("MAX_BYTES", [table]), ("MAX_CELLS", [table]), ("MAX_LINE", [textual])],
 )
 def test_limits_hold_after_unpacking(limit, modules, monkeypatch, write):
     for module in modules:

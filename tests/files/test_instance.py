@@ -98,7 +98,7 @@ def test_spellings_of_numbers(cells, options, values, write):
         ("x;y\n1,234;a\n2;b\n", {}, "--decimal"),
         ("x,y\n1,a\n1_2,b\n3,a\n", {}, "line 3.*not a finite number"),
         ("x,y\n1,a\n1e999,b\n3,a\n", {"drop_missing": True}, "line 3.*not a finite number"),
-        ("x,y\n1,a\n#DIV/0!,b\n3,a\n4,b\n", {"one_hot": True}, "line 3.*mend that cell"),
+        ("x,y\n1,a\noops,b\n3,a\n4,b\n", {"one_hot": True}, "line 3.*mend that cell"),
         ("y,x,z\na,1,2\nb,3,4\n", {}, "--label y"),
         ("x,y\ncm,\n1,a\n2,b\n3,a\n", {}, "line 2"),
         ("one,2,a\n3,4,b\n5,6,a\n7,8,b\n", {}, "line 1, column 'x1'"),
