@@ -13,8 +13,8 @@ from ermsolve.problem import Problem
 from ermsolve.solvers import SOLVERS, solve, solver
 from ermsolve.solvers.base import Solver
 
-# The flags that only `cones` has, and its option for each.
-_CONES_OPTIONS = {"proof": "proof", "checkpoint": "checkpoint", "scheduler": "client"}
+# The flags that only some solvers take, and the option that each sets.
+_SOLVER_FLAGS = {"proof": "proof", "checkpoint": "checkpoint", "scheduler": "client"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,33 +74,20 @@ def run(args: argparse.Namespace) -> int:
     return 130 if result.stop == "interrupted" else 0
 
 
-def _cones_flags(args: argparse.Namespace) -> dict[str, str]:
-    return {flag: value for flag in _CONES_OPTIONS if (value := getattr(args, flag)) is not None}
-
-
 def _method(args: argparse.Namespace) -> Solver:
-    given, keywords = _cones_flags(args), options.keywords(args.option)
-    if not given:
-        return solver(args.solver, **keywords)
-    if args.solver not in ("auto", "cones"):
-        flag = next(iter(given))
-        raise InputError(f"solver {args.solver} has no {flag}; use cones, or drop --{flag}")
-    return solver("cones", **keywords | {_CONES_OPTIONS[flag]: given[flag] for flag in given})
+    keywords = options.keywords(args.option)
+    for flag, option in _SOLVER_FLAGS.items():
+        if (value := getattr(args, flag)) is None:
+            continue
+        if not hasattr(solver(args.solver), option):
+            raise InputError(f"solver {args.solver} has no {flag}; use auto, or drop --{flag}")
+        keywords[option] = value
+    return solver(args.solver, **keywords)
 
 
 def _check_supported(args: argparse.Namespace, method: Solver, problem: Problem) -> None:
-    if not (flag := next(iter(_cones_flags(args)), None)):
-        return
-    if reason := method.unsupported(problem):
-        raise InputError(
-            f"--{flag} needs the solver cones, which cannot take this problem: {reason}; "
-            f"drop --{flag}"
-        )
-    from ermsolve.solvers.auto import too_wide_for_cones
-
-    if args.solver == "auto" and too_wide_for_cones(problem):
-        warnings.warn(
-            f"--{flag} needs cones, which is slow on so many features unless the rows are "
-            f"separable; without it auto uses cover, which has no {flag}",
-            stacklevel=1,
-        )
+    """Name the flag, if that is all that keeps the solver from the problem."""
+    flags = [f"--{flag}" for flag in _SOLVER_FLAGS if getattr(args, flag) is not None]
+    reason = flags and method.unsupported(problem)
+    if reason and not solver(args.solver).unsupported(problem):
+        raise InputError(f"{reason}; drop {' and '.join(flags)}")

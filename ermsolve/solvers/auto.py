@@ -8,14 +8,12 @@ from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search import points
 from ermsolve.search.cards.task import is_card
-from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.branching import Branching, OptionalPath
+from ermsolve.solvers.integers import Integers
 from ermsolve.solvers.steps import Scheduled, Shape, Step
-from ermsolve.solvers.tidy import tidy_claim
 
 # Measured limits. Columns are the features and the bias.
 _CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
@@ -33,7 +31,7 @@ def specialist(problem: Problem) -> Solver | None:
     if not isinstance(kind, LinearClass):
         return solver("direct")
     if kind.integer_weights is not None:
-        return _IntegerWeights()
+        return Integers(real=Auto())
     return None
 
 
@@ -133,12 +131,6 @@ class Auto(Scheduled):
 
     def _specialist(self, problem: Problem) -> Solver | None:
         if isinstance(other := specialist(problem), Branching):
-            return replace(other, checkpoint=self.checkpoint, client=self.client)
+            shared = {name: value for name, value in vars(self).items() if hasattr(other, name)}
+            return replace(other, **shared)
         return other
-
-
-class _IntegerWeights(Solver):
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent = Incumbent(problem, run)
-        points.search(incumbent, run)
-        return tidy_claim(incumbent, method="enumeration")

@@ -65,4 +65,4 @@ def test_version(capsys):
 )
 def test_a_proof_that_rules_out_cover_draws_a_warning(words, warned, tmp_path, capsys):
     assert main(["solve", *words.split(), "--proof", str(tmp_path / "proof")]) == 0
-    assert ("cover, which has no proof" in capsys.readouterr().err) == warned
+    assert ("without one, auto uses cover" in capsys.readouterr().err) == warned

@@ -132,8 +132,9 @@ def test_changed_data_is_refuted():
     [
         ("--solver cover --proof p", "cover has no proof"),
         ("--solver milp --checkpoint c", "milp has no checkpoint"),
-        ("--class box --proof p", "--proof needs the solver cones"),
-        ("--integer-weights 2 --proof p", "--proof needs the solver cones"),
+        ("--class box --proof p", "with real weights; drop --proof"),
+        ("--class box --checkpoint c", "drop --checkpoint"),
+        ("--integer-weights 2 --proof p", "with real weights; drop --proof"),
         ("--proof p --output p", "same name"),
         ("--proof nowhere/p", "cannot write"),
         ("--solver cones --option proof=1", "must be a path"),

@@ -1,0 +1,1 @@
+"""Halfspaces with integer weights: branch and bound over boxes of weight vectors."""

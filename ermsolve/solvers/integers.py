@@ -1,0 +1,136 @@
+"""What `auto` does for halfspaces with integer weights."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ermsolve.basics import exact
+from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.linear.limits import in_time, too_large
+from ermsolve.linear.presolve import merged
+from ermsolve.problem import Problem
+from ermsolve.result import Claim
+from ermsolve.runtime.run import Progress, Run
+from ermsolve.search.descent import descend, set_up
+from ermsolve.search.driver import Driver
+from ermsolve.search.driver.tree import WORK_PER_SECOND
+from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.integers import tree
+from ermsolve.search.integers.neighbours import Neighbours
+from ermsolve.search.integers.simplest import shorten
+from ermsolve.solvers.base import Solver
+from ermsolve.solvers.branching import Branching
+from ermsolve.solvers.tidy import tidy_claim
+
+_FINE = 50  # weights this large can often match the best real ones
+_SAMPLE = 5000  # rows for the first rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Integers(Branching):
+    """Branch and bound over boxes of weights. Its bound is exact.
+
+    `real` solves the same problem with real weights, for a bound and for weights to round.
+    `heuristic=False` leaves out that and the local search.
+    """
+
+    real: Solver
+    heuristic: bool = True
+
+    def load(self, problem: Problem) -> None:
+        self.load_ahead(problem)
+        self.real.load(_relaxed(problem))
+
+    def load_ahead(self, problem: Problem) -> None:
+        super().load(problem)
+        tree.load()
+
+    def claim(self, problem: Problem, run: Run) -> Claim:
+        incumbent = Incumbent(problem, run)
+        with self.driver(incumbent) as driver:
+            if too_large(problem, run):
+                set_up(incumbent, run)
+                return tidy_claim(incumbent, method="descent", methods=["descent"])
+            if self.heuristic:
+                descend(incumbent, run, 0, _SAMPLE)
+            if not (steps := in_time(run, lambda: _Steps(self, driver, run))):
+                return tidy_claim(incumbent)
+            steps.take()
+        simplest = shorten(steps.tree.table, incumbent, run, max(1, 3 * steps.work))
+        return tidy_claim(incumbent, simplest=simplest, **driver.details)
+
+
+def _relaxed(problem: Problem) -> Problem:
+    kind: Any = problem.hypotheses
+    return problem.over(replace(kind, integer_weights=None))
+
+
+class _Steps:
+    """Short turns for each method, and then long ones. Work is in seconds on one core."""
+
+    def __init__(self, solver: Integers, driver: Driver, run: Run) -> None:
+        self.solver, self.driver, self.incumbent = solver, driver, driver.incumbent
+        self.run = run.part(until=lambda: driver.incumbent.closed)
+        self.tree = tree.IntegerTree(driver.incumbent.problem)
+        self.search = driver.search(self.tree) if self.tree.searchable else None
+        self._neighbours: Neighbours | None = None
+        self._certain = merged(self.tree.problem, self.tree.problem.X)[-1]
+
+    @property
+    def work(self) -> float:
+        return self.search.counts["work"] / WORK_PER_SECOND if self.search else 0
+
+    def take(self) -> None:
+        run, search, limit = self.run, self.search, min(self.run.time_limit, 1200)
+        fine = self.tree.table.size >= _FINE
+        self.incumbent.prove(self._certain)
+        if not search:
+            self._relax(limit / 2)
+            self._improve(limit)
+            return
+        self._improve(0.005)
+        search.attempt(run, 0.05)
+        self._improve(0.1)
+        search.attempt(run, 0.2)
+        self._relax(min(limit / 10, 1) * fine)
+        search.attempt(run, min(limit / 10, 1))
+        self._relax(min(limit / 10, 1))
+        self._improve(min(limit / 10, 1))
+        search.prove(run, min(limit / 20, 3))
+        self._relax(limit / (2 if fine else 8))
+        self._improve(min(limit / 4, 120))
+        search.prove(run)
+
+    def _due(self, name: str, seconds: float) -> bool:
+        """A resumed run repeats no step, unless it has much more time for it."""
+        notes = self.driver.notes
+        if self.run.over or seconds <= 2 * notes.get(name, 0):
+            return False
+        if seconds > 1:
+            self.driver.save()  # no checkpoint is written during the step
+        notes[name] = seconds
+        return True
+
+    def _improve(self, seconds: float, real: Halfspace | None = None) -> None:
+        table = self.tree.table
+        if self.solver.heuristic and table.most and (real or self._due("neighbours", seconds)):
+            self._neighbours = self._neighbours or Neighbours(table, self.incumbent, self.run.seed)
+            run = self.run.part(max(1.5 * seconds, 1))
+            self._neighbours.search(run, seconds, table.vector(real) if real else ())
+
+    def _relax(self, seconds: float) -> None:
+        if not (self.solver.heuristic and self._due("real", seconds)):
+            return
+        incumbent = self.incumbent
+        # Its losses are not attained in the class, so they stay out of the run's history.
+        run = replace(self.run.part(seconds), history=[Progress(0, None, 0)])
+        claim = self.solver.real.claim(_relaxed(incumbent.problem), run)
+        empty = claim.stop == "infeasible"
+        incumbent.prove(
+            incumbent.cost if empty else int(claim.lower_bound / incumbent.problem.unit)
+        )
+        if claim.stop in ("finished", "infeasible"):
+            self.driver.notes["real"] = 1e9
+        if isinstance(rule := claim.hypothesis, Halfspace):
+            weights, scale = exact.whole(rule.weights)
+            incumbent.offer(Halfspace(tuple(map(exact.rational, weights)), rule.bias * scale))
+            self._improve(0.05, rule)
