@@ -77,8 +77,8 @@ def test_weightless_first_copies_of_the_rows_change_nothing(seed):
 def test_false_conflicts_from_the_walk_do_no_harm(monkeypatch):
     rng = np.random.default_rng(0)
 
-    def invent(table, basis, rows, z, *rest):
-        found = next(array for array in rest if np.ndim(array) == 2)
+    def invent(vertex, z, *rest):
+        rows, found = vertex.rows, rest[-1]
         found[0] = len(z) - 1
         size = min(len(rows), found.shape[1])
         found[0, :size] = rng.choice(rows, size, replace=False)

@@ -49,7 +49,7 @@ class Relaxation:
             self.k = 0
         self.z, self.total = np.zeros(len(self.state)), 0.0
         self.rows = np.flatnonzero(~dropped[:-1])
-        self._vertex: tuple[Floats, Integers] | None = None
+        self._vertex: separation.Vertex | None = None
 
     def room(self, cost: int) -> float:
         """A packing larger than this shows that nothing here is cheaper than `cost`."""
@@ -59,13 +59,12 @@ class Relaxation:
         if self.empty:
             return
         pivots = min(_PIVOTS, 1 + _SLICE // (5 * len(self.z) + self.cuts.size))
-        self.k, self.total = simplex.optimise(
-            self.cuts, self.value, self.model.capacity, self.free, self.basic, self.tight, self.k,
-            self.inverse, pivots, enough * (1 + _MARGIN), self.y, self.z,
-        )  # fmt: skip
+        lp = simplex.Packing(self.cuts, self.value, self.model.capacity, self.free)
+        basis = simplex.Basis(self.basic, self.tight, self.inverse, self.y, self.z)
+        self.k, self.total = simplex.optimise(lp, basis, self.k, pivots, enough * (1 + _MARGIN))
 
-    def vertex(self, rows: Integers) -> tuple[Floats, Integers] | None:
-        """A table and a basis for `separation`, unless these rows look separable."""
+    def vertex(self, rows: Integers) -> separation.Vertex | None:
+        """A start for `separation`, unless these rows look separable."""
         table = np.zeros((self.model.width, len(rows) + 2))
         table[:, :-2], table[-1, -2:] = self.model.equations[:, rows], 1
         basis, steps = np.zeros(len(table), np.int64), 1 + _SLICE // table.size
@@ -74,7 +73,7 @@ class Relaxation:
             if (
                 outcome := separation.find_vertex(table, basis, self.random, first, last)
             ) or self.run.over:
-                return (table, basis) if outcome > 0 else None
+                return separation.Vertex(table, basis, rows) if outcome > 0 else None
         return None
 
     def cut(self) -> int:
@@ -82,7 +81,7 @@ class Relaxation:
         self._vertex = self._vertex or self.vertex(self.rows)
         if not self._vertex:
             return 0
-        table, basis = self._vertex
+        table = self._vertex.table
         found = np.empty((_CUTS, self.model.width), np.uint32)
         steps = min(max(_STEPS, 5 * len(table)), 1 + _SLICE // table.size)
         z, weights = np.maximum(self.z, 0) * self.free, self.model.weights
@@ -90,9 +89,7 @@ class Relaxation:
         crowding = _ROOT_CROWDING if self.root else _CROWDING
         # The power favours a few rows with much z over many with little.
         cost = z**0.7 + self.free * (_BREADTH + crowding * full**2)
-        count = separation.find_conflicts(
-            table, basis, self.rows, z, cost, steps, self.random, found
-        )
+        count = separation.find_conflicts(self._vertex, z, cost, steps, self.random, found)
         self.add(found[:count], UNCHECKED)
         return count
 

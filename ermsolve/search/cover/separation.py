@@ -5,6 +5,8 @@ A table has one line for each equation, and its last two columns are λ and a pe
 keeps the simplex method from cycling on tied data.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Integers
@@ -18,6 +20,18 @@ _VIOLATED = 0.98  # a conflict with more z than this hardly moves the bound
 _SMOOTH = 0.15  # a λ below this share of the mean is priced as if it were about to leave
 _TOLL = 1.3  # on the price of a row that leaves the basis
 _KICK, _KICKED = 3.0, 0.2  # on the prices of this share of the rows at a local minimum
+
+
+class Vertex(NamedTuple):
+    table: Floats
+    basis: Integers  # the column that is basic in each line
+    rows: Integers  # the row of the system that each column stands for
+
+
+class _Found(NamedTuple):
+    cuts: Integers
+    keys: Integers
+    scores: Floats
 
 
 @inlined
@@ -67,29 +81,22 @@ def find_vertex(table: Floats, basis: Integers, state: Integers, first: int, las
 
 @kernel
 def find_conflicts(
-    table: Floats,
-    basis: Integers,
-    rows: Integers,
-    z: Floats,
-    cost: Floats,
-    steps: int,
-    state: Integers,
-    found: Integers,
+    vertex: Vertex, z: Floats, cost: Floats, steps: int, state: Integers, cuts: Integers
 ) -> int:
-    """Write the cheapest conflicts met with Σ z < 1 into `found`, and count them.
+    """Write the cheapest conflicts met with Σ z < 1 into `cuts`, and count them.
 
-    Column j is row `rows[j]`. A conflict pays for a row in full however small its λ, so the walk
-    descends a concave price of λ. Rows get dearer as they leave the basis or sit in a local
-    minimum, which drives it on to other conflicts.
+    A conflict pays for a row in full however small its λ, so the walk descends a concave price of
+    λ. Rows get dearer as they leave the basis or sit in a local minimum, which drives it on.
     """
+    table, basis, rows = vertex
     n, m = len(table), len(rows)
     price, reduced, length = np.empty(m), np.empty(m), np.empty(m)
     for j in range(m):
         price[j] = cost[rows[j]]
-    keys, scores = np.zeros(len(found), np.int64), np.zeros(len(found))
+    found = _Found(cuts, np.zeros(len(cuts), np.int64), np.zeros(len(cuts)))
     count = 0
     for _ in range(steps):
-        count = _record(table, basis, rows, z, cost, found, keys, scores, count)
+        count = _keep(vertex, z, cost, found, count)
         j = _entering(table, basis, price, reduced, length)
         if j < 0:
             for r in range(n):
@@ -106,18 +113,9 @@ def find_conflicts(
 
 
 @kernel
-def _record(
-    table: Floats,
-    basis: Integers,
-    rows: Integers,
-    z: Floats,
-    cost: Floats,
-    found: Integers,
-    keys: Integers,
-    scores: Floats,
-    count: int,
-) -> int:
+def _keep(vertex: Vertex, z: Floats, cost: Floats, found: _Found, count: int) -> int:
     """Keep this vertex if it is violated and new, in place of the dearest if need be."""
+    (table, basis, rows), (cuts, keys, scores) = vertex, found
     total, score, key = 0.0, 0.0, 0
     for r in range(len(table)):
         if table[r, -2] > _ZERO:
@@ -132,13 +130,13 @@ def _record(
             return count
         if scores[c] > scores[place]:
             place = c
-    if count < len(found):
+    if count < len(cuts):
         place, count = count, count + 1
     elif score >= scores[place]:
         return count
     keys[place], scores[place] = key, score
     for r in range(len(table)):
-        found[place, r] = rows[basis[r]] if table[r, -2] > _ZERO else len(z) - 1
+        cuts[place, r] = rows[basis[r]] if table[r, -2] > _ZERO else len(z) - 1
     return count
 
 

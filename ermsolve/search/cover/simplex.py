@@ -6,6 +6,8 @@ Dropping a row zeroes values and forcing one lifts a limit, so a parent's basis 
 the primal simplex method serves throughout. No bound relies on the accuracy of anything here.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,21 @@ _PIVOT = 1e-7  # a smaller pivot would spoil the inverse
 _GAIN = 1e-6  # a smaller reduced cost is not worth a pivot
 _VIOLATED = 0.01  # nor is a conflict violated by less; it costs at most this share of the packing
 _NOISE = 1e-14  # a smaller entry of the inverse is zero, and skipping it keeps updates sparse
+
+
+class Packing(NamedTuple):
+    cuts: Integers  # conflicts, as padded lists of rows
+    value: Floats  # of each conflict
+    capacity: Floats  # of each row
+    free: NDArray[np.bool_]  # the rows whose capacity counts
+
+
+class Basis(NamedTuple):
+    basic: Integers
+    tight: Integers
+    inverse: Floats
+    y: Floats  # for each basic conflict
+    z: Floats  # for each row
 
 
 @kernel
@@ -61,21 +78,10 @@ def _by_row(cuts: Integers, m: int) -> tuple[Integers, Integers]:
 
 
 @kernel
-def optimise(
-    cuts: Integers,
-    value: Floats,
-    capacity: Floats,
-    free: NDArray[np.bool_],
-    basic: Integers,
-    tight: Integers,
-    k: int,
-    inverse: Floats,
-    pivots: int,
-    enough: float,
-    y: Floats,
-    z: Floats,
-) -> tuple[int, float]:
+def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> tuple[int, float]:
     """Pivot until optimal or above `enough`. Fills y and z; returns k and Σ value·y."""
+    cuts, value, capacity, free = lp
+    basic, tight, inverse, y, z = basis
     m, count = len(z), len(cuts)
     slot, slack = np.full(m, -1), capacity.copy()
     column, change, line = np.zeros(len(y)), np.zeros(m), np.zeros(count)

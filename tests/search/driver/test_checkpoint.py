@@ -170,20 +170,29 @@ def test_a_full_disk_costs_neither_the_result_nor_the_checkpoint(monkeypatch, ro
     verify(problem, solve(problem, method), "proof")
 
 
-def test_a_stored_checkpoint():
-    shutil.copy(Path(__file__).parent / "parity_format_1.checkpoint", "state")
-    assert cut_short(read("parity"), solver("cones", checkpoint="state"), 0).lower_bound < 5
-    assert solve(read("parity"), solver("cones", checkpoint="state")).lower_bound == 5
-
-
-def test_a_stored_checkpoint_in_other_axes_with_its_pieces():
-    """Cones mean nothing in another basis, so format 1 also fixes how the basis is chosen."""
-    for ending in ("", ".pieces"):
-        shutil.copy(Path(__file__).parent / f"wdbc_format_1.checkpoint{ending}", f"state{ending}")
-    problem = read("wdbc", features=[1, 3, 4])
-    result = solve(problem, solver("cones", checkpoint="state", proof="proof"))
-    assert result.lower_bound == result.loss == 45
-    verify(problem, result, "proof")
+@pytest.mark.parametrize(
+    ("name", "instance", "options", "optimum"),
+    [
+        ("parity_format_1", "parity", {}, 5),
+        # Cones mean nothing in another basis, so a format also fixes how the basis is chosen,
+        ("wdbc_format_1", "wdbc", {"features": [1, 3, 4]}, 45),
+        # and a proof must go on with the rows that it began with.
+        ("capped_format_1", "haberman", {"hypotheses": Halfspaces(max_false_positives=3)}, 72),
+        ("cones_format_2", "parity", {}, 5),
+        ("cover_format_2", "parity", {}, 5),
+    ],
+)
+def test_a_stored_checkpoint(name, instance, options, optimum):
+    for stored in Path(__file__).parent.glob(f"{name}.checkpoint*"):
+        shutil.copy(stored, stored.name.replace(f"{name}.checkpoint", "state"))
+    problem, proof = read(instance, **options), Path("state.pieces").exists() and "proof"
+    method = "cover" if "cover" in name else "cones"
+    method = solver(method, checkpoint="state", **{"proof": proof} if proof else {})
+    assert cut_short(problem, method, 0).lower_bound < optimum
+    result = solve(problem, method)
+    assert result.lower_bound == result.loss == optimum
+    if proof:
+        verify(problem, result, proof)
 
 
 def test_refusals():
