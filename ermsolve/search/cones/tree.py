@@ -130,7 +130,10 @@ class ConeTree(Tree[Piece]):
             ),
         ]
 
-    def _coordinates(self, columns: Columns) -> Coordinates:
+    def system(self, columns: Columns) -> System:
+        """The rows as the search sees them, for one choice of features."""
         chosen = columns if self._size < self._d else None
-        system = self._whole or independent(presolve(self.problem, chosen, self._cancel))
-        return Coordinates(system, self._seed, columns)
+        return self._whole or independent(presolve(self.problem, chosen, self._cancel))
+
+    def _coordinates(self, columns: Columns) -> Coordinates:
+        return Coordinates(self.system(columns), self._seed, columns)
