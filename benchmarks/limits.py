@@ -59,7 +59,6 @@ SHAPES = {
     "sparse": (10_000, 9000),  # 20 values a row
     "one-hot": (20_000, 1800),  # two columns of 900 values
     "square": (3000, 1000),
-    "tall": (1_000_000, 10),
 }
 
 

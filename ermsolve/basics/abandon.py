@@ -1,6 +1,6 @@
 """Long exact work that gives way to the clock, however deep in the calls it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -28,3 +28,10 @@ def pause() -> None:
     """A place at which work under `unless` may be abandoned. Other work goes on."""
     if _over.get()():
         raise _AbandonedError
+
+
+def pausing(items: Iterable[T]) -> Iterator[T]:
+    """The items, with a `pause` before each."""
+    for item in items:
+        pause()
+        yield item

@@ -14,7 +14,7 @@ MAX_CELLS = 200_000_000  # 1.6 GB as float64
 
 def feature_matrix(X: Any, gaps: bool = False, names: Sequence[str | int] = ()) -> Floats:
     """Copy X to a matrix of finite numbers and, with `gaps`, of NaN."""
-    if hasattr(X, "toarray"):
+    if sparse := hasattr(X, "toarray"):
         if X.shape[0] * X.shape[-1] > MAX_CELLS:
             raise InputError(f"X has shape {X.shape}; the limit is {MAX_CELLS:,} cells")
         X = X.toarray()
@@ -22,7 +22,8 @@ def feature_matrix(X: Any, gaps: bool = False, names: Sequence[str | int] = ()) 
         given = np.asarray(X)
         if given.dtype.kind in "cmM":
             raise TypeError(f"it holds {given.dtype}")
-        matrix = given.astype(np.float64, order="C") + 0.0  # the sum turns -0.0 into 0.0
+        matrix = given.astype(np.float64, order="C", copy=not sparse)
+        matrix += 0.0  # turns -0.0 into 0.0
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"X must be a table of real numbers, with equal rows: {error}") from None
     if matrix.ndim != 2:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics.abandon import pause
+from ermsolve.basics.abandon import pause, pausing
 
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]
@@ -74,9 +74,7 @@ def whole(values: Iterable[Fraction | int]) -> tuple[list[int], int]:
 def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of the rows, one at least, for a pass that must not copy a whole matrix."""
     step = 1 + _BLOCK // max(width, 1)
-    for start in range(0, max(rows, 1), step):
-        pause()
-        yield slice(start, start + step)
+    return (slice(start, start + step) for start in pausing(range(0, max(rows, 1), step)))
 
 
 def short_decimals(column: Numbers) -> tuple[NDArray[np.int64], int] | None:
@@ -122,8 +120,7 @@ def many_scores(X: Numbers, rules: Iterable[Sequence[Fraction]]) -> Iterator[tup
         columns = [(*read(j), weight) for j, weight in enumerate(w) if weight]
         (*factors, constant), scale = whole([*(Fraction(w) / s for _, s, w in columns), b])
         total = np.full(len(X), constant, dtype=object)
-        for (column, _, _), factor in zip(columns, factors, strict=True):
-            pause()
+        for (column, _, _), factor in pausing(zip(columns, factors, strict=True)):
             total += column * factor
         yield total, scale
 

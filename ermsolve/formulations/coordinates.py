@@ -13,7 +13,8 @@ from scipy import sparse
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.linear.presolve import scaled_column
+from ermsolve.linear.scaling import scaled_column
+from ermsolve.linear.system import linear_class
 from ermsolve.problem import Problem
 
 _NOISE = 1e-9  # a scaled weight this small is a solver's way to write zero
@@ -37,8 +38,7 @@ class Coordinates:
     @classmethod
     def of(cls, problem: Problem, rows: NDArray[np.intp]) -> Self:
         """Centre each column on its median if there is a bias, and scale it into (-1, 1)."""
-        kind = problem.hypotheses
-        assert isinstance(kind, LinearClass)
+        kind = linear_class(problem)
         X, y = kind.lift(problem.X[rows]), problem.y[rows].astype(np.float64)
         d = X.shape[1]
         up, down = kind.signed_columns(problem.features)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from ermsolve.backends.program import Builder
@@ -13,7 +12,6 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.formulations.base import Formulation, costs
 from ermsolve.formulations.coordinates import Coordinates
-from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.linear.presolve import distinct
 from ermsolve.problem import Problem
 
@@ -70,7 +68,10 @@ def formulate(
         _link_mistakes(builder, box, two_way)
     if kind.max_features is not None:
         _limit_features(builder, box, kind.max_features)
-    _cap_mistakes(builder, kind, box.space.y, np.bincount(groups))
+    for cap in problem.caps:
+        if cap.most < cap.rows.sum():
+            counts = np.bincount(groups[cap.rows], minlength=len(rows))
+            builder.constrain({"t": [counts]}, upper=cap.most)
 
     m = len(groups)
     z = {"t": sparse.csr_array((np.ones(m), (np.arange(m), groups)))}
@@ -173,9 +174,3 @@ def _limit_features(builder: Builder, box: _Box, most: int) -> None:
     else:
         builder.constrain({"v": v, "u": sparse.diags_array(-box.lower)}, lower=0)
         builder.constrain({"v": v, "u": sparse.diags_array(-box.upper)}, upper=0)
-
-
-def _cap_mistakes(builder: Builder, kind: LinearClass, y: Floats, counts: NDArray[Any]) -> None:
-    for side, cap in ((-1, kind.max_false_positives), (1, kind.max_false_negatives)):
-        if cap is not None and cap < counts[y == side].sum():
-            builder.constrain({"t": [counts * (y == side)]}, upper=cap)

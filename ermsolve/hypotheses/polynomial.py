@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.basics.abandon import pause
+from ermsolve.basics.abandon import pausing
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
@@ -144,8 +144,7 @@ def rounded_monomials(X: Floats, degree: int) -> Floats:
 def exact_monomials(X: Floats, degree: int) -> Iterator[tuple[Any, int]]:
     """Each monomial, as Python integers over one denominator."""
     columns = [exact.integer_column(column) for column in X.T]
-    for factors in _monomials(X.shape[1], degree):
-        pause()
+    for factors in pausing(_monomials(X.shape[1], degree)):
         yield math.prod(columns[j][0] for j in factors), math.prod(columns[j][1] for j in factors)
 
 

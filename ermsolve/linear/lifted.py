@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.basics.abandon import pause
+from ermsolve.basics.abandon import pausing
 from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.hypotheses.polynomial import Polynomials, exact_monomials, is_short, rounded_monomials
@@ -55,6 +55,5 @@ class Lifted:
             (self._points, self._rows) if self._all is None else (self._all, np.arange(len(self)))
         )
         for block in exact.blocks(len(columns), len(self) // 16):
-            for numbers in np.ascontiguousarray(X[rows[:, None], columns[block]].T):
-                pause()
+            for numbers in pausing(np.ascontiguousarray(X[rows[:, None], columns[block]].T)):
                 yield scaled_column(numbers, self._kind.bias)

@@ -1,4 +1,4 @@
-"""A column shifted and scaled exactly, so that its entries are floats of about 1."""
+"""An exact affine map of a column to floats of about 1."""
 
 import math
 from fractions import Fraction

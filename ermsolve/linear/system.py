@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
-from ermsolve.basics.abandon import pause
+from ermsolve.basics.abandon import pausing
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.hypotheses.polynomial import Polynomials
@@ -57,10 +57,6 @@ class System:
         *w, b = self.coefficients(v)
         return self.kind.build(w, b)
 
-    def sides(self, v: Iterable[Any]) -> Signs:
-        """The exact signs of A·v."""
-        return (self.hypothesis(v).sides(self.problem.X) * self.problem.y)[self.rows]
-
     def exact(self, rows: Sequence[int] | Rows) -> Integers:
         """These rows of A, exactly, as Python integers: all times one positive number."""
         X, d = self.X[rows], self.X.shape[1]
@@ -69,8 +65,7 @@ class System:
         entries = [(k, j, c) for k, vector in enumerate(self.basis) for j, c in vector.items()]
         factors, _ = exact.whole(c / columns[j][1] for _, j, c in entries)
         result = np.zeros((len(X), len(self.basis)), object)
-        for (k, j, _), factor in zip(entries, factors, strict=True):
-            pause()
+        for (k, j, _), factor in pausing(zip(entries, factors, strict=True)):
             result[:, k] += columns[j][0] * factor
         return result * self.problem.y[self.rows[rows], None].astype(object)
 

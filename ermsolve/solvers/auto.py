@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 
 from ermsolve.hypotheses.halfspace import LinearClass
+from ermsolve.linear.system import lifted_width, linear_class
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -77,9 +78,8 @@ def local_before_cover(shape: Shape) -> list[Step]:
 
 
 def too_wide_for_cones(problem: Problem) -> bool:
-    kind = problem.hypotheses
-    assert isinstance(kind, LinearClass)
-    columns = kind.lift(problem.X[:1]).shape[1] + kind.bias
+    kind = linear_class(problem)
+    columns = lifted_width(problem) + kind.bias
     return columns > _CONES_POSSIBLE and kind.max_features is None and not problem.caps
 
 

@@ -12,12 +12,10 @@ from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.limits import brief
 from ermsolve.linear.presolve import System
 from ermsolve.linear.standard import float_costs
-from ermsolve.linear.system import Rows
 from ermsolve.problem import Problem
-from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.search.convex.separate import contradiction, separate
+from ermsolve.search.convex.separate import contradiction, decide
 from ermsolve.search.convex.surrogates import least_hinge
 from ermsolve.search.descent import set_up
 from ermsolve.search.incumbent import Incumbent
@@ -67,7 +65,10 @@ class LP(Solver):
         details = {} if self.backend == "highs" else self._ask_backend(incumbent, run)
         conflict = contradiction(problem) if incumbent.bound else None
         if system and not incumbent.closed:
-            conflict = _decide(system, incumbent, run, conflict)
+            found = decide(system, incumbent, run)
+            for v in _fits(system, run) if found else ():
+                incumbent.offer(system.hypothesis(v))
+            conflict = conflict or found
         stop = run.stop(incumbent.closed or conflict is not None)
         return replace(tidy_claim(incumbent, system, **details), conflict=conflict, stop=stop)
 
@@ -95,24 +96,9 @@ class LP(Solver):
         }
 
 
-def _decide(
-    system: System, incumbent: Incumbent, run: Run, known: Conflict | None
-) -> Conflict | None:
-    """Offer a separator of the rows that presolve left, or else prove that they cost something."""
-    rows = np.flatnonzero(system.weights)
-    verdict = separate(system, run, None if len(rows) == len(system.A) else rows)
-    if isinstance(verdict, Conflict):
-        incumbent.prove(system.certain + int(system.weights[rows].min()))
-        for v in _fits(system, rows[:: 1 + len(rows) // _SAMPLE], run):
-            incumbent.offer(system.hypothesis(v))
-        return known or verdict
-    if verdict is not None:
-        incumbent.offer(system.hypothesis(verdict))
-    return known
-
-
-def _fits(system: System, rows: Rows, run: Run) -> Iterator[Floats]:
+def _fits(system: System, run: Run) -> Iterator[Floats]:
     """The least hinge loss, and least squares, as the first is often a constant on noisy rows."""
+    rows = np.flatnonzero(system.weights)[:: 1 + len(system.A) // _SAMPLE]
     A, costs = system.A[rows], float_costs(system.weights[rows])
     yield least_hinge(A, costs, system.signs, run)[0]
     if not run.over and brief(A.size * min(A.shape) * 1e-9, run):

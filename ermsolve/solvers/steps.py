@@ -6,18 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from ermsolve.basics.arguments import check_switch
 from ermsolve.linear.limits import fits_a_tree
 from ermsolve.linear.presolve import System, independent
 from ermsolve.problem import Problem
-from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.cones import tree as cones
-from ermsolve.search.convex.separate import separate
+from ermsolve.search.convex.separate import decide
 from ermsolve.search.cover import tree as cover
 from ermsolve.search.descent import set_up
 from ermsolve.search.driver import Driver
@@ -81,7 +78,9 @@ class Scheduled(Branching):
         incumbent = Incumbent(problem, run)
         with self.driver(incumbent) as driver:
             if not (system := set_up(incumbent, run)):
-                return tidy_claim(incumbent, method="descent", methods=["descent"])
+                ended = incumbent.closed or run.interrupt.is_set()
+                advice = {} if ended else {"advice": "more time, or fewer rows and features"}
+                return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
             steps = _Steps(driver, system, run)
             taken: list[Step] = []
             method = "presolve"
@@ -173,14 +172,8 @@ class _Steps:
             return
         if self.driver.resumed:  # an LP that the last run had no time for must not take all of this
             run = run.part(run.remaining / 2)
-        rows = np.flatnonzero(system.weights)
-        verdict = separate(system, run, None if len(rows) == len(system.A) else rows)
-        if isinstance(verdict, Conflict):
-            incumbent.prove(system.certain + int(system.weights[rows].min()))
-            if self.driver.proof:
-                self.driver.proof.note(verdict)
-        elif verdict is not None:
-            incumbent.offer(system.hypothesis(verdict))
+        if (conflict := decide(system, incumbent, run)) and self.driver.proof:
+            self.driver.proof.note(conflict)
 
     def _search_locally(self, run: Run, work: float, share: float = 0.5) -> None:
         self._searched += 1

@@ -44,7 +44,7 @@ def tidy(
     With the problem's presolved `system`, equal rows are looked at only once.
     """
     run, (m, d) = run.overtime(_SECONDS), (len(problem.y), len(hypothesis.weights))
-    if m * d > _LARGEST or d * _COLUMN > run.remaining:
+    if m * d > _LARGEST or d * _COLUMN > min(run.remaining, _SECONDS):
         return hypothesis
     return in_time(run, lambda: _tidied(problem, hypothesis, run, system)) or hypothesis
 

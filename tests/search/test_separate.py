@@ -24,7 +24,7 @@ def separable(system, verdict, rows=slice(None)):
         assert set(verdict.rows) <= set(system.rows[rows])
         assert len(verdict.rows) <= system.A.shape[1] + 1
         return False
-    assert (system.sides(verdict)[rows] > 0).all()
+    assert not system.problem.wrong(system.hypothesis(verdict))[system.rows[rows]].any()
     assert system.problem.violation(system.hypothesis(verdict)) is None
     return True
 

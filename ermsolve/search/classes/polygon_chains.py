@@ -7,15 +7,17 @@ gives the best chain between any two corners.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
+from ermsolve.basics.abandon import pausing
 from ermsolve.basics.exact import Floats, Integers
+from ermsolve.linear.limits import in_time
 from ermsolve.runtime.run import Run
 from ermsolve.search.classes.region import BestRegion
 
@@ -30,41 +32,33 @@ class _Edge(NamedTuple):
     gain: int
 
 
-class _Over(Exception):
-    pass
-
-
 def search(best: BestRegion, run: Run) -> None:
     """Solve ever larger samples of the points, so that a limit leaves a good polygon."""
     order = np.random.default_rng(run.seed).permutation(len(best.points))
     sizes = [int((best.positive[order].cumsum() <= MAX_CORNERS).sum())]
     while sizes[-1] > _FIRST_SAMPLE:
         sizes.append(sizes[-1] // 3)
-    with suppress(_Over):
-        for size in reversed(sizes):
-            sample = np.sort(order[:size])
-            if best.positive[sample].any():
-                points = best.points[sample]
-                best.offer(points[_best_corners(points, best.gains[sample], run)])
-        if sizes[0] == len(order):
-            best.prove(best.gain)
+    for size in reversed(sizes):
+        sample = np.sort(order[:size])
+        if best.positive[sample].any():
+            points = best.points[sample]
+            if (
+                corners := in_time(run, partial(_best_corners, points, best.gains[sample]))
+            ) is None:
+                return
+            best.offer(points[corners])
+    if sizes[0] == len(order):
+        best.prove(best.gain)
 
 
-def _timed(items: Iterable[Any], run: Run) -> Iterator[Any]:
-    for item in items:
-        if run.over:
-            raise _Over
-        yield item
-
-
-def _best_corners(points: Floats, gains: Integers, run: Run) -> NDArray[np.intp]:
-    x, y = (exact.integer_column(column)[0] for column in _timed(points.T, run))
+def _best_corners(points: Floats, gains: Integers) -> NDArray[np.intp]:
+    x, y = (exact.integer_column(column)[0] for column in points.T)
     corners = np.flatnonzero(gains > 0)
-    fans = [_fan(x, y, gains, corners, k) for k in _timed(range(len(corners)), run)]
-    chains = [list(_timed(heapq.merge(*side), run)) for side in zip(*fans, strict=True)]
-    table = gains[corners] + sum(_best_chains(edges, len(corners), gains, run) for edges in chains)
+    fans = [_fan(x, y, gains, corners, k) for k in pausing(range(len(corners)))]
+    chains = [list(pausing(heapq.merge(*side))) for side in zip(*fans, strict=True)]
+    table = gains[corners] + sum(_best_chains(edges, len(corners), gains) for edges in chains)
     last, first = divmod(int(table.argmax()), len(corners))
-    return corners[[k for edges in chains for k in _trace(_timed(edges, run), first, last)]]
+    return corners[[k for edges in chains for k in _trace(pausing(edges), first, last)]]
 
 
 def _fan(
@@ -87,11 +81,11 @@ def _fan(
     return sorted(lower), sorted(upper)
 
 
-def _best_chains(edges: list[_Edge], n: int, gains: Integers, run: Run) -> Integers:
+def _best_chains(edges: list[_Edge], n: int, gains: Integers) -> Integers:
     """[last, first]: the greatest gain of a chain, or far below any gain if there is none."""
     table = np.full((n, n), -3 * int(np.abs(gains).sum()) - 1, gains.dtype)
     np.fill_diagonal(table, 0)
-    for _, start, end, gain in _timed(edges, run):
+    for _, start, end, gain in pausing(edges):
         reached = table[end, : start + 1]
         np.maximum(reached, table[start, : start + 1] + gain, out=reached)
     return table

@@ -20,8 +20,21 @@ from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Run
 from ermsolve.search.convex.highs import ENTRY, DenseLP
+from ermsolve.search.incumbent import Incumbent
 
 _NOISE = 1e-11  # a margin or a multiplier below this is rounding; either way it is only a guess
+
+
+def decide(system: System, incumbent: Incumbent, run: Run) -> Conflict | None:
+    """Offer a separator of the rows that have a weight, or else prove that they cost something."""
+    rows = np.flatnonzero(system.weights)
+    verdict = separate(system, run, None if len(rows) == len(system.A) else rows)
+    if isinstance(verdict, Conflict):
+        incumbent.prove(system.certain + int(system.weights[rows].min()))
+        return verdict
+    if verdict is not None:
+        incumbent.offer(system.hypothesis(verdict))
+    return None
 
 
 def separate(

@@ -1,4 +1,4 @@
-"""Rules straight from the problem, for data so large that presolve and the walk take a while."""
+"""Rules straight from the problem, for data so large that presolve takes a while."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.descent.losses import Descent
 from ermsolve.search.incumbent import Incumbent
 
-_SMALL = 300_000  # entries that presolve and the walk's first start take in a moment,
+_SMALL = 300_000  # entries that presolve and the local search's first start take in a moment,
 _COLUMN, _MONOMIAL = 2000, 20  # where a column, and an exact monomial, count as so many
 _SAMPLE, _PER_COLUMN = 4000, 40  # rows enough for a first fit
 _DENSE = 30_000_000  # entries that can be standardised between two looks at the clock

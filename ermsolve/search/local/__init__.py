@@ -1,4 +1,4 @@
-"""Good halfspaces fast, with no bound: many starts, each smoothed and then walked from.
+"""Good halfspaces fast, with no bound: annealing from many smoothed starts.
 
 Work is counted in nominal microseconds, estimated from shapes alone, so that a run repeats.
 """
@@ -100,7 +100,7 @@ class _Searcher:
         rows, weights = self.planes.sample(SAMPLE, self.rng)
         v = self._smoothed(self._fitted(rows, weights), 0.2)
         self.work = 0.0  # so that even the least effort includes a walk
-        self._walk_from(
+        self._anneal_from(
             v, Moves(temperature=0.35, pull=0.5 * (self.m < _MANY * self.n), window=20), 1
         )
         count = length = 1
@@ -109,7 +109,7 @@ class _Searcher:
             count, length = (count + 1, 1) if count & -count == length else (count, 2 * length)
             pull = self._between(0.15, 1.5) if self.rng.random() < 0.6 else 0.0
             moves = Moves(self._between(0.12, 0.8), pull, int(self._between(8, 40)))
-            self._walk_from(self._start(), moves, 2 * length)
+            self._anneal_from(self._start(), moves, 2 * length)
         self._offer()
 
     def _start(self) -> Floats:
@@ -160,7 +160,7 @@ class _Searcher:
         widths = width * 0.7 ** np.arange(stages)
         return sharpen(self.planes.rows.take(rows, axis=0), weights, v, widths, self.run)
 
-    def _walk_from(self, v: Floats, moves: Moves, patience: int) -> None:
+    def _anneal_from(self, v: Floats, moves: Moves, patience: int) -> None:
         """Walk and cool, in slices, until `patience` of them in a row bring no gain."""
         v = self.planes.within_walls(v if v.any() else self._anywhere())
         typical = self.planes.weights[self.rng.integers(self.planes.walls, self.m)]

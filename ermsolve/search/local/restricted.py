@@ -1,4 +1,4 @@
-"""Local search under the restrictions that it does not know: few features, and caps."""
+"""Local search under the restrictions that it does not know, such as few features or caps."""
 
 from functools import partial
 
