@@ -152,7 +152,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         """
         hypothesis, X = self._hypothesis(), self._matrix(X)
         if isinstance(hypothesis, Card):
-            return hypothesis.totals(X) - float(hypothesis.threshold)
+            return hypothesis.totals(X).astype(np.float64) - float(hypothesis.threshold)
         sides, kind = hypothesis.sides(X), self.result_.hypotheses
         if not (isinstance(hypothesis, Halfspace) and isinstance(kind, LinearClass)):
             return sides.astype(np.float64)

@@ -33,6 +33,7 @@ COLOURS = {
     "perceptron": "#CC79A7",
     "logistic": "#E69F00",
     "hinge": "#117733",
+    "fasterrisk": "#AA4499",
     "milp:scipy": "#332288",
     "milp:cvxpy": "#44AA99",
     "milp:pulp": "#DDCC77",

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ermsolve import Boxes, ERMClassifier, Halfspaces, InputError, Polynomials
+from ermsolve import Boxes, Cards, ERMClassifier, Halfspaces, InputError, Polynomials
 from tests.brute_force import least_loss
 from tests.samples import awkward
 
@@ -53,7 +53,7 @@ def test_a_card_takes_text_and_gaps():
     rows = [[1.5, "a"], [None, "b"], [3.0, None], [4.0, "a"], [np.nan, "a"], [0.5, "b"]]
     y = ["no", "yes", "yes", "yes", "no", "yes"]
     for X in rows, pd.DataFrame(rows, columns=["dose", "ward"]):
-        model = ERMClassifier(ermsolve.Cards(items=2), class_weight="balanced").fit(X, y)
+        model = ERMClassifier(Cards(items=2), class_weight="balanced").fit(X, y)
         assert model.predict(X).tolist() == y
         assert ((model.decision_function(X) > 0) == (np.array(y) == "yes")).all()
     assert model.predict(pd.DataFrame({"dose": [None], "ward": ["a"]})).tolist() == ["no"]

@@ -20,8 +20,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"{'name':{width}}  rows  features  mistakes")
     for name, entry in index().items():
         best = f"{'' if entry['proven'] else '<= '}{entry['best']}"
-        print(
-            f"{name:{width}}  {entry['rows']:4}  {entry['features']:8}  {best:>8}  {entry['about']}"
-        )
+        about = entry["about"] + (f"; for --class {entry['class']}" if "class" in entry else "")
+        print(f"{name:{width}}  {entry['rows']:4}  {entry['features']:8}  {best:>8}  {about}")
     print(f"\nSolve one with: ermsolve solve NAME\nThe files are in {FOLDER}")
     return 0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.basics.table import Table, as_table
+from ermsolve.basics.table import Levels, Table, as_table
 from ermsolve.basics.text import counted, listed
 
 
@@ -53,9 +53,10 @@ class Hypothesis(ABC):
 
     def apply(self, table: Table) -> Signs:
         """The sides of the rows of a table that has, by name, the features in use."""
-        values, levels = np.zeros((len(table), len(self.features))), [None] * len(self.features)
+        values = np.zeros((len(table), len(self.features)))
+        levels: list[Levels] = [None] * len(self.features)
         for j in self.used():
-            values[:, j], levels[j] = table.column(self.features[j])  # type: ignore[call-overload]
+            values[:, j], levels[j] = table.column(self.features[j])
         return self.sides(self.view(Table(values, self.features, tuple(levels))))
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,8 +20,9 @@ from ermsolve.basics.exact import Signs
 from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, side_caps
-from ermsolve.hypotheses.items import MAX_POINTS, Cuts, Item, Question, cuts_of
-from ermsolve.hypotheses.parts import column_list, column_position, coordinate, sides_of
+from ermsolve.hypotheses.cuts import Cuts, checked_cuts, cuts_of
+from ermsolve.hypotheses.items import MAX_POINTS, Item, Question, unmatched
+from ermsolve.hypotheses.parts import column_list, column_position, sides_of
 
 DEFAULT_CUTS = 9
 MAX_QUESTIONS = 20_000
@@ -129,7 +129,7 @@ class Cards(HypothesisClass):
     max_false_negatives: int | None = None
 
     def __post_init__(self) -> None:
-        tidy: dict[str, Any] = {"cuts": _all_cuts(self.cuts), "item_cost": _cost(self.item_cost)}
+        tidy: dict[str, Any] = {"cuts": checked_cuts(self.cuts), "item_cost": _cost(self.item_cost)}
         for name in ("require", "nonnegative", "nonpositive"):
             tidy[name] = column_list(name, getattr(self, name))
         for name, (low, high) in _RANGES.items():
@@ -226,7 +226,7 @@ class Cards(HypothesisClass):
             if counts[j] > (self.per_column or counts[j]):
                 return f"it has too many items about {X.names[j]}"
             items = [item for item in hypothesis.items if item.column == X.names[j]]
-            if fault := _unmatched(items, asked, X):
+            if fault := unmatched(items, asked, X):
                 return fault
         return None
 
@@ -261,39 +261,6 @@ _RANGES = {
 }
 
 
-def _unmatched(items: list[Item], asked: list[tuple[Question, int]], table: Table) -> str | None:
-    """Say why the items about one column do not each stand for a question of their own."""
-    values, levels = table.column(items[0].column)
-    values = np.unique(values)
-    answers = [question.answers(values, levels) for question, _ in asked]
-    options = []
-    for item in items:
-        if levels and item.test in (">", "<="):
-            return f"'{item}' compares text with a number"
-        own = item.answers(values, levels)
-        alike = [
-            (k, way)
-            for k, theirs in enumerate(answers)
-            for way in (1, -1)
-            if (own == (theirs if way > 0 else ~theirs)).all()
-        ]
-        options.append([k for k, way in alike if way * item.points * asked[k][1] >= 0])
-        if not options[-1]:
-            return f"'{item}' " + ("has the wrong sign" if alike else "is none of the questions")
-    owners: dict[int, int] = {}
-
-    def place(i: int, tried: set[int]) -> bool:  # an augmenting path of a bipartite matching
-        for k in options[i]:
-            if k not in tried:
-                tried.add(k)
-                if k not in owners or place(owners[k], tried):
-                    owners[k] = i
-                    return True
-        return False
-
-    return None if all(place(i, set()) for i in range(len(items))) else "it asks a question twice"
-
-
 def _check_size(questions: int, rows: int) -> None:
     if questions > (most := min(MAX_QUESTIONS, MAX_ANSWERS // rows)):
         raise InputError(
@@ -308,30 +275,6 @@ def _check_values(name: str, values: int, rows: int) -> None:
             f"column {name!r} has {values:,} different texts in {rows:,} rows, too many to ask "
             f"about each; leave it out with --ignore {shlex.quote(name)}"
         )
-
-
-def _all_cuts(given: Any) -> Any:
-    """One setting for all columns, or pairs of a column and its own, which can be hashed."""
-    if isinstance(given, str | Integral):
-        return _cuts(given)
-    try:
-        own = dict(given)
-    except (TypeError, ValueError):
-        raise InputError(
-            f'cuts must be a number, "all", or a dict such as {{"age": [40, 60]}}, not {given!r}'
-        ) from None
-    return tuple(zip(column_list("cuts", list(own)), map(_cuts, own.values()), strict=True))
-
-
-def _cuts(given: Any) -> Cuts:
-    if isinstance(given, str) or not np.iterable(given):
-        if given != "all":
-            check_whole('cuts, unless "all",', given, 0)
-        return given if given == "all" else int(given)
-    try:
-        return tuple(sorted(set(map(coordinate, given))))
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"a column's own cuts must be finite numbers, not {given!r}") from None
 
 
 def _cost(given: Any) -> Fraction | int:

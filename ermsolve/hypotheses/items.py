@@ -1,23 +1,18 @@
 """The yes/no questions that a card may ask of one column."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.basics.table import Levels
+from ermsolve.basics.table import Levels, Table
 from ermsolve.hypotheses.parts import coordinate, spelled
-
-Cuts: TypeAlias = int | str | tuple[float, ...]  # how many, "all", or which
 
 MAX_POINTS = 10_000
 
@@ -90,25 +85,34 @@ class Item(Question):
         object.__setattr__(self, "points", int(self.points))
 
 
-def cuts_of(values: Floats, cuts: Cuts) -> Sequence[float]:
-    """The rising cuts of a numeric column."""
-    if isinstance(cuts, tuple):
-        return cuts
-    distinct, copies = np.unique(values[~np.isnan(values)], return_counts=True)
-    if isinstance(cuts, str) or len(distinct) <= cuts + 1:
-        return distinct[:-1].tolist()
-    # With few copies of each value, a column of mostly zeros still gets several cuts.
-    kept = np.repeat(distinct, np.minimum(copies, -(-copies.sum() // (cuts + 1))))
-    chosen = np.unique(kept[np.arange(1, cuts + 1) * len(kept) // (cuts + 1)])
-    return chosen[chosen < distinct[-1]].tolist()
+def unmatched(items: list[Item], asked: list[tuple[Question, int]], table: Table) -> str | None:
+    """Say why the items about one column do not each stand for a question of their own."""
+    values, levels = table.column(items[0].column)
+    values = np.unique(values)
+    answers = [question.answers(values, levels) for question, _ in asked]
+    options = []
+    for item in items:
+        if levels and item.test in (">", "<="):
+            return f"'{item}' compares text with a number"
+        own = item.answers(values, levels)
+        alike = [
+            (k, way)
+            for k, theirs in enumerate(answers)
+            for way in (1, -1)
+            if (own == (theirs if way > 0 else ~theirs)).all()
+        ]
+        options.append([k for k, way in alike if way * item.points * asked[k][1] >= 0])
+        if not options[-1]:
+            return f"'{item}' " + ("has the wrong sign" if alike else "is none of the questions")
+    owners: dict[int, int] = {}
 
+    def place(i: int, tried: set[int]) -> bool:  # an augmenting path of a bipartite matching
+        for k in options[i]:
+            if k not in tried:
+                tried.add(k)
+                if k not in owners or place(owners[k], tried):
+                    owners[k] = i
+                    return True
+        return False
 
-def short_cut(cut: float, values: Floats) -> float:
-    """The roundest number that splits these values as the cut does."""
-    low, high = exact.rational(cut), exact.rational(values[values > cut].min())
-    step = Fraction(10) ** (exact.exponent(max(abs(low), abs(high))) + 1)
-    while True:  # ends at the cut's own last digit, if not before
-        rounded = math.ceil(low / step) * step
-        if rounded < high and float(rounded) < float(high):
-            return float(rounded)
-        step /= 10
+    return None if all(place(i, set()) for i in range(len(items))) else "it asks a question twice"

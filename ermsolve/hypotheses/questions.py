@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.table import Table
 from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.items import Item, Question, short_cut
+from ermsolve.hypotheses.cuts import short_cut
+from ermsolve.hypotheses.items import Item, Question
 
 _OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
 
@@ -31,9 +32,10 @@ class Questions:
 
     def card(self, points: Mapping[int, int], threshold: Fraction | int) -> Card:
         """The card, fit to show, for the rule Σ points[k] · answers[:, k] > threshold."""
-        items, above = [], math.floor(threshold)
+        common = math.gcd(*map(int, points.values())) or 1
+        items, above = [], math.floor(threshold) // common
         for k in sorted(k for k in points if points[k]):
-            question, worth = self._short(k), int(points[k])
+            question, worth = self._short(k), int(points[k]) // common
             if worth < 0 and (opposite := self._opposite(question)):
                 question, worth, above = opposite, -worth, above - worth
             items.append(Item(question.column, question.test, question.value, worth))

@@ -2,6 +2,7 @@ import pytest
 
 from ermsolve import read, solve
 from ermsolve.files.library import FOLDER, index
+from ermsolve.hypotheses import CLASSES
 
 # These take too long to close here, so only the bounds of a short run are compared.
 SLOW = {"bupa", "breast-cancer-wisconsin", "ionosphere", "tic-tac-toe"}
@@ -15,7 +16,8 @@ def test_the_index_lists_every_file():
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", index())
 def test_the_index_agrees_with_the_solvers(name):
-    entry, problem = index()[name], read(name)
+    entry = index()[name]
+    problem = read(name, hypotheses=CLASSES[entry.get("class", "halfspace")]())
     assert problem.X.shape == (entry["rows"], entry["features"])
     assert entry["source"]
     assert entry["licence"]

@@ -18,7 +18,8 @@ from ermsolve import Cards, Claim, InputError, Problem, RefutedClaim
 from ermsolve.cli import main
 from ermsolve.fingerprints import for_checkpoints, for_records
 from ermsolve.hypotheses.card import Card
-from ermsolve.hypotheses.items import Item, cuts_of, short_cut
+from ermsolve.hypotheses.cuts import cuts_of, short_cut
+from ermsolve.hypotheses.items import Item
 from ermsolve.hypotheses.questions import questions
 from ermsolve.proofs.cards import check_cards
 from ermsolve.result import judge
@@ -140,6 +141,11 @@ def test_a_column_of_mostly_zeros_gets_several_cuts():
 )
 def test_a_cut_moves_to_the_shortest_number_that_splits_alike(cut, above, short):
     assert short_cut(cut, np.array([cut, above])) == short
+
+
+def test_points_lose_their_common_factor():
+    card = questions(ward(cuts=2)).card({0: 4, 9: 2}, 3)
+    assert card.condition() == "2 [age is above 50] +1 [fever is above 0] ≥ 2"
 
 
 def test_a_question_is_turned_round_only_where_that_is_exact():

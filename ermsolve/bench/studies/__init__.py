@@ -17,7 +17,16 @@ from types import ModuleType
 from ermsolve.basics.errors import InputError
 
 # In the order of the report.
-STUDIES = ("hardness", "dimension", "perceptron", "surrogates", "library", "pac", "overfitting")
+STUDIES = (
+    "hardness",
+    "dimension",
+    "perceptron",
+    "surrogates",
+    "library",
+    "cards",
+    "pac",
+    "overfitting",
+)
 
 
 def study(name: str) -> ModuleType:

@@ -35,7 +35,8 @@ SHIFT = 0.1  # seconds; it keeps differences of milliseconds from ruling a ratio
 def run(lab: Lab) -> None:
     solvers = {name: solver(name) for name in METHODS + BACKENDS}
     solvers[INDICATORS] = solver("milp:scip", indicators=True)
-    names = QUICK if lab.quick else [n for n, i in index().items() if i["rows"] >= FEWEST_ROWS]
+    large = [n for n, i in index().items() if i["rows"] >= FEWEST_ROWS and "class" not in i]
+    names = QUICK if lab.quick else large
     problems = {name: read(FOLDER / f"{name}.csv") for name in names}
     limit = 0.5 if lab.quick else 3.0
     lab.run(

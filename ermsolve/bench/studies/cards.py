@@ -1,0 +1,164 @@
+"""Points cards: the exact search beside the MILP and a heuristic, on the same questions."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+import numpy as np
+
+from ermsolve import plots
+from ermsolve.bench.audit import FAILED
+from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.job import Job
+from ermsolve.bench.lab import Lab
+from ermsolve.bench.records import Record, grouped
+from ermsolve.bench.tables import number
+from ermsolve.files.instance import read
+from ermsolve.files.library import FOLDER
+from ermsolve.hypotheses.card import Card, Cards
+from ermsolve.hypotheses.questions import questions
+from ermsolve.problem import Problem
+from ermsolve.result import Claim
+from ermsolve.runtime.run import Run
+from ermsolve.solvers import solver
+from ermsolve.solvers.base import Solver
+
+TITLE = "Points cards"
+
+TABLES = ("penguins", "haberman", "mammographic", "bupa", "breast-cancer-wisconsin", "tic-tac-toe")
+TRAINING_SHARE = 0.7
+_MARKERS = {"auto": "o", "milp:highs": "s", "fasterrisk": "D"}
+# FasterRisk pins NumPy 1, so it runs in an environment of its own. Its clock leaves out imports.
+_PEER = """
+import json, sys, time, numpy
+from fasterrisk.fasterrisk import RiskScoreOptimizer
+X, y, K, P = json.load(sys.stdin)
+started = time.monotonic()
+peer = RiskScoreOptimizer(numpy.array(X, float), numpy.array(y, float), K, lb=-P, ub=P)
+peer.optimize()
+print(json.dumps([peer.get_models()[2].tolist(), time.monotonic() - started]))
+"""
+
+
+@dataclass(frozen=True)
+class FasterRisk(Solver):
+    """Of FasterRisk's pool of scores, the one with the least loss at its best threshold."""
+
+    python: str | None  # that has it installed
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if not (self.python and shutil.which(self.python)):
+            return "set FASTERRISK_PYTHON to a Python that has it, as docs/benchmarks.md shows"
+        return None
+
+    def claim(self, problem: Problem, run: Run) -> Claim:
+        asked = questions(problem)
+        X = asked.answers.astype(int)
+        task = json.dumps([X.tolist(), problem.y.tolist(), asked.kind.items, asked.kind.points])
+        output = subprocess.check_output([str(self.python), "-c", _PEER], input=task, text=True)
+        pool, seconds = json.loads(output.splitlines()[-1])
+        found = []
+        for points in np.rint(pool).astype(int):
+            totals = X @ points
+            for threshold in range(int(totals.min()) - 1, int(totals.max()) + 1):
+                cost = problem.weights @ ((totals > threshold) != (problem.y > 0))
+                found.append((cost, points.tolist(), threshold))
+        _, best, threshold = min(found)
+        return Claim(asked.card(dict(enumerate(best)), threshold), details={"seconds": seconds})
+
+
+def run(lab: Lab) -> None:
+    seeds, limit, items = (1, 2.0, 3) if lab.quick else (5, 6.0, 5)
+    peer = FasterRisk(os.environ.get("FASTERRISK_PYTHON"))
+    limits = {solver("auto"): limit, solver("milp"): limit, peer: 120.0}  # it cannot stop early
+    jobs, splits = [], {}
+    for name in TABLES[: 2 if lab.quick else None]:
+        problem = read(FOLDER / f"{name}.csv", hypotheses=Cards(items=items))
+        for seed in range(seeds):
+            order = np.random.default_rng(seed).permutation(len(problem.y))
+            train, test = np.split(order, [round(TRAINING_SHARE * len(order))])
+            part, splits[name, seed] = problem.take(train), (problem, test)
+            tags = {"questions": len(questions(part).asked), "items": items}
+            jobs += [Job(name, part, *pair, seed, tags=tags) for pair in limits.items()]
+    for record in lab.run(jobs):
+        if record.get("hypothesis"):
+            problem, test = splits[record["instance"], record["seed"]]
+            wrong = problem.wrong(Card.from_json(record["hypothesis"]))[test]
+            record.update(test_rows=len(test), test_mistakes=int(wrong.sum()))
+            record["seconds"] = record["details"].get("seconds", record["seconds"])
+
+
+def report(records: list[Record]) -> Iterator[Block]:
+    first, splits = records[0], len(grouped(records, "seed"))
+    yield (
+        f"Each method finds a card of up to {first['items']} items, worth -5 to 5 points, from the "
+        f"same questions. It trains on {TRAINING_SHARE:.0%} of a table's rows, which also set the "
+        f"cuts, for at most {number(first['time_limit'])} s on one thread, and is tested on the "
+        "rest. FasterRisk has no time limit. It minimises the logistic loss and gives a pool of "
+        "scores, and is credited "
+        "with the one that makes the fewest training mistakes at its best threshold."
+    )
+    for name, runs in grouped([r for r in records if r["status"] == "skipped"], "solver").items():
+        yield Finding(f"Skipped {name}: {runs[0]['reason']}.")
+    if not (sound := [r for r in records if "test_rows" in r and r["status"] not in FAILED]):
+        return
+    yield _picture(sound, splits)
+    header = ["table", "questions", "method", "training", "held-out", "seconds", "proven"]
+    rows = [
+        [
+            *(table, median(run["questions"] for run in runs), name),
+            *(fmean(run[key] for run in runs) for key in ("mistakes", "test_mistakes")),
+            median(run["seconds"] for run in runs),
+            f"{sum(run['optimal'] for run in runs)} of {len(runs)}",
+        ]
+        for (table, name), runs in grouped(sound, "instance", "solver").items()
+    ]
+    yield Table(header, rows, "Mean mistakes, and median times, over the splits.")
+    for name, runs in grouped(sound, "solver").items():
+        yield Finding(
+            f"{name} proves {sum(run['optimal'] for run in runs)} of {len(runs)} cards optimal, "
+            f"and takes a median of {number(median(run['seconds'] for run in runs))} s."
+            + _beside_the_search(sound, name)
+        )
+
+
+def _beside_the_search(records: Sequence[Record], name: str) -> str:
+    splits = [{r["solver"]: r for r in rs} for rs in grouped(records, "instance", "seed").values()]
+    pairs = [(split[name], split["auto"]) for split in splits if {name, "auto"} <= split.keys()]
+    if name == "auto" or not pairs:
+        return ""
+    train, test = np.array([[a[k] - b[k] for a, b in pairs] for k in ("mistakes", "test_mistakes")])
+    return (
+        f" It makes more training mistakes than auto on {(train > 0).sum()} splits, and fewer on "
+        f"{(train < 0).sum()}; more held-out mistakes on {(test > 0).sum()}, and fewer on "
+        f"{(test < 0).sum()}."
+    )
+
+
+def _picture(records: Sequence[Record], splits: int) -> Picture:
+    figure, panels = plots.panels(3, sharey=True)
+    tables = list(grouped(records, "instance"))
+    measures = {
+        "training rows wrong, %": lambda r: 100 * r["mistakes"] / r["rows"],
+        "held-out rows wrong, %": lambda r: 100 * r["test_mistakes"] / r["test_rows"],
+        "seconds": lambda r: r["seconds"],
+    }
+    for axes, (words, measure) in zip(panels, measures.items(), strict=True):
+        for k, (name, runs) in enumerate(grouped(records, "solver").items()):
+            groups = grouped(runs, "instance")
+            values = [list(map(measure, group)) for group in groups.values()]
+            places = [tables.index(table) + 0.2 * (k - 1) for table in groups]
+            shade = plots.colour(name)
+            axes.hlines(places, list(map(min, values)), list(map(max, values)), shade, linewidth=1)
+            axes.plot(list(map(fmean, values)), places, _MARKERS[name], c=shade, ms=5, label=name)
+        axes.set_xlabel(words)
+        axes.grid(False, axis="y")
+    panels[0].set(yticks=range(len(tables)), yticklabels=tables, ylim=(len(tables) - 0.5, -0.5))
+    panels[2].set_xscale("log")
+    legend = panels[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
+    return Picture("cards", figure, f"Means over {splits} splits, with their least and greatest.")
