@@ -21,7 +21,7 @@ from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, side_caps
 from ermsolve.hypotheses.cuts import Cuts, checked_cuts, cuts_of
-from ermsolve.hypotheses.items import MAX_POINTS, Item, Question, unmatched
+from ermsolve.hypotheses.items import MAX_POINTS, Item, Question, turned_back, unmatched
 from ermsolve.hypotheses.parts import column_list, column_position, sides_of
 
 DEFAULT_CUTS = 9
@@ -226,7 +226,8 @@ class Cards(HypothesisClass):
             if counts[j] > (self.per_column or counts[j]):
                 return f"it has too many items about {X.names[j]}"
             items = [item for item in hypothesis.items if item.column == X.names[j]]
-            if fault := unmatched(items, asked, X):
+            fault, plain = unmatched(items, asked, X), turned_back(items, self.points)
+            if fault and (not plain or unmatched(plain, asked, X)):
                 return fault
         return None
 

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from ermsolve.basics.table import Levels, Table
 from ermsolve.hypotheses.parts import coordinate, spelled
 
 MAX_POINTS = 10_000
+
+OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
 
 _WORDS = {
     ">": "is above {}",
@@ -83,6 +85,24 @@ class Item(Question):
         super().__post_init__()
         check_whole("an item's points", self.points, -MAX_POINTS, MAX_POINTS)
         object.__setattr__(self, "points", int(self.points))
+
+
+def turned_back(items: list[Item], most: int) -> list[Item] | None:
+    """The same rule on one column without ≤ and ≠, if its item about gaps can make up for them."""
+    back = {opposite: test for test, opposite in OPPOSITE.items()}
+    gaps = [item for item in items if item.value is None]
+    if len(gaps) != 1:
+        return None
+    worth = sum(
+        -i.points if i.test in back else i.points for i in items if i.test not in (">", "=")
+    )
+    if not 0 < abs(worth) <= most:
+        return None
+    others = [item for item in items if item.value is not None]
+    plain = [
+        replace(i, test=back[i.test], points=-i.points) if i.test in back else i for i in others
+    ]
+    return [*plain, Item(items[0].column, "missing", points=worth)]
 
 
 def unmatched(items: list[Item], asked: list[tuple[Question, int]], table: Table) -> str | None:

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 from ermsolve.basics.table import Table
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.cuts import short_cut
-from ermsolve.hypotheses.items import Item, Question
-
-_OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
+from ermsolve.hypotheses.items import OPPOSITE, Item, Question
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +32,33 @@ class Questions:
         """The card, fit to show, for the rule Σ points[k] · answers[:, k] > threshold."""
         common = math.gcd(*map(int, points.values())) or 1
         items, above = [], math.floor(threshold) // common
-        for k in sorted(k for k in points if points[k]):
-            question, worth = self._short(k), int(points[k]) // common
-            if worth < 0 and (opposite := self._opposite(question)):
+        worths = {k: int(points[k]) // common for k in sorted(points) if points[k]}
+        past_gaps = self._turn_past_gaps(worths)
+        for k, worth in worths.items():
+            question = self._short(k)
+            turned = replace(question, test=OPPOSITE[question.test]) if k in past_gaps else None
+            if worth < 0 and (opposite := turned or self._opposite(question)):
                 question, worth, above = opposite, -worth, above - worth
             items.append(Item(question.column, question.test, question.value, worth))
         # Columns with the most points come first, and the items of one column stay together.
         most = {item.column: item.points for item in sorted(items, key=lambda item: item.points)}
         items.sort(key=lambda item: -most[item.column])
         return Card(tuple(items), above + Fraction(1, 2), features=self.table.names)
+
+    def _turn_past_gaps(self, worths: dict[int, int]) -> set[int]:
+        """The questions that can be turned round because "is missing" makes up for their gaps.
+
+        -p [x > c] is p [x ≤ c] + p [x is missing] - p. The points of "is missing" are changed.
+        """
+        turned: set[int] = set()
+        for gap in [k for k in worths if self.asked[k].test == "missing"]:
+            own = {k for k in worths if self.column[k] == self.column[gap] and worths[k] < 0} - {
+                gap
+            }
+            if 0 < abs(worth := worths[gap] - sum(worths[k] for k in own)) <= abs(worths[gap]):
+                worths[gap] = worth
+                turned |= own
+        return turned
 
     def _short(self, k: int) -> Question:
         question = self.asked[k]
@@ -59,7 +75,7 @@ class Questions:
             return None
         if question.test == "=" and len(siblings) == 2:
             return siblings[siblings[0] == question]
-        return replace(question, test=_OPPOSITE[question.test])
+        return replace(question, test=OPPOSITE[question.test])
 
 
 def questions(problem: Any) -> Questions:

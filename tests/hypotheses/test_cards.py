@@ -16,6 +16,7 @@ from scipy.optimize import milp
 import ermsolve
 from ermsolve import Cards, Claim, InputError, Problem, RefutedClaim
 from ermsolve.cli import main
+from ermsolve.files.library import FOLDER
 from ermsolve.fingerprints import for_checkpoints, for_records
 from ermsolve.hypotheses.card import Card
 from ermsolve.hypotheses.cuts import cuts_of, short_cut
@@ -153,12 +154,21 @@ def test_a_question_is_turned_round_only_where_that_is_exact():
     asked = questions(problem)
     card = asked.card({0: -1, 3: -3, 5: -1, 8: -2, 9: -2}, -4)
     assert card.condition() == (
-        "3 [smoker is yes] -1 [ward is a] +2 [ward is present] +2 [fever is 0 or less] "
+        "3 [smoker is yes] +2 [fever is 0 or less] +1 [ward is not a] +1 [ward is present] "
         "-1 [age is above 50] ≥ 4"
     )
-    totals = asked.answers[:, [0, 3, 5, 8, 9]] @ [-1, -3, -1, -2, -2]
-    assert ((card.sides(problem.X) > 0) == (totals > -4)).all()
-    assert not problem.violation(card)
+
+
+def test_the_card_that_is_shown_is_the_same_rule_and_a_member():
+    problem, rng = ward(cuts=2, items=10, points=3), np.random.default_rng(0)
+    asked = questions(problem)
+    for points, threshold in zip(
+        rng.integers(-3, 4, (200, 10)), rng.integers(-4, 4, 200), strict=True
+    ):
+        card = asked.card(dict(enumerate(points)), int(threshold))
+        assert ((card.sides(problem.X) > 0) == (asked.answers @ points > threshold)).all()
+        assert len(card.items) == np.count_nonzero(points)
+        assert not problem.violation(card)
 
 
 @pytest.mark.parametrize(
@@ -166,6 +176,7 @@ def test_a_question_is_turned_round_only_where_that_is_exact():
     [
         ({"cuts": 2}, [("age", ">", 35, 1)], "none of the questions"),
         ({}, [("age", "<=", 50, 1)], "none of the questions"),
+        ({}, [("age", "<=", 50, 5), ("age", "present", None, 1)], "none of the questions"),
         ({}, [("fever", ">", 0, 6)], "more than 5"),
         ({}, [("fever", ">", 0, 5), ("fever", "<=", 0.5, -5)], "twice"),
         ({"nonnegative": "fever"}, [("fever", "<=", 0, 1)], "wrong sign"),
@@ -260,6 +271,14 @@ def test_text_that_looks_like_a_huge_number_loads(tmp_path):
     result = judged(problem, Card((Item("x1", "=", "1E234567"),)))
     ermsolve.save(result, tmp_path / "r.json")
     assert ermsolve.load(tmp_path / "r.json").hypothesis == result.hypothesis
+
+
+def test_a_stored_card_of_format_1_loads_verifies_and_predicts():
+    result = ermsolve.load(Path(__file__).parent / "card_format_1.json")
+    ermsolve.verify("penguins", result)
+    assert (result.mistakes, result.optimal, result.hypotheses.items) == (MIST, True, 3)
+    assert "Points card: sex is male if" in str(result)
+    assert (result.hypothesis.predict(pd.read_csv(FOLDER / "penguins.csv")) == "male").sum() == POS
 
 
 def test_verify_checks_the_bound_and_the_totals():
