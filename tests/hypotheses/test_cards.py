@@ -276,9 +276,9 @@ def test_text_that_looks_like_a_huge_number_loads(tmp_path):
 def test_a_stored_card_of_format_1_loads_verifies_and_predicts():
     result = ermsolve.load(Path(__file__).parent / "card_format_1.json")
     ermsolve.verify("penguins", result)
-    assert (result.mistakes, result.optimal, result.hypotheses.items) == (MIST, True, 3)
+    assert (result.mistakes, result.optimal, result.hypotheses.items) == (82, True, 3)
     assert "Points card: sex is male if" in str(result)
-    assert (result.hypothesis.predict(pd.read_csv(FOLDER / "penguins.csv")) == "male").sum() == POS
+    assert (result.hypothesis.predict(pd.read_csv(FOLDER / "penguins.csv")) == "male").sum() == 164
 
 
 def test_verify_checks_the_bound_and_the_totals():
