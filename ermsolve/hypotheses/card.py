@@ -51,6 +51,12 @@ class Card(Hypothesis):
         """The least total of a positive row."""
         return math.floor(self.threshold) + 1
 
+    def plain_points(self) -> list[int]:
+        """Its points as a search counts them: before an item about gaps made up for any other."""
+        columns = sorted({item.column for item in self.items})
+        groups = [[item for item in self.items if item.column == name] for name in columns]
+        return [item.points for own in groups for item in turned_back(own, MAX_POINTS) or own]
+
     def used(self) -> list[int]:
         return sorted({self.features.index(item.column) for item in self.items})
 

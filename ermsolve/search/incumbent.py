@@ -72,7 +72,7 @@ class Incumbent:
     def _complexity(self, hypothesis: Hypothesis | None) -> tuple[int, int]:
         points: list[int] = []
         if isinstance(hypothesis, Card):
-            points = [item.points for item in hypothesis.items]
+            points = hypothesis.plain_points()
         elif isinstance(hypothesis, Halfspace) and self.kind.integer_weights:
             points = [int(weight) for weight in hypothesis.weights if weight]
         return len(points), sum(map(abs, points))

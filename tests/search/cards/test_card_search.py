@@ -50,8 +50,8 @@ def outcome(result):
     if result.stop == "infeasible":
         return None
     assert result.optimal
-    items = result.hypothesis.items
-    return result.loss, len(items), sum(abs(item.points) for item in items)
+    points = result.hypothesis.plain_points()
+    return result.loss, len(points), sum(map(abs, points))
 
 
 @pytest.mark.parametrize("name", OPTIONS)
