@@ -93,7 +93,7 @@ def frame_columns(frame: Any, positions: Sequence[int]) -> list[NDArray[Any]]:
     for j in positions:
         series = frame.iloc[:, j] if hasattr(frame, "iloc") else frame[:, j]
         column = np.asarray(series)
-        if column.dtype.kind not in "biuf":
+        if column.dtype.kind not in "biuf" or column.ndim > 1:
             column = np.fromiter(series.to_list(), object)
             column[np.asarray(series.isna() if hasattr(series, "isna") else series.is_null())] = (
                 None

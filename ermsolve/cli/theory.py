@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     vc.add_argument("--features", type=int, required=True, metavar="D", help="how many features")
     shatter = question("shatter", _shatter, "whether a class shatters some points")
     shatter.add_argument(
-        "points", nargs="+", metavar="POINT", help="as in 0,1.5; put -- before negative ones"
+        "places", nargs="+", metavar="POINT", help="as in 0,1.5; put -- before negative ones"
     )
     for command in (vc, shatter):
         options.add_class_arguments(command)
@@ -93,7 +93,7 @@ def _vc(args: argparse.Namespace) -> str:
 
 def _shatter(args: argparse.Namespace) -> object:
     try:
-        points = [list(map(float, point.split(","))) for point in args.points]
+        points = [list(map(float, point.split(","))) for point in args.places]
     except ValueError as error:
         raise InputError(f"a point is numbers with commas between them: {error}") from None
     if len(set(map(len, points))) > 1:

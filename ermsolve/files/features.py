@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from ermsolve.basics.exact import Floats, blocks
 from ermsolve.basics.table import Levels, Table, spelled
 from ermsolve.basics.text import counted, listed, places
 from ermsolve.files import advice, cells
-from ermsolve.files.options import Options
+from ermsolve.files.options import Options, split
 from ermsolve.files.table import TEXT, RawTable, check_shape
 from ermsolve.problem import label_order
 
@@ -85,7 +85,8 @@ class Reader:
                     return None
                 raise advice.stray_word(self.raw, int(words[0]), name)
         for code in self.options.missing:
-            values[values == cells.number(code, self._mark)] = np.nan
+            own = cells.number(code, self._mark)
+            values[values == (cells.number(code, ".") if np.isnan(own) else own)] = np.nan
         if self._mark == "," and not self.options.decimal:
             advice.doubt_decimal_commas(self.raw, name)
         return values
@@ -126,6 +127,20 @@ class Reader:
                 stacklevel=2,
             )
         return wanted
+
+
+def split_lists(options: Options, raw: RawTable) -> Options:
+    """Only the table can tell the list a,b from a name, a cell or a number with a comma."""
+
+    def is_cell(word: str) -> bool:
+        texts = (raw[name] for name in raw.names if raw[name].dtype == TEXT)
+        found = {cell for c in texts for cell in c[np.strings.find(c, ",") >= 0].tolist()}
+        return word in found or (cells.is_number(word) and any(map(cells.is_number, found)))
+
+    lists = {key: split(options.each(key), raw.match) for key in ("features", "ignore", "one_hot")}
+    lists |= {key: split(options.each(key), is_cell) for key in ("missing", "not_missing")}
+    changed: dict[str, Any] = {key: words for key, words in lists.items() if words}
+    return replace(options, **changed)
 
 
 def complete(

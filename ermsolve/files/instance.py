@@ -11,9 +11,10 @@ from ermsolve.basics.exact import Floats
 from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
 from ermsolve.files import advice, cells, features, labels
+from ermsolve.files.features import split_lists
 from ermsolve.files.formats import naming, read_table
 from ermsolve.files.options import Options, split
-from ermsolve.files.table import TEXT, RawTable
+from ermsolve.files.table import RawTable
 from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import Halfspaces
@@ -94,7 +95,7 @@ def read(
     with naming(path) as name:
         options = Options(**given)
         raw = read_table(path, options)
-        return _problem(name, raw, hypotheses, _split_lists(options, raw))
+        return _problem(name, raw, hypotheses, split_lists(options, raw))
 
 
 def read_again(path: Any, result: Result) -> Problem:
@@ -103,24 +104,13 @@ def read_again(path: Any, result: Result) -> Problem:
     if result.reading is None and rule and rule.negative_label is not None:
         options = {"positive": rule.positive_label}
     try:
-        if result.reading and options.get("one_hot") is True:
+        cards = isinstance(result.hypotheses, Cards)
+        if result.reading and options.get("one_hot") is True and not cards:
             # Which columns count as text may differ between releases, and the record knows.
             options = options | {"one_hot": list(result.reading.get("levels", [True]))}
         return read(path, hypotheses=result.hypotheses, **options)
     except (TypeError, AttributeError) as error:
         raise InputError(f"the result's reading options are not valid: {error}") from None
-
-
-def _split_lists(options: Options, raw: RawTable) -> Options:
-    """Only the table can tell the list a,b from a name or a cell with a comma."""
-
-    def occurs(cell: str) -> bool:
-        return any(raw[name].dtype == TEXT and (raw[name] == cell).any() for name in raw.names)
-
-    lists = {key: split(options.each(key), raw.match) for key in ("features", "ignore", "one_hot")}
-    lists |= {key: split(options.each(key), occurs) for key in ("missing", "not_missing")}
-    changed: dict[str, Any] = {key: words for key, words in lists.items() if words}
-    return replace(options, **changed)
 
 
 def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:

@@ -44,6 +44,7 @@ class Options:
         positive = list(map(str, _list(self.positive)))
         plain = {
             "label": _plain(self.label),
+            "header": _plain(self.header),
             "positive": positive[0] if len(positive) == 1 else positive or None,
             "features": None if self.features is None else _list(self.features),
             "ignore": _list(self.ignore) or (),
@@ -93,7 +94,7 @@ def split(words: Iterable[Any], known: Callable[[str], object]) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    return int(value) if isinstance(value, np.integer) else value
+    return value.item() if isinstance(value, np.integer | np.bool_) else value
 
 
 def _list(given: Any) -> list[Any]:

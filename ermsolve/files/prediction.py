@@ -57,9 +57,12 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
         raise InputError("the result has no hypothesis to predict with")
     training, card = _training(result.reading, hypothesis), isinstance(hypothesis, Card)
     needed, levels = _needs(hypothesis, training)
-    options = _options(Options(**given), training)
+    options = Options(**given)
+    if training.named and 2 * sum(map(is_number, training.columns)) >= len(training.columns):
+        options = replace(options, header=options.header is not False)  # they would pass for a row
     with naming(source):
         raw = read_table(source, options, needed[0] if len(needed) == 1 else None)
+        options = _as_in_training(features.split_lists(options, raw), training.options)
         raw = _aligned(raw, training, needed)
         reader = features.Reader(raw, options, [name for name in needed if name not in levels])
         table = reader.table(needed, levels, codes=None)
@@ -116,14 +119,10 @@ def _needs(hypothesis: Hypothesis, training: _Training) -> tuple[list[str], dict
     return needed, {name: levels[name] for name in needed if name in levels}
 
 
-def _options(given: Options, training: _Training) -> Options:
+def _as_in_training(given: Options, old: Options) -> Options:
     """The layout is the new table's own, but a cell means what it did in training."""
-    old, header = training.options, given.header
-    if training.named and 2 * sum(map(is_number, training.columns)) >= len(training.columns):
-        header = header is not False  # such names would pass for a row
     return replace(
         given,
-        header=header,
         missing=[*old.missing, *given.missing],
         not_missing=[*old.not_missing, *given.not_missing],
         keep_missing=old.keep_missing,
@@ -139,11 +138,13 @@ def _aligned(raw: RawTable, training: _Training, needed: list[str]) -> RawTable:
         absent = sorted(set(needed) - set(raw.names))
         zeros = [Sparse(np.zeros(0, int), np.zeros(0))] * len(absent)
         return replace(raw, names=[*absent, *raw.names], columns=[*zeros, *raw.columns])
-    found = {raw.match(name): name for name in needed}
-    if raw.named and None not in found and len(found) == len(needed):
+    # The x2 of a file with x0, x1, x2 is not the second column of one without names.
+    asked = needed if training.named or len(raw.names) < len(training.columns) else training.columns
+    found = {raw.match(name): name for name in asked}
+    if raw.named and None not in found and len(found) == len(asked):
         return raw.renamed([found.get(name, name) for name in raw.names])
     if raw.named and (training.named or training.levels):
-        absent = [name for name in needed if not raw.match(name)] or needed
+        absent = [name for name in asked if not raw.match(name)] or asked
         raise InputError(
             f"the result needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
             f"but the file has {listed(raw.names)}; rename them, "

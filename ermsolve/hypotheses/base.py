@@ -75,10 +75,13 @@ class Hypothesis(ABC):
             return self.sides(self.view(replace(table, names=table.names or numbered)))
         names = set(X.names if isinstance(X, Table) else map(str, getattr(X, "columns", ())))
         needed = [self.features[j] for j in self.used()]
-        if names and names >= set(needed):
+        # The x2 of a frame with x0, x1, x2 is not the second column of an array.
+        unnamed = all(name == f"x{j}" for j, name in enumerate(self.features, 1))
+        asked = self.features if unnamed and len(names) >= len(self.features) else needed
+        if names and names >= set(asked):
             return self.apply(as_table(X, only=needed))
         table = as_table(X)
-        absent = listed([name for name in needed if name not in names])
+        absent = listed([name for name in asked if name not in names])
         if table.shape[1] != len(self.features):
             lacks = f", and lacks {absent}" if names else ""
             raise InputError(

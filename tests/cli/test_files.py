@@ -121,6 +121,15 @@ def test_every_class_knows_its_columns(rule, kind, capsys):
     assert predict("b,z\n1,5\n0,5\n", capsys)[0]["predictions"] == ["p", "n"]
 
 
+def test_names_that_were_made_up_match_only_their_like(capsys):
+    train("1,1,1,a\n1,9,1,b\n2,8,1,b\n", (0, 1, 0), -5)
+    assert predict("x0,x1,x2\n0,9,0\n0,0,9\n", capsys)[0]["predictions"] == ["b", "a"]
+    assert predict("x2\n9\n0\n", capsys)[0]["predictions"] == ["b", "a"]
+    frame = pd.DataFrame([[0, 9, 0]], columns=["x0", "x1", "x2"])
+    with pytest.warns(UserWarning, match="by position"):
+        assert ermsolve.load("r.json").hypothesis.predict(frame).tolist() == ["b"]
+
+
 def test_a_card_predicts_from_text_and_gaps(capsys):
     card = Card((Item("site", "=", "NA", 2), Item("age", "missing", points=1)), 0.5)
     text = "site,age,z,y\nNA,1,1,p\nEU,-9,2,p\nEU,3,3,n\n"

@@ -79,6 +79,12 @@ def test_other_things_are_refused(data):
         read(data)
 
 
+def test_a_column_of_records_is_text():
+    frame = pl.DataFrame({"s": [{"a": 1}, {"a": 2}], "y": [0, 1]})
+    with pytest.raises(InputError, match=r"column 's'.*is text"):
+        read(frame)
+
+
 def test_problem_says_what_to_do_with_text():
     with pytest.raises(InputError, match=r"'sex' holds text.*ermsolve.read\(frame, one_hot=True"):
         Problem(pd.DataFrame({"sex": ["male", "female"]}), [0, 1])

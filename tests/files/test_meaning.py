@@ -167,6 +167,12 @@ def test_na_may_be_a_value(write):
     assert problem.X.tolist() == [[0, 1, 1], [1, 0, 2]]
 
 
+@pytest.mark.parametrize("code", [99.9, "99,9", "99,90"])
+def test_a_missing_code_among_decimal_commas(code, write):
+    problem = read(write("x;y\n99,9;a\n9;a\n1,5;b\n"), missing=code, drop_missing=True)
+    assert problem.X.ravel().tolist() == [9, 1.5]
+
+
 def test_a_blank_may_be_a_value():
     with pytest.raises(InputError, match="--keep-missing"):
         read(SAVED / "missing_is_a_bin.csv", one_hot=True)
