@@ -1,9 +1,12 @@
 """What `auto` does for halfspaces with integer weights."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.limits import in_time, too_large
 from ermsolve.linear.presolve import merged
@@ -17,11 +20,13 @@ from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.integers import tree
 from ermsolve.search.integers.neighbours import Neighbours
 from ermsolve.search.integers.simplest import shorten
+from ermsolve.solvers import solver
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.branching import Branching
 from ermsolve.solvers.tidy import tidy_claim
 
 _FINE = 50  # weights this large can often match the best real ones
+_FEW_ROWS, _FEW_MISTAKES = 1000, 20
 _SAMPLE = 5000  # rows for the first rule
 
 
@@ -30,7 +35,7 @@ class Integers(Branching):
     """Branch and bound over boxes of weights. Its bound is exact.
 
     `real` solves the same problem with real weights, for a bound and for weights to round.
-    `heuristic=False` leaves out that and the local search.
+    `heuristic=False` leaves out that and every other source of rules.
     """
 
     real: Solver
@@ -55,7 +60,7 @@ class Integers(Branching):
             if not (steps := in_time(run, lambda: _Steps(self, driver, run))):
                 return tidy_claim(incumbent)
             steps.take()
-        simplest = shorten(steps.tree.table, incumbent, run, max(1, 3 * steps.work))
+        simplest = shorten(steps.tree.table, incumbent, run, max(0.5, 3 * steps.work))
         return tidy_claim(incumbent, simplest=simplest, **driver.details)
 
 
@@ -67,8 +72,8 @@ def _relaxed(problem: Problem) -> Problem:
 class _Steps:
     """Short turns for each method, and then long ones. Work is in seconds on one core."""
 
-    def __init__(self, solver: Integers, driver: Driver, run: Run) -> None:
-        self.solver, self.driver, self.incumbent = solver, driver, driver.incumbent
+    def __init__(self, options: Integers, driver: Driver, run: Run) -> None:
+        self.options, self.driver, self.incumbent = options, driver, driver.incumbent
         self.run = run.part(until=lambda: driver.incumbent.closed)
         self.tree = tree.IntegerTree(driver.incumbent.problem)
         self.search = driver.search(self.tree) if self.tree.searchable else None
@@ -79,15 +84,26 @@ class _Steps:
     def work(self) -> float:
         return self.search.counts["work"] / WORK_PER_SECOND if self.search else 0
 
+    @property
+    def _hopeless(self) -> bool:
+        """Whether no pass over the choices of features can end in the time that there is."""
+        alone = not (self.driver.checkpoint or self.driver.workers)
+        return (
+            alone
+            and self.tree.least_work > self.run.time_limit * self.run.threads * WORK_PER_SECOND
+        )
+
     def take(self) -> None:
         run, search, limit = self.run, self.search, min(self.run.time_limit, 1200)
         fine = self.tree.table.size >= _FINE
         self.incumbent.prove(self._certain)
-        if not search:
-            self._relax(limit / 2)
-            self._improve(limit)
-            return
         self._improve(0.005)
+        if not search or self._hopeless:
+            self._relax(limit / (2 if fine else 8))
+            self._improve(limit * 4)
+            if search:
+                search.prove(run)
+            return
         search.attempt(run, 0.05)
         self._improve(0.1)
         search.attempt(run, 0.2)
@@ -95,6 +111,7 @@ class _Steps:
         search.attempt(run, min(limit / 10, 1))
         self._relax(min(limit / 10, 1))
         self._improve(min(limit / 10, 1))
+        self._ask_milp(min(limit / 5, 20))
         search.prove(run, min(limit / 20, 3))
         self._relax(limit / (2 if fine else 8))
         self._improve(min(limit / 4, 120))
@@ -103,7 +120,7 @@ class _Steps:
     def _due(self, name: str, seconds: float) -> bool:
         """A resumed run repeats no step, unless it has much more time for it."""
         notes = self.driver.notes
-        if self.run.over or seconds <= 2 * notes.get(name, 0):
+        if self.run.over or not self.options.heuristic or seconds <= 2 * notes.get(name, 0):
             return False
         if seconds > 1:
             self.driver.save()  # no checkpoint is written during the step
@@ -112,18 +129,30 @@ class _Steps:
 
     def _improve(self, seconds: float, real: Halfspace | None = None) -> None:
         table = self.tree.table
-        if self.solver.heuristic and table.most and (real or self._due("neighbours", seconds)):
+        if table.most and (real or self._due("neighbours", seconds)):
             self._neighbours = self._neighbours or Neighbours(table, self.incumbent, self.run.seed)
             run = self.run.part(max(1.5 * seconds, 1))
             self._neighbours.search(run, seconds, table.vector(real) if real else ())
 
+    def _ask_milp(self, seconds: float) -> None:
+        """With few rows and mistakes, it finds rules that no move does. Its bound goes unused."""
+        incumbent, problem = self.incumbent, self.incumbent.problem
+        few = incumbent.cost * len(problem.y) <= _FEW_MISTAKES * int(problem.weights.sum())
+        if not (few and len(problem.y) <= _FEW_ROWS and self._due("milp", seconds)):
+            return
+        history, enough = [Progress(0, None, 0)], float(incumbent.bound * problem.unit)
+        run = self.run.part(seconds, until=lambda: history[-1].loss == enough)
+        with warnings.catch_warnings(action="ignore"), suppress(InputError):  # on extreme values
+            if rule := solver("milp").claim(problem, replace(run, history=history)).hypothesis:
+                incumbent.offer(rule)
+
     def _relax(self, seconds: float) -> None:
-        if not (self.solver.heuristic and self._due("real", seconds)):
+        if not self._due("real", seconds):
             return
         incumbent = self.incumbent
         # Its losses are not attained in the class, so they stay out of the run's history.
         run = replace(self.run.part(seconds), history=[Progress(0, None, 0)])
-        claim = self.solver.real.claim(_relaxed(incumbent.problem), run)
+        claim = self.options.real.claim(_relaxed(incumbent.problem), run)
         empty = claim.stop == "infeasible"
         incumbent.prove(
             incumbent.cost if empty else int(claim.lower_bound / incumbent.problem.unit)

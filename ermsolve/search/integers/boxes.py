@@ -104,7 +104,7 @@ def _advance(
         if not _tighten(boxes[top], optional, total):
             continue
         nodes += 1
-        work += 60 + sums[top, t] * (k + 6) // 3
+        work += 100 + 10 * k + sums[top, t] * (k + 6) * 2 // 3
         slack, single = 0.0, True
         for j in range(k):
             low, high = boxes[top, 0, j], boxes[top, 1, j]
@@ -147,7 +147,7 @@ def _advance(
             width = math.inf
             while _NARROWEST < last - first < width / 8:
                 width = last - first
-                work += 2 * n
+                work += 4 * n
                 first, last = _narrowed(
                     first, last, keys[:n], order, positive, tallies, sums[top], limits, steps, whole
                 )

@@ -15,7 +15,7 @@ from ermsolve.search.integers.merging import Rows, merged
 from ermsolve.search.integers.table import Table
 
 _POINTS, _ENTRIES = 10_000, 5_000_000  # moves are judged on a sample of at most this size
-_CALL = 40_000  # the work of setting up a move
+_CALL = 80_000  # the work of setting up a move
 _NODES = 150  # a move may take the work of so many nodes on all rows
 _SCALES = 60  # at which real weights are rounded
 
@@ -60,10 +60,11 @@ class Neighbours:
             if idle > 10 + 2 * len(w):
                 w, idle = self._kicked(home), 0
                 w, cost = self._best(w, UNBOUNDED) or (w, UNBOUNDED)
+            w = w * (table.size // max(np.abs(w).max(), 1))  # the same rule, with finer steps
             start, new = w.copy(), self._outsider(w)
             if new and np.count_nonzero(w) == table.most:
                 start[self._rng.choice(np.flatnonzero(w))] = 0
-            found = self._best(start, cost, new + self._insiders(start))
+            found = self._best(start, cost, new + self._insiders(start, 0 if new else 2))
             (w, cost), idle = found or (w, cost), 0 if found else idle + 1
 
     def simplify(self, run: Run, seconds: float) -> None:
@@ -83,7 +84,7 @@ class Neighbours:
             total = UNBOUNDED if idle % 2 == 0 else int(np.abs(w).sum()) - 1
             if total == UNBOUNDED:
                 w[self._rng.choice(np.flatnonzero(w))] = 0
-            found = self._best(w, below, self._insiders(w), total)
+            found = self._best(w, below, self._insiders(w, 1), total)
             idle = 0 if found and self._offer(found[0]) else idle + 1
 
     def _offer(self, w: Integers) -> bool:
@@ -112,8 +113,10 @@ class Neighbours:
             return []
         return [int(self._rng.choice(len(w), p=appeal / appeal.sum()))]
 
-    def _insiders(self, w: Integers) -> list[int]:
-        return self._rng.permutation(np.flatnonzero(w))[: self._rng.integers(1, 7)].tolist()
+    def _insiders(self, w: Integers, least: int) -> list[int]:
+        """Some columns that are in use: the fewer the rows, the more a move can afford."""
+        count = least + self._rng.poisson(math.log2(1 + 2000 / (len(self._rows.A) + 20)))
+        return self._rng.permutation(np.flatnonzero(w))[:count].tolist()
 
     def _kicked(self, w: Integers) -> Integers:
         """With about two weights dropped, and the others scaled and shaken."""
@@ -135,10 +138,10 @@ class Neighbours:
         box = np.ones((2, 1 + len(free)), np.int64)
         box[:, 1:] = np.clip([w[free] - reach, w[free] + reach], *table.ranges[:, free])
         stack = Stack(self._rows._replace(A=A), box, bias=table.kind.bias, whole=table.whole)
-        limits = np.append(below - 1, np.array(table.caps) * self._share).astype(np.int64)
-        limits[0], total = below - 1, total - int(np.abs(held).sum()) + 1
+        limits = np.array([below - 1, *(int(cap * self._share) for cap in table.caps)])
+        total -= int(np.abs(held).sum()) - 1  # the held weights stand in one column of weight 1
         self._work += _CALL + len(A) * len(used) // 4
-        best, end = None, self._work + _NODES * (100 + 4 * len(A))
+        best, end = None, self._work + _NODES * (1000 + 8 * len(A))
         while stack and self._work < end:
             _, work, cost = stack.advance(limits, end - self._work, total)
             self._work += work + _CALL // 20

@@ -59,7 +59,7 @@ def shorten(table: Table, incumbent: Incumbent, run: Run, seconds: float) -> boo
     if not incumbent.hypothesis:
         return False
     if (shortest := _Shortest(incumbent)).complexity[0]:
-        Neighbours(table, shortest, run.seed).simplify(run.overtime(_GRACE), min(seconds / 4, 1))
+        Neighbours(table, shortest, run.seed).simplify(run.overtime(_GRACE), min(seconds / 2, 1))
     work = seconds * WORK_PER_SECOND * incumbent.closed
     # First the small weights with as many features: those are the fewest vectors to look through.
     count = shortest.complexity[0]

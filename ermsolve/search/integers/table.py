@@ -47,7 +47,7 @@ class Table:
         self.columns = columns = np.flatnonzero(usable & (size > 0))
         sides = np.array([signs[j] for j in columns], np.int64)
         self.ranges = np.array([-size * (sides <= 0), size * (sides >= 0)])
-        self.most = min(len(columns), math.inf if (k := self.kind.max_features) is None else k)
+        self.most = len(range(len(columns))[: self.kind.max_features])
         self._convert(centre[columns], np.maximum(highest, -lowest)[columns])
         self.ranked, self._exact, self._short = map(cache, (self._ranked, self._exact, self._short))
 

@@ -1,5 +1,6 @@
 """The pieces that cover the integer weights: choices of features, and then boxes of weights."""
 
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ from ermsolve.search.integers.table import LARGEST, Table
 
 _SLICE = int(WORK_PER_SECOND / 100)
 _WIDEST = 256  # weights at a time. With more, no box is pruned before the stack fills the memory
-_CALL, _POINT = 5000, 4  # the work of merging, and more for each point
+_CALL, _POINT = 15_000, 20  # the work of merging, and more for each point
 
 
 class _Choices(NamedTuple):
@@ -64,6 +65,12 @@ class IntegerTree(Tree[Piece]):
     @property
     def searchable(self) -> bool:
         return self.table.most <= _WIDEST and (self.table.kind.integer_weights or 0) <= LARGEST
+
+    @property
+    def least_work(self) -> int:
+        """What a pass takes even if it prunes every choice at once."""
+        table = self.table
+        return math.comb(len(table.columns), table.most) * (_CALL + _POINT * len(table.Z))
 
     def root(self) -> Piece:
         every = tuple(range(len(self.table.columns)))
@@ -132,7 +139,7 @@ class IntegerTree(Tree[Piece]):
             if bound >= 0 and (settled is None or (stack.vector != settled).any()):
                 w = np.zeros(len(table.columns), np.int64)
                 w[chosen] = stack.vector
-                turn.count(work=20 * (_CALL + _POINT * len(groups)))
+                turn.count(work=10 * _CALL + 5 * _POINT * len(groups))
                 for rule in table.rules(w, turn.cutoff):
                     turn.incumbent.offer(rule)
                     if bound << shift >= turn.cutoff:
