@@ -1,6 +1,8 @@
 """The search for integer weights against a brute force, mostly with no heuristic to hide behind."""
 
+import json
 import math
+import pickle
 from fractions import Fraction
 from itertools import product
 
@@ -94,12 +96,13 @@ def test_pieces_lose_nothing_on_their_way_through_json(kind, monkeypatch):
     for seed in range(20, 28):
         problem = case(kind, seed)
         search, incumbent = tree.IntegerTree(problem), Incumbent(problem, Run())
-        pieces = [search.root()]
+        pieces, search = [search.root()], pickle.loads(pickle.dumps(search))
         while pieces:
             frontier = Frontier(search, incumbent, incumbent.cost, pieces)
             frontier.pausing = lambda: True
             frontier.advance(Run())
-            pieces = search.from_json(search.to_json(frontier.unfolded()))
+            text = json.dumps(search.to_json(frontier.unfolded()))
+            pieces = search.from_json(json.loads(text))
         assert incumbent.cost == (best(problem) or [problem.weights.sum() + 1])[0]
 
 
