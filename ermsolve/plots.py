@@ -105,6 +105,7 @@ def plot(problem: Problem, result: Result) -> "Figure":
     figure, (axes,) = panels(size=(6.4, 5.2))
     wrong = np.zeros(len(problem.y), bool)
     wrong[list(result.wrong_rows)] = True
+    wrong &= problem.weights > 0
     hypothesis = result.hypothesis
     if problem.X.shape[1] <= 2 and not isinstance(problem.hypotheses, Cards):
         _draw_plane(axes, problem, hypothesis, wrong)

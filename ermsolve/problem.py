@@ -17,7 +17,8 @@ from ermsolve.basics.table import as_table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.halfspace import Halfspaces
+from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
+from ermsolve.hypotheses.score import Score, score
 
 H = TypeVar("H", bound=Hypothesis)
 
@@ -116,7 +117,7 @@ class Problem:
         """The problem on these rows, given as positions or as a mask.
 
         Labels and weights mean what they did, and a card's cuts come from these rows alone.
-        To score a hypothesis on other rows, use `wrong(hypothesis)[rows]`.
+        To score a hypothesis on other rows, use `take(others).score(hypothesis)`.
         """
         rows = np.asarray(rows) if len(rows) else np.zeros(0, int)
         other = copy.copy(self)
@@ -149,6 +150,41 @@ class Problem:
     def wrong(self, hypothesis: Hypothesis) -> NDArray[np.bool_]:
         """Which rows a hypothesis gets wrong, exactly."""
         return hypothesis.sides(self.X) != self.y
+
+    def score(self, hypothesis: Hypothesis) -> Score:
+        """A hypothesis's mistakes on these rows by kind, and the best constant rule's, exactly.
+
+        Its features are matched as in `predict`, and its labels by their spelling.
+
+        Examples
+        --------
+        >>> import ermsolve
+        >>> problem = ermsolve.read("flips")
+        >>> problem.score(ermsolve.solve(problem).hypothesis)
+        <Score: 19 mistakes in 200 rows>
+        """
+        if not isinstance(hypothesis, Hypothesis):
+            raise InputError("score takes a hypothesis, such as result.hypothesis")
+        labels, y = (self.negative_label, self.positive_label), self.y
+        if hypothesis.features:  # without them it was made by hand, and has no labels of its own
+            labels = hypothesis.negative_label, hypothesis.positive_label
+            y = self.sides_for(*labels)
+        elif type(hypothesis) is Halfspace and len(hypothesis.weights) != len(self.features):
+            raise InputError(f"the halfspace needs {counted(len(self.features), 'weight')}")
+        return score(hypothesis.sides_of_any(self.table), y, labels, self.weights, self.unit)
+
+    def sides_for(self, negative: Any, positive: Any) -> Signs:
+        """`y` as a rule with these labels sees it. If it has one label, all others are negative."""
+        sides = []
+        for label in (self.negative_label, self.positive_label):
+            known = [label == other or str(label) == str(other) for other in (negative, positive)]
+            if not (any(known) or label is None or negative is None):
+                raise InputError(
+                    f"the rows have the label {label!r}, but the rule says {negative!r} or "
+                    f"{positive!r}; give both the same labels"
+                )
+            sides.append(1 if known[1] else -1)
+        return np.array(sides, np.int8)[(self.y > 0).astype(int)]
 
     def cost(self, hypothesis: Hypothesis) -> int:
         """Its loss, in multiples of `unit`."""

@@ -9,17 +9,17 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ermsolve.basics.errors import RefutedClaim
-from ermsolve.basics.exact import rational, spell, to_digits
+from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.card import Card, Cards
+from ermsolve.hypotheses.score import Loss, Score, plain, readable, score
 from ermsolve.hypotheses.tally import Tally, card_lines, tally
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
-Loss: TypeAlias = int | Fraction
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,9 @@ class Result:
         The rows that are not strictly on their label's side.
     loss : int or Fraction
         Their total weight, plus the cost of a card's items.
+    score : Score or None
+        The mistakes by kind, and the best constant rule. None without a hypothesis, and in a
+        result that was stored without it.
     lower_bound : int or Fraction
         No member of the class has a smaller loss.
     optimal : bool
@@ -99,6 +102,7 @@ class Result:
     reading: Mapping[str, Any] | None
     details: Mapping[str, Any]
     history: tuple[Progress, ...]
+    score: Score | None = None
     tally: Tally | None = None  # of a card
     flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
 
@@ -122,15 +126,18 @@ class Result:
             if self.loss is not None and self.loss <= self.model_bound:
                 lines.append(f"It is the best among {self.model}.")
             elif not 0 < self.model_bound == self.lower_bound:
-                lines.append(f"Among {self.model}, the bound is {_readable(self.model_bound)}.")
+                lines.append(f"Among {self.model}, the bound is {readable(self.model_bound)}.")
+        lines += self.score.context() if self.score else []
         if isinstance(self.hypotheses, Cards) and isinstance(self.hypothesis, Card) and self.tally:
             label = (self.reading or {}).get("label")
             lines += card_lines(self.hypotheses, self.hypothesis, self.tally, label)
         elif self.hypothesis:
             lines.append(f"Rule: {printable(self.hypothesis)}")
             lines += map(printable, self.hypotheses.card(self.hypothesis))
-        if self.wrong_rows:
-            lines.append(f"Wrong: {_places(self.wrong_rows, self.wrong_lines)}")
+        weightless = set(self.score.weightless if self.score else ())
+        named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
+        if wrong := [name for row, name in named if row not in weightless]:
+            lines.append(f"Wrong: {places('line' if self.wrong_lines else 'row', wrong, 12)}")
         if self.conflict:
             rows = _places(self.conflict.rows, self.conflict_lines, most=100)
             lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
@@ -152,17 +159,14 @@ class Result:
         if self.mistakes is None or self.loss is None:
             return f"Found no {noun}, and no proof that there is none.{why}"
         found = f"{counted(self.mistakes, 'mistake')} in {counted(self.rows, 'row')}"
-        if self.loss != self.mistakes:
-            found += f", loss {_readable(self.loss)}"
+        if self.score:
+            found = self.score.count(self.loss, self.rows)
+        elif self.loss != self.mistakes:
+            found += f", loss {readable(self.loss)}"
         if self.optimal:
             return f"{found}. Proven optimal: no {noun} does better ({evidence})."
-        bound = f"{_readable(self.lower_bound)} ({evidence})"
+        bound = f"{readable(self.lower_bound)} ({evidence})"
         return f"{found}. Not proven optimal: the lower bound is {bound}.{why}"
-
-
-def _readable(loss: Loss) -> str:
-    text = spell(loss)
-    return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text
 
 
 def _places(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) -> str:
@@ -179,13 +183,16 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         bound, evidence = forced, "exact" if claim.stop != "infeasible" else evidence
 
     wrong: list[int] = []
-    loss = None
+    loss = found = None
     if hypothesis:
         if fault := problem.violation(hypothesis):
             raise RefutedClaim(f"the hypothesis of {solver} is not in the class: {fault}")
         if claim.stop == "infeasible":
             raise RefutedClaim(f"{solver} calls the class empty, but it has a member")
-        wrong = np.flatnonzero(problem.wrong(hypothesis)).tolist()
+        sides = hypothesis.sides(problem.X)
+        wrong = np.flatnonzero(sides != problem.y).tolist()
+        labels = problem.negative_label, problem.positive_label
+        found = score(sides, problem.y, labels, problem.weights, problem.unit)
         loss = problem.cost(hypothesis) * problem.unit
         if claim.loss is not None and loss > rational(claim.loss):
             raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
@@ -204,11 +211,11 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         hypothesis=hypothesis and problem.named(hypothesis),
         rows=len(problem.y),
         mistakes=len(wrong) if hypothesis else None,
-        loss=None if loss is None else _plain(loss),
-        lower_bound=_plain(bound),
+        loss=None if loss is None else plain(loss),
+        lower_bound=plain(bound),
         evidence=evidence,
         stop="finished" if loss == bound else claim.stop,
-        model_bound=None if claim.model_bound is None else _plain(rational(claim.model_bound)),
+        model_bound=None if claim.model_bound is None else plain(rational(claim.model_bound)),
         model=claim.model,
         conflict=claim.conflict,
         wrong_rows=tuple(wrong),
@@ -217,6 +224,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         reading=problem.source.reading if problem.source else None,
         details=dict(claim.details),
         history=tuple(run.history[1:]),
+        score=found,
         tally=tally_of(problem, hypothesis),
         seconds=run.seconds,
     )
@@ -231,7 +239,3 @@ def tally_of(problem: Problem, hypothesis: Hypothesis | None) -> Tally | None:
 def _fallback(problem: Problem) -> Hypothesis | None:
     members = [h for h in problem.hypotheses.fallbacks(problem.X) if not problem.violation(h)]
     return min(members, key=problem.cost, default=None)
-
-
-def _plain(value: Fraction) -> Loss:
-    return value.numerator if value.denominator == 1 else value

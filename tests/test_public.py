@@ -68,6 +68,7 @@ def test_values_keep_their_attributes():
         "problem": problem,
         "result": result,
         "halfspace": result.hypothesis,
+        "score": result.score,
         "formulation": ermsolve.formulate(problem),
         "json": argparse.Namespace(**to_json(result)),
     }

@@ -61,5 +61,5 @@ def test_names_cannot_drive_the_terminal():
 def test_a_fractional_loss_and_a_constant_rule_read_plainly():
     problem = Problem([[0], [1]], ["no", "yes"], sample_weight=[Fraction(1, 3), 1])
     text = str(judge(problem, Claim(), "test", Run()))
-    assert "loss 1/3 ≈ 0.333333." in text
+    assert "Loss 1/3 ≈ 0.333333 of" in text
     assert "Rule: yes if true, else no" in text

@@ -29,3 +29,8 @@ def listed(items: Sequence[object], most: int = 10) -> str:
     """Join the first few items with commas, and count the rest."""
     shown = ", ".join(printable(item) for item in islice(items, most))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def percent(share: float) -> str:
+    """To a tenth, and 0 or 100 only if that is exact."""
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"

@@ -7,11 +7,12 @@ from itertools import chain
 
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.text import counted, places, printable
+from ermsolve.basics.text import places, printable
 from ermsolve.cli import reading
 from ermsolve.files.prediction import predict
 from ermsolve.files.results import load
 from ermsolve.files.writing import inert, write_rows
+from ermsolve.hypotheses.score import number, summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     positive, negative = result.hypothesis.positive_label, result.hypothesis.negative_label
     labels = [f"not {positive}" if negative is None else str(negative), str(positive)]
     lines, picks = found.lines.tolist(), (found.sides > 0).tolist()
-    wrong = found.lines[found.wrong].tolist()
+    wrong, score = found.lines[found.wrong].tolist(), found.score
     if args.output or not args.json:
         cells = list(map(inert, labels))
         rows = zip(lines, (cells[pick] for pick in picks), strict=True)
@@ -44,14 +45,15 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         data = {"format": 1, "lines": lines, "predictions": [labels[pick] for pick in picks]}
         mistakes = len(wrong) if found.scored else None
-        print(
-            json.dumps(data | {"scored": found.scored, "mistakes": mistakes, "wrong_lines": wrong})
-        )
+        data |= {"scored": found.scored, "mistakes": mistakes, "wrong_lines": wrong}
+        print(json.dumps({**data, "loss": score and number(score.loss), **summary(score)}))
     notes = list(found.notes)
-    if found.scored:
-        score = f"{counted(len(wrong), 'mistake')} in {counted(found.scored, 'labelled row')}"
-        where = f": {places('line', wrong)}" if wrong else ""
-        notes.append(f"{score} ({len(wrong) / found.scored:.1%}){where}.")
+    if score:
+        costly = found.lines[found.wrong & (found.weights > 0)].tolist()
+        where = f": {places('line', costly)}" if costly else ""
+        count = score.count(rows=found.scored, noun="labelled row")
+        share = f"{score.loss / score.weight * 100.0:.1f}%{' of the weight' * score.weighted}"
+        notes += [f"{count} ({share}){where}.", *score.context()]
     for note in notes:
         print(printable(note), file=sys.stderr)
     return 0

@@ -3,30 +3,41 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Signs
+from ermsolve.basics.exact import Integers, Signs
+from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
-from ermsolve.files import advice, features
-from ermsolve.files.cells import is_number
+from ermsolve.files import advice, features, labels
+from ermsolve.files.cells import is_number, numbers
 from ermsolve.files.formats import naming, read_table
 from ermsolve.files.options import Options
 from ermsolve.files.table import RawTable, Sparse, numbered
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.card import Card
+from ermsolve.hypotheses.score import Score, score
 from ermsolve.result import Result
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class NewRows:
+    table: Table  # with the features that were asked for
     lines: NDArray[np.int64]
-    sides: Signs  # 1, -1, or 0 on the boundary
     truth: Signs  # 1, -1, or 0 for a row without a known label
+    weights: Integers  # in multiples of `unit`; 0 without a known label
+    unit: Fraction
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(NewRows):
+    sides: Signs  # 1, -1, or 0 on the boundary
+    score: Score | None
 
     @property
     def scored(self) -> int:
@@ -51,12 +62,32 @@ class _Training:
 
 
 def predict(result: Result, source: Any, **given: Any) -> Predictions:
-    """Read a table's cells as the training cells were read, and find the sides of its rows."""
+    """Find the sides of a table's rows, and score those that have a label."""
     hypothesis = result.hypothesis
     if hypothesis is None:
         raise InputError("the result has no hypothesis to predict with")
-    training, card = _training(result.reading, hypothesis), isinstance(hypothesis, Card)
-    needed, levels = _needs(hypothesis, training)
+    rows = read_new(source, result.reading, hypothesis, given)
+    sides = hypothesis.apply(rows.table)
+    names = hypothesis.negative_label, hypothesis.positive_label
+    found = score(sides, rows.truth, names, rows.weights, rows.unit)
+    # A row without a label has no weight either, but is no sign of weights.
+    found = replace(found, weightless=tuple(i for i in found.weightless if rows.truth[i]))
+    return Predictions(**vars(rows), sides=sides, score=found if found.rows else None)
+
+
+def read_new(
+    source: Any,
+    reading: Mapping[str, Any] | None,
+    hypothesis: Hypothesis,
+    given: Mapping[str, Any],
+    *,
+    every_column: bool = False,
+) -> NewRows:
+    """Read a table's cells as the training cells were read, by default those that the rule uses."""
+    training, card = _training(reading, hypothesis), isinstance(hypothesis, Card)
+    needed, levels = (
+        (training.columns, training.levels) if every_column else _needs(hypothesis, training)
+    )
     options = Options(**given)
     if training.named and 2 * sum(map(is_number, training.columns)) >= len(training.columns):
         options = replace(options, header=options.header is not False)  # they would pass for a row
@@ -71,7 +102,7 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
             raise InputError(f"{advice.text_cell(raw, table, texts[0])}, as it was in training")
         whole = [table] * (options.drop_missing or not card)
         keep, dropped = features.complete(raw, whole, options.drop_missing, keepable=())
-        for name, known in levels.items() if result.reading else ():
+        for name, known in levels.items() if reading else ():
             if new := found[name][len(known) :]:
                 warnings.warn(
                     f"column {name!r} has values that were not in training, and that count as "
@@ -80,9 +111,11 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
                 )
         column = _label_column(raw, training) if options.label is None else raw.find(options.label)
         truth = _truth(reader, column, hypothesis, training) if column else np.zeros(len(raw), "i1")
+        weights, unit, notes = _weights(raw, options, truth * keep, hypothesis, training)
         table = features.kept(table, keep)
-        sides = hypothesis.apply(table if card else features.one_hot(table, levels))
-    return Predictions(raw.lines[keep], sides, truth[keep], (*raw.notes, *dropped))
+        table = table if card else features.one_hot(table, levels)
+    notes = (*raw.notes, *dropped, *notes)
+    return NewRows(table, raw.lines[keep], truth[keep], weights[keep], unit, notes)
 
 
 def _training(reading: Mapping[str, Any] | None, hypothesis: Hypothesis) -> _Training:
@@ -176,14 +209,46 @@ def _truth(reader: features.Reader, name: str, rule: Hypothesis, training: _Trai
     several = training.options.each("positive")
     known = {str(rule.negative_label): -1}
     known |= dict.fromkeys(several if several[1:] else [str(rule.positive_label)], 1)
-    codes, labels = reader.text(name, [*known])
+    codes, found = reader.text(name, [*known])
     other = -1 if training.one_against_rest or rule.negative_label is None else 0
     # Where spellings are kept apart, "high." is no "high", but surely not one of the rest either.
-    sides = [known.get(label, 0 if label.removesuffix(".") in known else other) for label in labels]
-    if unknown := [label for label, side in zip(labels, sides, strict=True) if not side]:
+    sides = [known.get(label, 0 if label.removesuffix(".") in known else other) for label in found]
+    if unknown := [label for label, side in zip(found, sides, strict=True) if not side]:
         warnings.warn(
             f"rows are not scored where column {name!r} has a label that the result "
             f"does not know: {listed(unknown, 5)}",
             stacklevel=2,
         )
     return np.array([*sides, 0], np.int8)[np.nan_to_num(codes, nan=-1).astype(int)]
+
+
+def _weights(
+    raw: RawTable, options: Options, truth: Signs, rule: Hypothesis, training: _Training
+) -> tuple[Integers, Fraction, tuple[str, ...]]:
+    """Weigh the labelled rows as in training. Labelling them must not fail for want of weights."""
+    weights, scored, old = (truth != 0).astype(np.int64), truth != 0, training.options
+    if not scored.any() or (
+        old.weight_column is None and not old.class_weight and raw.weights is None
+    ):
+        return weights, Fraction(1), ()
+    try:
+        columns = [] if raw.weights is None else [numbers(raw.weights, ".")]
+        if old.weight_column is not None:
+            header = RawTable(training.names, [raw.lines] * len(training.names), raw.lines)
+            name = raw.match(wanted := header.find(old.weight_column))
+            if (
+                name is None
+                or (values := features.Reader(raw, options, [name]).numbers(name)) is None
+            ):
+                raise InputError(f"there is no column {wanted!r} of numbers")
+            columns.append(values)
+        if not all((column[scored] >= 0).all() for column in columns):
+            raise InputError("a weight is missing or negative")
+        rest = [] if rule.negative_label is None else [str(rule.negative_label)]
+        sides = labels.Sides(truth[scored] > 0, [str(rule.positive_label)], rest)
+        found, scale = labels.weights(sides, [c[scored] for c in columns], old.class_weight)
+    except InputError as error:
+        return weights, Fraction(1), (f"Scored without weights: {error}.",)
+    weights = weights.astype(object)
+    weights[scored] = found
+    return weights, Fraction(1, scale), ()

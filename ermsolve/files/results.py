@@ -16,9 +16,10 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.score import Loss, Score, number, plain, summary
 from ermsolve.hypotheses.tally import Tally
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.result import Evidence, Loss, Result
+from ermsolve.result import Evidence, Result
 from ermsolve.runtime.run import Progress, Stop
 
 FORMAT = 1
@@ -34,6 +35,7 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
 }
 _NAMING = ("class", "features", "positive_label", "negative_label", "label_types")
 _TEXTS = ("items", "cuts", "require", "nonnegative", "nonpositive")  # 1E23456 may be a code there
+_COUNTS, _SUMS = ("sizes", "misses", "weightless"), ("weights", "losses")  # of a score
 _NULL = type(None)
 
 
@@ -77,6 +79,8 @@ def _flaw(data: dict[str, Any], result: Result, twice: list[str]) -> str | None:
         return f'the result gives "{twice[0]}" twice'
     if data.get("optimal") is not result.optimal:
         return '"optimal" does not agree with the loss and the bound'
+    if any(data.get(key) != value for key, value in summary(result.score).items()):
+        return 'the false positives, or other figures beside them, do not agree with "score"'
     for key, value in result.hypotheses.to_json().items():  # "bias": "false" loads as true
         if key in data["hypotheses"] and json.dumps(data["hypotheses"][key]) != json.dumps(value):
             return f'the "{key}" of the class is not written as solve writes it'
@@ -97,6 +101,7 @@ def to_json(result: Result) -> dict[str, Any]:
         **_loss_to_json("loss", result.loss),
         **_loss_to_json("lower_bound", result.lower_bound),
         "optimal": result.optimal,
+        **summary(result.score),
         "evidence": result.evidence,
         "stop": result.stop,
         "seconds": result.seconds,
@@ -111,6 +116,7 @@ def to_json(result: Result) -> dict[str, Any]:
         "reading": result.reading,
         "details": result.details,
         "history": result.history,
+        "score": result.score and _score_to_json(result.score),
         **({"tally": asdict(result.tally)} if result.tally else {}),
     }
     # The trip makes lists of tuples, and null of the NaN and infinity that JSON lacks.
@@ -143,7 +149,12 @@ def _plain(value: Any) -> Any:
 def _loss_to_json(key: str, value: Loss | None) -> dict[str, Any]:
     if value is None or value.denominator == 1:
         return {key: value and int(value)}
-    return {key: float(value) if value < 2**53 else round(value), f"{key}_exact": spell(value)}
+    return {key: number(value), f"{key}_exact": spell(value)}
+
+
+def _score_to_json(score: Score) -> dict[str, Any]:
+    counts = {key: getattr(score, key) for key in _COUNTS}
+    return counts | {key: list(map(spell, getattr(score, key))) for key in _SUMS}
 
 
 def _hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
@@ -163,11 +174,12 @@ def _hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
 def _result(data: dict[str, Any]) -> Result:
     hypotheses = _class(_get(data, "hypotheses", dict))
     hypothesis = _get(data, "hypothesis", dict, _NULL)
+    rule = None if hypothesis is None else _hypothesis(hypothesis, hypotheses)
     conflict = _get(data, "conflict", dict, _NULL)
     return Result(
         solver=_get(data, "solver", str),
         hypotheses=hypotheses,
-        hypothesis=None if hypothesis is None else _hypothesis(hypothesis, hypotheses),
+        hypothesis=rule,
         rows=_get(data, "rows", int),
         mistakes=_get(data, "mistakes", int, _NULL),
         loss=_loss(data, "loss", _NULL),
@@ -184,8 +196,16 @@ def _result(data: dict[str, Any]) -> Result:
         reading=_get(data, "reading", dict, _NULL),
         details=_get(data, "details", dict),
         history=tuple(Progress(*step) for step in _each(data, "history", list)),
+        score=_score(_get(data, "score", dict), rule) if rule and data.get("score") else None,
         tally=_tally(_get(data, "tally", dict)) if "tally" in data else None,
     )
+
+
+def _score(data: dict[str, Any], rule: Hypothesis) -> Score:
+    parts = {key: _each(data, key, int) for key in _COUNTS}
+    for key in _SUMS:
+        parts[key] = tuple(plain(rational(_modest(text))) for text in _each(data, key, str))
+    return Score((rule.negative_label, rule.positive_label), **parts)
 
 
 def _tally(data: dict[str, Any]) -> Tally:

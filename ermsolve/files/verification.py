@@ -114,6 +114,8 @@ def _recount(problem: Problem, result: Result) -> None:
     _same("loss", result.loss, problem.cost(hypothesis) * problem.unit)
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
+    if result.score and result.score != problem.score(hypothesis):
+        raise RefutedClaim("the mistakes are not of the kinds that the result records")
     if result.tally not in (None, tally_of(problem, hypothesis)):
         raise RefutedClaim("the rows do not have the totals that the result records")
 

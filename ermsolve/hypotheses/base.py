@@ -66,9 +66,9 @@ class Hypothesis(ABC):
         """
         labels = [self.negative_label, self.positive_label]
         dtype = None if type(labels[0]) is type(labels[1]) else object
-        return np.array(labels, dtype)[(self._sides_of_any(X) > 0).astype(int)]
+        return np.array(labels, dtype)[(self.sides_of_any(X) > 0).astype(int)]
 
-    def _sides_of_any(self, X: Any) -> Signs:
+    def sides_of_any(self, X: Any) -> Signs:
         if not self.features:
             table = as_table(X)
             numbered = tuple(f"x{j + 1}" for j in range(table.shape[1]))

@@ -247,5 +247,5 @@ def test_solve_says_what_it_read_and_left_out(capsys):
     flags = "--ignore id --one-hot --drop-missing --class-weight no=1/3"
     assert main(["solve", "t.csv", *flags.split()]) == 0
     out = capsys.readouterr().out
-    for part in ("Read 4 rows with 3 features", "line 5", "1 column: id", "loss 1/3", "line 6"):
+    for part in ("Read 4 rows with 3 features", "line 5", "1 column: id", "Loss 1/3", "line 6"):
         assert part in out

@@ -1,0 +1,174 @@
+"""A rule's mistakes by kind, beside those of the best constant rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ermsolve.basics.exact import Integers, Signs, spell, to_digits
+from ermsolve.basics.text import counted, percent, printable
+
+Loss: TypeAlias = int | Fraction
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """How a hypothesis does on some labelled rows. Rows of weight 0 play no part.
+
+    Attributes
+    ----------
+    rows, mistakes, false_positives, false_negatives : int
+        Counts of rows. One on the boundary is a mistake, whatever its label.
+    loss : int or Fraction
+        The weight of the mistakes, without the cost of a card's items.
+    sensitivity, specificity : float or None
+        The shares of the positive and of the negative rows that are right, by weight.
+    constant_label, constant_mistakes, constant_loss
+        What the constant rule with the least loss says, and how it does.
+    """
+
+    # Each pair is for the negative rows, and then for the positive ones.
+    labels: tuple[Any, Any]
+    sizes: tuple[int, ...]
+    misses: tuple[int, ...]
+    weights: tuple[Loss, ...]
+    losses: tuple[Loss, ...]
+    weightless: tuple[int, ...]  # the positions of the wrong rows of weight 0
+
+    def __post_init__(self) -> None:
+        pairs = zip((*self.misses, *self.losses), (*self.sizes, *self.weights), strict=True)
+        shapes = {len(self.sizes), len(self.misses), len(self.weights)}
+        if shapes != {2} or not all(0 <= part <= whole < 1e301 for part, whole in pairs):
+            raise ValueError("the counts of its score do not fit together")
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def mistakes(self) -> int:
+        return sum(self.misses)
+
+    @property
+    def false_positives(self) -> int:
+        return self.misses[0]
+
+    @property
+    def false_negatives(self) -> int:
+        return self.misses[1]
+
+    @property
+    def loss(self) -> Loss:
+        return plain(sum(self.losses))
+
+    @property
+    def weight(self) -> Loss:
+        return plain(sum(self.weights))
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.weightless) or (self.weights, self.losses) != (self.sizes, self.misses)
+
+    @property
+    def sensitivity(self) -> float | None:
+        return self._right(1)
+
+    @property
+    def specificity(self) -> float | None:
+        return self._right(0)
+
+    def _right(self, side: int) -> float | None:
+        weight = self.weights[side]
+        return float(1 - Fraction(self.losses[side], weight)) if weight else None
+
+    @property
+    def _heavier(self) -> int:
+        return int((self.weights[1], self.sizes[1]) >= (self.weights[0], self.sizes[0]))
+
+    @property
+    def constant_label(self) -> Any:
+        return self.labels[self._heavier]
+
+    @property
+    def constant_mistakes(self) -> int:
+        return self.sizes[1 - self._heavier]
+
+    @property
+    def constant_loss(self) -> Loss:
+        return self.weights[1 - self._heavier]
+
+    def __repr__(self) -> str:
+        return f"<Score: {self.count()}>"
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.count()}.", *self.context()])
+
+    def count(self, loss: Loss | None = None, rows: int = 0, noun: str = "row") -> str:
+        """The headline. A result's `loss` also has its items, and its `rows` those of weight 0."""
+        found = f"{counted(self.mistakes, 'mistake')} in {counted(self.rows, noun)}"
+        loss = self.loss if loss is None else loss
+        if rows > self.rows:
+            found += " of weight above 0"
+        if self.weighted:
+            whole = f" of {readable(self.weight)}" * (loss == self.loss)
+            return f"Loss {readable(loss)}{whole}, with {found}"
+        return found if loss == self.loss else f"{found}, loss {readable(loss)}"
+
+    def context(self) -> list[str]:
+        rates = ", ".join(
+            f"{name} {percent(rate)}"
+            for name in ("sensitivity", "specificity")
+            if (rate := getattr(self, name)) is not None
+        )
+        does = f"makes {counted(self.constant_mistakes, 'mistake')}"
+        if self.weighted:
+            rates, does = f"{rates}, by weight", f"has a loss of {readable(self.constant_loss)}"
+        label = f"not {self.labels[1]}" if self.constant_label is None else self.constant_label
+        return [
+            f"{counted(self.false_positives, 'false positive')} and "
+            f"{counted(self.false_negatives, 'false negative')}: {rates}.",
+            f"The best constant rule, always {printable(label)}, {does}.",
+        ]
+
+
+def score(
+    sides: Signs, y: Signs, labels: tuple[Any, Any], weights: Integers, unit: Fraction
+) -> Score:
+    """Score the sides that a rule gives to rows which cost `weights * unit`."""
+    wrong, counts = sides != y, weights > 0
+    groups = [counts & (y == side) for side in (-1, 1)]
+    missed = [group & wrong for group in groups]
+    return Score(
+        labels,
+        sizes=tuple(int(rows.sum()) for rows in groups),
+        misses=tuple(int(rows.sum()) for rows in missed),
+        weights=tuple(plain(int(weights[rows].sum()) * unit) for rows in groups),
+        losses=tuple(plain(int(weights[rows].sum()) * unit) for rows in missed),
+        weightless=tuple(np.flatnonzero(wrong & ~counts).tolist()),
+    )
+
+
+def summary(found: Score | None) -> Mapping[str, Any]:
+    """The keys that put a count in context, in the JSON of every command that scores."""
+    keys = ("false_positives", "false_negatives", "sensitivity", "specificity", "constant_mistakes")
+    label = found and found.constant_label
+    return {key: found and getattr(found, key) for key in keys} | {
+        "constant_loss": found and number(found.constant_loss),
+        "constant_label": None if label is None else str(label),
+    }
+
+
+def plain(value: Loss) -> Loss:
+    return value.numerator if value.denominator == 1 else value
+
+
+def number(loss: Loss) -> int | float:
+    """As near as JSON comes."""
+    return float(loss) if loss.denominator > 1 and loss < 2**53 else round(loss)
+
+
+def readable(loss: Loss) -> str:
+    text = spell(loss)
+    return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text
