@@ -24,7 +24,7 @@ _COUNT = {"type": int, "metavar": "K"}
 _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bias": ("--no-bias", "halfspaces through the origin", {"action": "store_false"}),
     "max_features": ("--max-features", "use at most K features", _COUNT),
-    "integer_weights": ("--integer-weights", "whole weights in [-K, K], as a points card", _COUNT),
+    "integer_weights": ("--integer-weights", "whole weights in [-K, K]; see --class card", _COUNT),
     "nonnegative": ("--nonnegative", "their weights are 0 or more", _FEATURES),
     "nonpositive": ("--nonpositive", "their weights are 0 or less", _FEATURES),
     "max_false_positives": ("--max-false-positives", "at most K mistakes on negative rows", _COUNT),
@@ -41,6 +41,7 @@ _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "per_column": ("--per-column", "at most K items about any one column", _COUNT),
     "degree": ("--degree", "for --class polynomial; default: 2", _COUNT),
 }
+_FOR_CARDS = {"max_features": "--items", "integer_weights": "--points"}
 
 
 def add_class_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +63,13 @@ def hypothesis_class(args: argparse.Namespace, table: bool = True) -> Hypothesis
     kind = CLASSES[args.kind]
     given = {name: value for name in _CLASS_FLAGS if (value := getattr(args, name)) is not None}
     if foreign := given.keys() - {field.name for field in fields(kind)}:
-        raise InputError(f"{_CLASS_FLAGS[min(foreign)][0]} does not apply to --class {args.kind}")
+        name = min(foreign)
+        owner = next(key for key, other in CLASSES.items() if name in other.__dataclass_fields__)
+        instead = _FOR_CARDS.get(name) if args.kind == "card" else None
+        raise InputError(
+            f"{_CLASS_FLAGS[name][0]} does not apply to --class {args.kind}; "
+            f"use {instead or f'--class {owner}'}"
+        )
     for name in () if table else given.keys() & {"nonnegative", "nonpositive", "require"}:
         given[name] = names(",".join(given[name]))
     if "cuts" in given:
@@ -76,6 +83,8 @@ def _cuts(words: Sequence[str]) -> Any:
         column, equals, text = (part.strip() for part in word.rpartition("="))
         if equals and text != "all" and cuts.get(column) != "all":
             cuts[column] = [*cuts.get(column, ()), *text.split(",")]
+        elif "," in text and not equals:
+            raise InputError(f"--cuts {word} needs its column, as in --cuts age={word}")
         elif (key := column if equals else "*") in cuts:
             raise InputError(f"--cuts {word} contradicts an earlier --cuts; keep one")
         else:

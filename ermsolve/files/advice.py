@@ -95,7 +95,7 @@ def text_columns(raw: RawTable, table: Table, texts: dict[str, list[str]]) -> In
     flags += ["--one-hot"] * (len(varied) < len(texts))
     gaps = {table.names[j] for j in np.flatnonzero(np.isnan(table.values.min(axis=0)))}
     flags += ["--drop-missing"] * bool(gaps - set(varied))
-    other = "" if varied else ", or leave columns out with --ignore"
+    other = "" if varied else ", or leave columns out with --ignore, or use --class card"
     if len(texts) == 1 and not varied:
         other += f", or add --label {quote(first)} if it holds the labels"
     return InputError(f"{text_cell(raw, table, first)}; add {' '.join(flags)}{other}")

@@ -178,26 +178,12 @@ class Cards(HypothesisClass):
 
     def _directions(self, table: Table) -> dict[int, tuple[int, str | None]]:
         """For each column with a direction: its sign and, in text, the value that it is for."""
-        values = {
-            f"{name}={value}": (j, value)
-            for j, name in enumerate(table.names)
-            for value in (table.levels[j] or () if self.nonnegative or self.nonpositive else ())
-        }
         directions: dict[int, tuple[int, str | None]] = {}
         for sign, given in (1, self.nonnegative), (-1, self.nonpositive):
             for column in given:
-                j, value = values.get(str(column)) or (
-                    column_position("a sign is set for", column, table.names),
-                    None,
-                )
-                name, levels = table.names[j], table.levels[j]
-                if levels and value is None:
-                    raise InputError(
-                        f"column {name!r} holds text, which has no order; give the sign to one of "
-                        f"its values, as in {shlex.quote(f'{name}={levels[-1]}')}"
-                    )
+                j, value = _directed(column, table)
                 if directions.setdefault(j, (sign, value)) != (sign, value):
-                    raise InputError(f"column {name!r} is given two directions; keep one")
+                    raise InputError(f"column {table.names[j]!r} is given two directions; keep one")
         return directions
 
     def validate(self, X: Any, features: tuple[str, ...]) -> None:
@@ -266,6 +252,25 @@ _RANGES = {
     "max_false_positives": (0, math.inf),
     "max_false_negatives": (0, math.inf),
 }
+
+
+def _directed(given: str | int, table: Table) -> tuple[int, str | None]:
+    """The column that a direction is for and, if it holds text, the value, as in "smoker=yes"."""
+    named = [j for j, name in enumerate(table.names) if str(given).startswith(f"{name}=")]
+    if given in table.names or not named:
+        j, value = column_position("a sign is set for", given, table.names), None
+    else:
+        j = max(named, key=lambda j: len(table.names[j]))
+        value = str(given)[len(table.names[j]) + 1 :]
+    name, levels = table.names[j], table.levels[j]
+    if levels and value not in levels:
+        raise InputError(
+            f"column {name!r} holds text, which has no order; give the sign to one of its values "
+            f"({listed(levels, 5)}), as in {shlex.quote(f'{name}={levels[-1]}')}"
+        )
+    if value is not None and not levels:
+        raise InputError(f"column {name!r} holds numbers; give the sign to it, without a value")
+    return j, value
 
 
 def _check_size(questions: int, rows: int) -> None:

@@ -90,7 +90,8 @@ _NO_OUTCOME = ("y", "label", "class", "target", "outcome", "type", "result", "st
 def heading(card: Card, label: object) -> str:
     if card.items:
         return f"{outcome(card, label)} if the total is {card.least} or more"
-    return f"no items; it {'always' if card.least <= 0 else 'never'} says {outcome(card, label)}"
+    always = card.positive_label if card.least <= 0 else card.negative_label
+    return f"no items; every row gets the label {printable(always)}"
 
 
 def card_lines(kind: Cards, card: Card, counts: Tally, label: object) -> Iterator[str]:

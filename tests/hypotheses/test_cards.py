@@ -204,6 +204,8 @@ def test_a_card_outside_the_class_is_refuted(options, items, fault):
         ({"item_cost": "1e999999999"}, "0 or more"),
         ({"items": 1, "require": ["age", "ward"]}, "require fewer"),
         ({"nonnegative": "smoker"}, "smoker=yes"),
+        ({"nonnegative": "smoker=Yes"}, "its values .no, yes."),
+        ({"nonnegative": "age=52"}, "without a value"),
         ({"nonnegative": "age", "nonpositive": "age"}, "two directions"),
     ],
 )
@@ -298,6 +300,21 @@ def test_the_picture_shows_the_items_and_every_row(items):
     card, totals = ermsolve.plot(ward(), judged(ward(), Card(items, 1.5))).axes
     assert len(card.texts) == 2 * len(items)
     assert sum(bar.get_height() for bar in totals.patches) == 8
+
+
+@pytest.mark.parametrize(
+    ("flags", "mend"),
+    [
+        ("--items 3", "use --class card"),
+        ("", "or use --class card"),
+        ("--class card --max-features 3", "use --items"),
+        ("--class card --cuts 10,20", "--cuts age=10,20"),
+        ("--class card --cuts 3 --cuts all", "keep one"),
+    ],
+)
+def test_a_misplaced_flag_is_told_its_place(flags, mend, capsys):
+    assert main(f"solve penguins {flags}".split()) == 2
+    assert mend in capsys.readouterr().err
 
 
 def test_the_command_line_from_a_file_with_text_and_gaps(tmp_path, monkeypatch, capsys):

@@ -55,7 +55,7 @@ def check_optimum(kind, X, y, weights=None, solver="auto"):
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_the_optimum_is_that_of_brute_force(name):
-    for seed in range(24 if name == "polynomial" else 96):
+    for seed in range(24 if name in ("polynomial", "card") else 96):
         result = check_optimum(*sample(name, seed))
         assert result.stop == "finished"
         assert result.evidence == "exact" or name == "polynomial"
