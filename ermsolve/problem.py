@@ -186,10 +186,11 @@ class Problem:
             sides.append(1 if known[1] else -1)
         return np.array(sides, np.int8)[(self.y > 0).astype(int)]
 
-    def cost(self, hypothesis: Hypothesis) -> int:
-        """Its loss, in multiples of `unit`."""
+    def cost(self, hypothesis: Hypothesis, wrong: NDArray[np.bool_] | None = None) -> int:
+        """Its loss, in multiples of `unit`. Its `wrong` rows, if at hand, spare a recount."""
+        wrong = self.wrong(hypothesis) if wrong is None else wrong
         items = len(hypothesis.items) if isinstance(hypothesis, Card) else 0
-        return int(self.weights[self.wrong(hypothesis)].sum()) + self.item_weight * items
+        return int(self.weights[wrong].sum()) + self.item_weight * items
 
 
 def check_problem(caller: str, value: object) -> None:

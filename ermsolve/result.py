@@ -193,7 +193,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         wrong = np.flatnonzero(sides != problem.y).tolist()
         labels = problem.negative_label, problem.positive_label
         found = score(sides, problem.y, labels, problem.weights, problem.unit)
-        loss = problem.cost(hypothesis) * problem.unit
+        loss = problem.cost(hypothesis, sides != problem.y) * problem.unit
         if claim.loss is not None and loss > rational(claim.loss):
             raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
         if bound > loss:

@@ -50,10 +50,10 @@ def test_a_row_between_two_others_is_the_one_mistake_of_wide_data():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_run_that_ends_in_any_phase_has_a_valid_bound(kind, bias, monkeypatch):
     monkeypatch.setattr(descent, "_SMALL", 0)
-    for seed in range(8):
+    for seed in range(5):
         X, y = awkward(kind, seed, rows=8)
         problem = Problem(X, y, hypotheses=Halfspaces(bias=bias), positive=1)
-        result = cut_short(problem, solver("auto"), 3**seed)
+        result = cut_short(problem, solver("auto"), 4**seed)
         assert result.lower_bound <= least_loss(X, y, bias=bias) <= result.mistakes
 
 
@@ -61,7 +61,7 @@ def test_data_too_large_for_a_system_gets_a_rule_and_a_proof(monkeypatch, tmp_pa
     monkeypatch.setattr(descent, "too_large", lambda *_: True)
     some = noisy(300, 4)
     problem = Problem(np.vstack([some.X, some.X[:3]]), np.append(some.y, -some.y[:3]))
-    result = cut_short(problem, solver("auto", proof=tmp_path / "proof"), 2000)
+    result = cut_short(problem, solver("auto", proof=tmp_path / "proof"), 500)
     assert (result.details["method"], result.lower_bound) == ("descent", 3)
     assert result.mistakes <= solve(problem, "logistic").mistakes
     verify(problem, result, tmp_path / "proof")

@@ -45,7 +45,7 @@ def set_up(incumbent: Incumbent, run: Run, work: float = math.inf) -> System | N
     """
     problem = incumbent.problem
     if too_large(problem, run):
-        merging = in_time(run.part(run.remaining / 2), lambda: merged(problem, problem.X))
+        merging = in_time(run.part(run.remaining / 4), lambda: merged(problem, problem.X))
         incumbent.prove(merging[-1] if merging else 0)
         descend(incumbent, run, work)
         return None
