@@ -33,8 +33,8 @@ def test_held_out_mistakes_are_on_the_other_rows_and_an_absent_peer_is_skipped(m
 
 
 def test_the_peer_is_credited_with_its_best_score_at_its_best_threshold(monkeypatch):
-    answer = json.dumps([[[1.0, 0.0], [2.0, 3.0]], 0.5])
-    monkeypatch.setattr(subprocess, "check_output", lambda *_, **__: answer)
+    answer = subprocess.CompletedProcess([], 0, json.dumps([[[1.0, 0.0], [2.0, 3.0]], 0.5]))
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: answer)
     X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     problem = ermsolve.Problem(X, [0, 1, 0, 1], hypotheses=ermsolve.Cards())
     result = ermsolve.solve(problem, cards.FasterRisk("python3"))

@@ -14,7 +14,7 @@ from ermsolve import Claim, Finite, Halfspace, Halfspaces, InputError, Problem, 
 from ermsolve.bench.compare import Comparison, named_problems
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import read_records
-from ermsolve.fingerprints import for_records as data_hash
+from ermsolve.fingerprints import for_records
 from tests.bench.solvers import Faulty, Honest, Logging, line
 
 FAULTS = ["picky", "narrow", "false bound", "false loss", "raises", "dies", "greedy", "hangs"]
@@ -66,7 +66,7 @@ def test_a_record_says_what_ran_and_where(by_solver):
     record = by_solver["b"]
     assert (record["instance"], record["options"], record["seed"]) == ("line", {"bias": 1}, 0)
     assert (record["mistakes"], record["hypothesis"]["bias"]) == (1, "1")
-    assert record["data_hash"] == data_hash(line())
+    assert record["data_hash"] == for_records(line())
     assert record["cpu"]
     assert "numpy" in record["versions"]
 
@@ -140,7 +140,7 @@ def test_the_hash_covers_rows_labels_weights_and_class():
         Problem(X, y, sample_weight=[1, Fraction(1, 10**30)]),
         Problem(X, y, hypotheses=Halfspaces(bias=False)),
     ]
-    assert len(set(map(data_hash, problems))) == len(problems)
+    assert len(set(map(for_records, problems))) == len(problems)
 
 
 SCRIPT = """

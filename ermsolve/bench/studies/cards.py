@@ -11,6 +11,7 @@ from statistics import fmean, median
 import numpy as np
 
 from ermsolve import plots
+from ermsolve.basics.text import counted
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.job import Job
@@ -59,8 +60,11 @@ class FasterRisk(Solver):
         asked = questions(problem)
         X = asked.answers.astype(int)
         task = json.dumps([X.tolist(), problem.y.tolist(), asked.kind.items, asked.kind.points])
-        output = subprocess.check_output([str(self.python), "-c", _PEER], input=task, text=True)
-        pool, seconds = json.loads(output.splitlines()[-1])
+        command = [str(self.python), "-I", "-c", _PEER]  # -I keeps our own libraries out
+        done = subprocess.run(command, input=task, text=True, capture_output=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
+        pool, seconds = json.loads(done.stdout.splitlines()[-1])
         found = []
         for points in np.rint(pool).astype(int):
             totals = X @ points
@@ -72,7 +76,7 @@ class FasterRisk(Solver):
 
 
 def run(lab: Lab) -> None:
-    seeds, limit, items = (1, 2.0, 3) if lab.quick else (5, 6.0, 5)
+    seeds, limit, items = (1, 2.0, 3) if lab.quick else (4, 6.0, 5)
     peer = FasterRisk(os.environ.get("FASTERRISK_PYTHON"))
     limits = {solver("auto"): limit, solver("milp"): limit, peer: 120.0}  # it cannot stop early
     jobs, splits = [], {}
@@ -159,6 +163,10 @@ def _picture(records: Sequence[Record], splits: int) -> Picture:
         axes.grid(False, axis="y")
     panels[0].set(yticks=range(len(tables)), yticklabels=tables, ylim=(len(tables) - 0.5, -0.5))
     panels[2].set_xscale("log")
+    panels[2].tick_params(which="minor", labelbottom=False)
+    panels[2].xaxis.set_major_formatter("{x:g}")
+    panels[2].set_xlim(left=min(0.09, *panels[2].get_xlim()))
     legend = panels[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
-    return Picture("cards", figure, f"Means over {splits} splits, with their least and greatest.")
+    caption = f"Means over {counted(splits, 'split')}, with their least and greatest."
+    return Picture("cards", figure, caption)
