@@ -2,11 +2,15 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from ermsolve.basics.text import printable
+
+# These do not change the problem, and scripts give them again to override a default of their own.
+_OVERRIDABLE = {"time_limit", "memory_limit", "threads", "seed", "solver", "output", "plot"}
 
 
 class Once(argparse.Action):
@@ -15,7 +19,9 @@ class Once(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
         value = self.const if self.nargs == 0 else values
         if parser.given.setdefault(self.dest, value) != value:
-            parser.error(f"{flag} contradicts an earlier flag, as it takes one value; keep one")
+            if self.dest not in _OVERRIDABLE:
+                parser.error(f"{flag} contradicts an earlier flag, as it takes one value; keep one")
+            print(f"ermsolve: warning: {flag} is given again; the last counts", file=sys.stderr)
         setattr(namespace, self.dest, value)
 
 

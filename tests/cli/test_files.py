@@ -195,6 +195,13 @@ def test_no_flag_of_any_command_keeps_only_its_last_value():
             assert not isinstance(action, argparse._StoreAction | argparse.BooleanOptionalAction)
 
 
+def test_a_script_may_override_its_own_time_limit(capsys):
+    assert (
+        build_parser().parse_args(["solve", "xor", "--time-limit", "1", "--time-limit", "2"]).time_limit == 2
+    )
+    assert "--time-limit is given again" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("flags", ["--label x1 --label x2", "--header --no-header"])
 def test_a_flag_with_one_value_refuses_a_second(flags, capsys):
     with pytest.raises(SystemExit):
