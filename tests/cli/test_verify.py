@@ -146,6 +146,12 @@ def test_refused_before_the_run(capsys, words, reason):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("words", ["--solver cover", "--integer-weights 2 --no-bias"])
+def test_a_checkpoint_goes_to_any_solver_that_takes_one(words):
+    assert run(f"solve xor {words} --checkpoint c") == 0
+    assert Path("c").exists()
+
+
 @pytest.mark.parametrize(
     ("flags", "warned"), [("", True), ("--output r", False), ("--json", False)]
 )

@@ -13,7 +13,9 @@ FALLING = Problem([[2000], [2100], [2100], [2200], [2300]], [1, 1, 1, 0, 0])
 
 
 def solve_cvxpy(model, *more):
-    cvxpy.Problem(model.objective, [*model.constraints, *more]).solve()
+    problem = cvxpy.Problem(model.objective, [*model.constraints, *more])
+    # Older versions default to SCIP, which takes a weight of 1e-10 for zero.
+    problem.solve(cvxpy.HIGHS if problem.is_mixed_integer() else None)
     return model
 
 

@@ -72,13 +72,14 @@ class Neighbours:
         table, incumbent, end = self._table, self._incumbent, self._work + seconds * WORK_PER_SECOND
         below = math.ceil(Fraction(self._share) * incumbent.cost / 2**self._shift)
         known = table.vector(incumbent.hypothesis)
-        for w in self._rounded(known, self._scales(min(max(map(abs, known)) - 1, table.size))):
+        largest = int(max(map(abs, known)))
+        for w in self._rounded(known, self._scales(min(largest - 1, table.size))):
             if run.over or (self._best(w, below) and self._offer(w)):
                 break
         idle = 0
         while not (run.over or self._work >= end):
             known = table.vector(incumbent.hypothesis)
-            if max(map(abs, known)) > table.size or idle > 5 * np.count_nonzero(known):
+            if max(map(abs, known)) > table.size or idle > 5 * sum(map(bool, known)):
                 return
             w = np.array(known, np.int64)
             total = UNBOUNDED if idle % 2 == 0 else int(np.abs(w).sum()) - 1
@@ -92,10 +93,8 @@ class Neighbours:
         rule = next(self._table.rules(w, self._incumbent.cost, exactly=False), None)
         return rule is not None and self._incumbent.offer(rule)
 
-    def _scales(self, largest: Fraction | int) -> list[int]:
-        return (
-            np.unique(np.geomspace(1, max(int(largest), 1), _SCALES).round()).astype(int).tolist()
-        )
+    def _scales(self, largest: int) -> list[int]:
+        return np.unique(np.geomspace(1, max(largest, 1), _SCALES).round()).astype(int).tolist()
 
     def _rounded(
         self, real: Sequence[Fraction], scales: Sequence[Fraction | int] = ()

@@ -49,7 +49,8 @@ class Table:
         self.ranges = np.array([-size * (sides <= 0), size * (sides >= 0)])
         self.most = len(range(len(columns))[: self.kind.max_features])
         self._convert(centre[columns], np.maximum(highest, -lowest)[columns])
-        self.ranked, self._exact, self._short = map(cache, (self._ranked, self._exact, self._short))
+        self.ranked, self._exact = cache(self._rank), cache(self._exact_column)
+        self._short = cache(self._shorten)
 
     def _convert(self, centre: Floats, sizes: Floats) -> None:
         X, largest = self.problem.X, float(sizes.max(initial=0))
@@ -78,7 +79,7 @@ class Table:
         noise = 2 * EPSILON * np.abs(scaled(centre)) + 4 * _FLOOR + math.ldexp(2, shift - 1074)
         self.noise = noise * (not self.whole)
 
-    def _ranked(self, k: int) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+    def _rank(self, k: int) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
         """The points in the order of column k, and where in it each new value starts."""
         column = self.problem.X[self._rows, self.columns[k]]
         order = np.argsort(column, kind="stable").astype(np.uint32)
@@ -90,7 +91,7 @@ class Table:
             self._short(cutoff.bit_length()) if self.tallies.dtype == object else (self.tallies, 0)
         )
 
-    def _short(self, bits: int) -> tuple[NDArray[np.int64], int]:
+    def _shorten(self, bits: int) -> tuple[NDArray[np.int64], int]:
         tallies, shift = self.tallies.copy(), max(bits + self.tallies.size.bit_length() - 62, 0)
         tallies[..., 0] = np.minimum(tallies[..., 0], 1 << bits) >> shift
         return tallies.astype(np.int64), shift
@@ -113,12 +114,12 @@ class Table:
             return
         yield from self._cut(w, self.Z[:, used] @ w[used], below)
         if exactly and not self.whole:
-            columns = [self._exact(k) for k in used]
+            columns = [self._exact(k) for k in used.tolist()]
             common = math.lcm(*(scale for _, scale in columns))
             terms = zip(columns, w[used].tolist(), strict=True)
             yield from self._cut(w, sum(N * (v * common // s) for (N, s), v in terms), below)
 
-    def _exact(self, k: int) -> tuple[Integers, int]:
+    def _exact_column(self, k: int) -> tuple[Integers, int]:
         return exact.integer_column(self.problem.X[self._rows, self.columns[k]])
 
     def _cut(self, w: Integers, scores: Any, below: int) -> Iterator[Halfspace]:
@@ -142,6 +143,7 @@ class Table:
 def _centre(problem: Problem) -> Floats:
     """Medians, with both labels counting alike. Near them, a box of weights moves scores least."""
     sides = [np.flatnonzero(problem.y == side) for side in np.unique(problem.y)]
-    rows = [side[np.linspace(0, len(side) - 1, _SAMPLE).astype(int)] for side in sides]
+    count = min(_SAMPLE, max(map(len, sides)))
+    rows = [side[np.linspace(0, len(side) - 1, count).astype(int)] for side in sides]
     sample = np.sort(problem.X[np.concatenate(rows)], axis=0)
     return sample[len(sample) // 2]
