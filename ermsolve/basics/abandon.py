@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 
@@ -28,6 +28,11 @@ def pause() -> None:
     """A place at which work under `unless` may be abandoned. Other work goes on."""
     if _over.get()():
         raise _AbandonedError
+
+
+def abandon() -> NoReturn:
+    """Give up work under `unless` that could not end in time."""
+    raise _AbandonedError
 
 
 def pausing(items: Iterable[T]) -> Iterator[T]:

@@ -92,10 +92,13 @@ def _cuts(words: Sequence[str]) -> Any:
     return cuts["*"] if set(cuts) == {"*"} else cuts
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--time-limit", type=float, default=60, metavar="SECONDS", help="default: 60; inf for none"
-    )
+def add_time_argument(parser: argparse.ArgumentParser, scope: str = "") -> None:
+    text = f"{scope}default: 60; inf for none"
+    parser.add_argument("--time-limit", type=float, default=60, metavar="SECONDS", help=text)
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, scope: str = "") -> None:
+    add_time_argument(parser, scope)
     parser.add_argument("--threads", type=int, metavar="N", help="default: all cores")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 

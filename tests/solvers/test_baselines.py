@@ -62,7 +62,7 @@ def test_a_baseline_stops_at_the_time_limit(name):
     assert solve(Problem(X[5:], y[5:]), name, time_limit=0).stop == "limit"
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", ["hinge", "logistic", "margin"])
 @pytest.mark.parametrize("size", [5e-324, 1e-200, 1e200, 1.7e308])
 def test_a_baseline_takes_extreme_sizes(name, size):

@@ -34,7 +34,7 @@ def decide(
     bits = max(sizes).bit_length()
     if not affordable(len(start), E.shape[1], run):
         return None
-    multipliers = dict.fromkeys(_independent(E, start), fmpq(1))
+    multipliers = dict.fromkeys(independent(E, start), fmpq(1))
     while not run.over and (solved := _least_squares(E[list(multipliers)], bits, run)):
         support, (target, denominator) = list(multipliers), solved
         if min(target, default=0) < 0:
@@ -60,7 +60,7 @@ def affordable(rows: int, columns: int, run: Run) -> bool:
     return brief(rows * columns * (_ENTRY + rows * _PRODUCT), run)
 
 
-def _independent(E: Integers, rows: Sequence[int]) -> list[int]:
+def independent(E: Integers, rows: Sequence[int]) -> list[int]:
     """Some of these rows that are linearly independent."""
     if not len(rows):
         return []
