@@ -197,7 +197,10 @@ def test_no_flag_of_any_command_keeps_only_its_last_value():
 
 def test_a_script_may_override_its_own_time_limit(capsys):
     assert (
-        build_parser().parse_args(["solve", "xor", "--time-limit", "1", "--time-limit", "2"]).time_limit == 2
+        build_parser()
+        .parse_args(["solve", "xor", "--time-limit", "1", "--time-limit", "2"])
+        .time_limit
+        == 2
     )
     assert "--time-limit is given again" in capsys.readouterr().err
 

@@ -1,0 +1,108 @@
+"""The look that all figures share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import to_digits
+from ermsolve.basics.text import counted, printable
+from ermsolve.problem import Problem
+from ermsolve.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+FORMATS = ("png", "svg", "pdf")
+
+# From the colour-blind-safe schemes of Okabe and Ito and, for the back ends and hinge, of Paul Tol.
+COLOURS = {
+    "auto": "#000000",
+    "lp": "#009E73",
+    "milp": "#D55E00",
+    "cones": "#0072B2",
+    "cover": "#56B4E9",
+    "perceptron": "#CC79A7",
+    "logistic": "#E69F00",
+    "hinge": "#117733",
+    "fasterrisk": "#AA4499",
+    "milp:scipy": "#332288",
+    "milp:cvxpy": "#44AA99",
+    "milp:pulp": "#DDCC77",
+    "milp:scip": "#882255",
+}
+GREY = "#666666"  # for bounds, fits and other guides
+POSITIVE, NEGATIVE = "#0077BB", "#EE7733"  # for the two labels
+
+
+def colour(solver: str) -> str:
+    """A solver's colour in every figure."""
+    name = solver.partition(",")[0]
+    return COLOURS.get(name) or COLOURS.get(name.partition(":")[0], GREY)
+
+
+def panels(
+    columns: int = 1, rows: int = 1, *, size: tuple[float, float] | None = None, **sharing: Any
+) -> tuple["Figure", list["Axes"]]:
+    """A figure and its axes, row by row. `size` is in inches; pyplot's state is not touched."""
+    from matplotlib.figure import Figure
+
+    size = size or (6.4 if columns == 1 else 10, 3.9 * rows)
+    figure = Figure(figsize=size, layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for axes in grid:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#E8E8E8", linewidth=0.7)
+        axes.set_axisbelow(True)
+    return figure, grid
+
+
+def literal(text: object) -> str:
+    """A user's text, which matplotlib must not read as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def check_format(path: FilePath) -> None:
+    if Path(path).suffix[1:].lower() not in FORMATS:
+        raise InputError(f"cannot draw {path}; end its name in .png, .svg or .pdf")
+
+
+def save(figure: "Figure", path: FilePath) -> None:
+    import matplotlib
+
+    check_format(path)
+    # With a fixed salt and no date, the same figure gives the same SVG.
+    metadata = {"Date": None} if Path(path).suffix.lower() == ".svg" else None
+    with replacing(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "ermsolve"}):
+        figure.savefig(scratch, dpi=150, metadata=metadata)
+
+
+def fitted(text: object, most: int) -> str:
+    """Without its middle if it is too long, as a question's cut is at its end."""
+    text = str(text)
+    return literal(text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}")
+
+
+def title(result: Result) -> str:
+    if result.stop == "infeasible":
+        return f"There is no {result.hypotheses.noun()}"
+    if result.mistakes is None or result.loss is None:
+        return f"No {result.hypotheses.noun()} found"
+    verdict = "proven optimal" if result.optimal else "not proven optimal"
+    if result.loss != result.mistakes:  # it is the loss that is minimised, not the count
+        verdict = f"loss {to_digits(result.loss, 6):g}, {verdict}"
+    return f"{counted(result.mistakes, 'mistake')} in {counted(result.rows, 'row')}, {verdict}"
+
+
+def by_label(problem: Problem) -> list[tuple[NDArray[np.bool_], str, str]]:
+    """The rows, name and colour of each label that occurs."""
+    both = [(1, problem.positive_label, POSITIVE), (-1, problem.negative_label, NEGATIVE)]
+    return [
+        (problem.y == side, f"label {literal(label)}", shade)
+        for side, label, shade in both
+        if side in problem.y
+    ]
