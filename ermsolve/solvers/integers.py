@@ -111,7 +111,7 @@ class _Steps:
         search.attempt(run, min(limit / 10, 1))
         self._relax(min(limit / 10, 1))
         self._improve(min(limit / 10, 1))
-        self._ask_milp(min(limit / 5, 20))
+        self._ask_milp(min(limit / 3, 20))
         search.prove(run, min(limit / 20, 3))
         self._relax(limit / (2 if fine else 8))
         self._improve(min(limit / 4, 120))

@@ -20,7 +20,7 @@ def test_sigterm_prints_and_saves_the_result(tmp_path, monkeypatch, capsys):
             signal.raise_signal(signal.SIGTERM)
         return Claim(stop=run.stop(False))
 
-    monkeypatch.setattr(Auto, "load", lambda *_: None)
+    monkeypatch.setattr(Auto, "load_ahead", lambda *_: None)
     monkeypatch.setattr(Auto, "claim", claim)
     assert main(["solve", "xor", "--output", str(tmp_path / "result")]) == 130
     assert "Interrupted" in capsys.readouterr().out
@@ -62,14 +62,14 @@ def test_the_longest_name_works(name, tmp_path):
 
 
 def test_an_output_that_was_not_written_is_a_failure(monkeypatch, capsys):
-    monkeypatch.setattr(Auto, "load", lambda *_: None)
+    monkeypatch.setattr(Auto, "load_ahead", lambda *_: None)
     monkeypatch.setattr(Auto, "claim", lambda *_: Claim(details={"unwritten": ["proof"]}))
     assert main(["solve", "xor"]) == 1
     assert "2 mistakes" in capsys.readouterr().out
 
 
 def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
-    monkeypatch.setattr(Auto, "load", lambda *_: bytearray(2**62))
+    monkeypatch.setattr(Auto, "load_ahead", lambda *_: bytearray(2**62))
     assert main(["solve", "xor"]) == 2
     assert capsys.readouterr().err.startswith("ermsolve: error: out of memory; use fewer")
 

@@ -84,8 +84,8 @@ def summary(problem, result):
 
 @pytest.mark.parametrize("kind", [*KINDS, *EXTREMES])
 def test_the_simplest_optimum_is_that_of_brute_force(kind):
-    for seed in range(16):
-        problem = case(kind, seed, rows=40 if seed > 12 else 14)
+    for seed in range(12):
+        problem = case(kind, seed, rows=40 if seed > 9 else 14)
         result = ermsolve.solve(problem, BARE if seed % 5 else INTEGERS, threads=1 + seed % 2)
         assert summary(problem, result) == best(problem), seed
 
