@@ -1,29 +1,20 @@
 """Pictures of rows, rules and results."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, to_digits
-from ermsolve.basics.text import counted, printable
-from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.hypotheses.tally import Tally, heading, share
 from ermsolve.plots.card import card_figure
 from ermsolve.plots.rows import draw_counts, draw_plane, draw_scores, scores_of
 from ermsolve.plots.style import (
     GREY,
     NEGATIVE,
     POSITIVE,
-    by_label,
     check_format,
     colour,
-    fitted,
     literal,
     panels,
     save,
@@ -33,7 +24,6 @@ from ermsolve.problem import Problem
 from ermsolve.result import Result
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 __all__ = [
