@@ -14,8 +14,10 @@ from ermsolve import Halfspaces, Problem
 from ermsolve.runtime.run import Run
 from ermsolve.search.driver import Driver
 from ermsolve.search.driver.frontier import Frontier
+from ermsolve.search.driver.targets import Search
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.integers import tree
+from ermsolve.search.integers.neighbours import Neighbours
 from ermsolve.solvers.auto import Auto
 from ermsolve.solvers.integers import Integers
 from tests.samples import KINDS, TRAPS, awkward
@@ -150,3 +152,16 @@ def test_the_local_search_separates_more_features_than_the_tree_could():
 def test_caps_that_real_weights_cannot_meet_are_infeasible():
     kind = Halfspaces(integer_weights=10**400, max_false_positives=0, max_false_negatives=0)
     assert ermsolve.solve(ermsolve.read("xor", hypotheses=kind)).stop == "infeasible"
+
+
+def test_other_solvers_pass_off_no_bound_and_no_loss(monkeypatch):
+    """With no tree, the only bound is that of real weights, whose loss no integers attain."""
+    monkeypatch.setattr(Search, "attempt", lambda *_: None)
+    monkeypatch.setattr(Search, "prove", lambda *_: None)
+    monkeypatch.setattr(Neighbours, "search", lambda *_: None)
+    X, y = [[0, 0], [0, 3], [1, 0], [1, -2], [0, 4], [1, -4]], [0, 0, 1, 1, 1, 0]
+    problem = Problem(X, y, hypotheses=Halfspaces(integer_weights=1))
+    result = ermsolve.solve(problem, threads=1)
+    assert (result.loss, result.lower_bound) == (best(problem)[0], 0)
+    assert result.loss > 0
+    assert all(step.bound == 0 and step.loss >= result.loss for step in result.history)
