@@ -8,7 +8,7 @@ import numpy as np
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.search.cones import kernel, pairs, proof_writer, splits
-from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Scratch
+from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Array, Scratch
 from ermsolve.search.cones.cone import Cone, Generators, flipped, reduced, split
 from ermsolve.search.cones.kernel import (
     BLOCK,
@@ -35,39 +35,18 @@ _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
 
 
-class Stack:
-    """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
+class Workspace:
+    """The kernel's arrays, for up to m rows at n generators. The root's block starts the pool."""
 
-    def __init__(
-        self, cone: Cone, incumbent: Incumbent, write: Callable[[bytes], None] | None = None
-    ) -> None:
-        self.space = space = cone.space
-        self._incumbent, self._best = incumbent, incumbent.hypothesis
-        self._weights = shortened(space, incumbent)
-        bounds, self._generators, scaled = upper_bounds(cone)
-        self._write, self._flip = write, cone.flips.start
-        self._log = proof_writer.new_log(space, scaled if write else None)
-        n, m = space.n, len(space.weights)
-        rows = int(((bounds[:n] > 0).any(axis=0) & (bounds[:n] < 0).any(axis=0)).sum())
-        self._history = (*cone.history, rows if cone.flips == range(1) else m)
-        # The kernel keeps a region only while that makes headway, so that the search ends.
-        self.hopeless = bool(cone.history) and (rows <= _FEW or self._history.count(rows) > 2 * n)
+    _generators: Generators  # of the root
 
+    def __init__(self, m: int, n: int, counts: Array, limits: Array) -> None:
         stride = -(-m // WIDTH) * WIDTH
         size = (VALUES + 2 * n) * stride
         self._pool = np.empty(size * _POOL_BLOCKS + _POOL_SPARE, np.float32)
         skip = -self._pool.ctypes.data // 4 % WIDTH  # aligned vectors load faster
         self._pool = self._pool[skip:]
-        root = self._pool[:size].reshape(-1, stride)
-        root[VALUES:, :m], root[:, m:] = bounds, 0
-        root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
-        root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
-
-        counts, limits = (
-            (space.cap_counts, space.system.cap_limits) if write else space.caps_with_total
-        )
         self._frames = np.zeros((_DEEPEST, kernel.MISSED + len(limits)), np.int64)
-        self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
         self._splits = np.empty((_DEEPEST, 2))
         self._counters = np.zeros(kernel.COUNTERS, np.int64)
         self._state = kernel.State(
@@ -88,6 +67,48 @@ class Stack:
             graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
             flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
         )
+
+    def _at(self, depth: int) -> Generators:
+        """The generators of a frame: each frame is the latest child of the one before."""
+        generators = self._generators
+        for above in range(depth):
+            generators = self._child(above, generators, int(self._frames[above, NEXT]) - 1)
+        return generators
+
+    def _child(self, depth: int, generators: Generators, child: int) -> Generators:
+        if not depth:
+            return flipped(generators, child)
+        u, v = self._frames[depth, [U, V]].tolist()
+        return split(generators, u, v, *self._splits[depth].tolist())[child]
+
+
+class Stack(Workspace):
+    """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
+
+    def __init__(
+        self, cone: Cone, incumbent: Incumbent, write: Callable[[bytes], None] | None = None
+    ) -> None:
+        self.space = space = cone.space
+        self._incumbent, self._best = incumbent, incumbent.hypothesis
+        self._weights = shortened(space, incumbent)
+        bounds, self._generators, scaled = upper_bounds(cone)
+        self._write, self._flip = write, cone.flips.start
+        self._log = proof_writer.new_log(space, scaled if write else None)
+        n, m = space.n, len(space.weights)
+        rows = int(((bounds[:n] > 0).any(axis=0) & (bounds[:n] < 0).any(axis=0)).sum())
+        self._history = (*cone.history, rows if cone.flips == range(1) else m)
+        # The kernel keeps a region only while that makes headway, so that the search ends.
+        self.hopeless = bool(cone.history) and (rows <= _FEW or self._history.count(rows) > 2 * n)
+
+        counts, limits = (
+            (space.cap_counts, space.system.cap_limits) if write else space.caps_with_total
+        )
+        super().__init__(m, n, counts, limits)
+        self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
+        root = self._pool[: (VALUES + 2 * n) * (m + -m % WIDTH)].reshape(VALUES + 2 * n, -1)
+        root[VALUES:, :m], root[:, m:] = bounds, 0
+        root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
+        root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
 
     def advance(self, cutoff: int, hope: int, work: int) -> tuple[int, int, int]:
         """Search for about this much work. Returns the kernel's event, the nodes and the work."""
@@ -180,16 +201,3 @@ class Stack:
                     return Cone(self.space, reduced(self._generators), range(middle, end))
                 return Cone(self.space, reduced(self._child(depth, self._at(depth), middle)))
         return None
-
-    def _at(self, depth: int) -> Generators:
-        """The generators of a frame: each frame is the latest child of the one before."""
-        generators = self._generators
-        for above in range(depth):
-            generators = self._child(above, generators, int(self._frames[above, NEXT]) - 1)
-        return generators
-
-    def _child(self, depth: int, generators: Generators, child: int) -> Generators:
-        if not depth:
-            return flipped(generators, child)
-        u, v = self._frames[depth, [U, V]].tolist()
-        return split(generators, u, v, *self._splits[depth].tolist())[child]
