@@ -20,6 +20,7 @@ from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
+SCRIPT_MODEL = "the solutions of the model that was solved"  # of which only its script knows
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _WORDS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)  # not frozen, as += assigns to the field
 class Model:
     """The parts of a `cvxpy.Problem`, and a vector variable for each block."""
 

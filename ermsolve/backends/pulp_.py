@@ -24,7 +24,7 @@ ENGINE = f"{'CBC' if _CBC else 'HiGHS'} through PuLP"
 _BROKEN = 2e-5  # above the tolerances and the rounding of solvers, and below a usual margin
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)  # not frozen, as += assigns to the field
 class Model:
     """A `pulp.LpProblem`, and a list of variables for each block."""
 

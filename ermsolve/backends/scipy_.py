@@ -16,7 +16,7 @@ ENGINE = "HiGHS through SciPy"
 _STATUSES: dict[int, Status] = {0: "optimal", 1: "stopped", 2: "infeasible"}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)  # not frozen, as += assigns to the field
 class Model:
     """Keyword arguments for `milp` and `linprog`, and the positions of each block in x."""
 

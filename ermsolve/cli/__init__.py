@@ -24,6 +24,7 @@ COMMANDS = {
     "instances": "list the instances that come with ermsolve",
     "generate": "write a synthetic instance",
     "export": "write a formulation as an MPS or LP file",
+    "decode": "recount another solver's solution of an exported model",
     "compare": "run several solvers on several instances",
     "bench": "run the timing studies and write their report",
     "theory": "sample sizes, VC dimensions, shattering and margins",

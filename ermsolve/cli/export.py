@@ -1,13 +1,12 @@
 """ermsolve export"""
 
 import argparse
-from pathlib import Path
 
-from ermsolve.basics.atomic import check_writable, replacing
-from ermsolve.basics.errors import InputError
+from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import options, reading
 from ermsolve.formulations import FORMULATIONS, formulate
+from ermsolve.formulations.base import check_model_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", metavar="MODEL", required=True, help="the file to write, ending in .mps or .lp"
     )
+    add_model_arguments(parser)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--formulation", choices=FORMULATIONS, default="milp", help="default: milp")
     options.add_option_argument(
         parser, "an option of the formulation, such as margin=1e-3 or two_way=true"
@@ -24,17 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ermsolve.backends.highs_ import write
-
-    if Path(args.output).suffix not in (".mps", ".lp"):
-        raise InputError(f"cannot tell the format of {args.output}; end the name in .mps or .lp")
+    check_model_name(args.output)
     check_writable(args.output, inputs=[args.file])
     problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
     print(reading.describe(problem), flush=True)
     formulation = formulate(problem, args.formulation, **options.keywords(args.option))
     program = formulation.public
-    with replacing(args.output) as path:
-        write(program, path)
+    formulation.write(args.output)
 
     rows, columns = program.matrix.shape
     size = f"{counted(rows, 'constraint')}, {counted(columns, 'variable')}"
@@ -46,4 +45,5 @@ def run(args: argparse.Namespace) -> int:
             print(f"w_{j} is the weight of {printable(feature)}")
     for k, question in enumerate(formulation.questions):
         print(f"points_{k} are those for: {printable(question)}")
+    print("To recount a solution: ermsolve decode FILE SOLUTION, with the same flags.")
     return 0

@@ -14,7 +14,7 @@ from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem
 from ermsolve.proofs.cards import beyond_reach, check_cards
 from ermsolve.proofs.check import check_proof, plain_bound
-from ermsolve.result import Result, tally_of
+from ermsolve.result import SCRIPT_MODEL, Result, tally_of
 
 
 def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None = None) -> None:
@@ -73,7 +73,9 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
 def _target(problem: Problem, result: Result) -> tuple[int, str]:
     """The cost that every member of the class must be shown to reach, and that claim in words."""
     # A bound for the class is one for any narrower model, which has no proofs of its own.
-    bound = max(result.lower_bound, result.model_bound or 0, 0)
+    # A script's model may have any constraints, so its bound claims nothing about the data.
+    modelled = result.model_bound if result.model != SCRIPT_MODEL else 0
+    bound = max(result.lower_bound, modelled or 0, 0)
     target, total = math.ceil(bound / problem.unit), int(problem.weights.sum())
     if isinstance(problem.hypotheses, Cards):
         total += problem.hypotheses.items * problem.item_weight

@@ -36,6 +36,12 @@ def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulati
     name : "milp", "lp" or "cover"
     **options
         The formulation's own options, such as `margin` and `two_way` for "milp".
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.formulate(ermsolve.read("xor"))
+    <Formulation: 11 rows, 14 variables in v, c, t, w, b, z>
     """
     check_problem("formulate", problem)
     if name not in FORMULATIONS:

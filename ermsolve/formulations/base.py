@@ -1,24 +1,25 @@
 """A problem as a program, and the way back."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from ermsolve.backends.program import Builder, Program
+from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.basics.text import counted, listed
+from ermsolve.basics.text import counted
+from ermsolve.formulations import decoding
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.problem import Problem
-from ermsolve.result import Claim, Result, judge
-from ermsolve.runtime.run import Run
+from ermsolve.result import Result
 
 if TYPE_CHECKING:
     from ermsolve.backends import cvxpy_, pulp_, scipy_
@@ -84,6 +85,11 @@ class Formulation:
         """Whether a back end's bound, or its "infeasible", may stand for the class."""
         return self.scope is None and self.program.largest <= _TRUSTED
 
+    @property
+    def unit(self) -> float:
+        """The loss that 1 stands for in the objective of `program`."""
+        return float(objective_unit(self.problem))
+
     def loss_bound(self, bound: float) -> Fraction:
         """A back end's bound on the objective as a loss, rounded up to one that can occur."""
         if not _SLACK < bound < math.inf:
@@ -96,7 +102,7 @@ class Formulation:
         """The program for scripts and files: with the views, and the loss as its objective."""
         if self.program.has_indicators:
             raise InputError("indicator constraints run only in the solver milp:scip")
-        cost = self.program.cost * float(objective_unit(self.problem))
+        cost = self.program.cost * self.unit
         builder = Builder(replace(self.program, cost=cost))
         for name, terms in self.views.items():
             matrices = {block: sparse.csr_array(term) for block, term in terms.items()}
@@ -126,41 +132,46 @@ class Formulation:
 
         return scipy_.translate(self.public)
 
-    def decode(self, solved: Any) -> Result:
-        """Recount a script's solution exactly. The weights are not refitted.
+    def write(self, path: FilePath) -> None:
+        """Write the program as an MPS or LP file, by the suffix. Entry k of w is named w_k.
 
-        The script may have changed the model, so the result's lower bound is 0. Rows whose
-        indicator z the recount contradicts draw a warning, and are in `details["contradicted"]`.
+        Examples
+        --------
+        >>> import ermsolve, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     ermsolve.formulate(ermsolve.read("xor")).write(f"{folder}/xor.mps")
+        """
+        from ermsolve.backends import highs_
+
+        check_model_name(path)
+        with replacing(path) as scratch:
+            highs_.write(self.public, scratch)
+
+    def decode(self, solved: Any) -> Result:
+        """Recount another solver's solution exactly. The weights are not refitted.
+
+        The script may have changed the model, so the result's lower bound is 0. The solver's own
+        bound becomes `model_bound`, and its stop and time are kept, if `solved` has them. Rows
+        whose z the recount contradicts draw a warning, and are in `details["contradicted"]`.
 
         Parameters
         ----------
         solved
-            A solved model from `to_cvxpy` or `to_pulp`, what SciPy returned, or a vector of all
-            the variables. Any that the script added must come last.
-        """
-        run = Run()
-        values = self.public.values(self._vector(solved))
-        if not (hypothesis := self.read(values)):
-            raise InputError("the solution stands for no member of the class")
-        details = {}
-        if len(values.get("z", ())) == len(self.problem.y):
-            said, wrong = values["z"] > 0.5, self.problem.wrong(hypothesis)
-            details["contradicted"] = rows = np.flatnonzero(said != wrong).tolist()
-            if rows:
-                one_way = not self.two_way and (said & ~wrong).any()
-                mend = "pass two_way=True" if one_way else "raise the margin"
-                where = f"{counted(len(rows), 'row')} ({listed(rows)})"
-                warnings.warn(f"the recount contradicts z in {where}; {mend}", stacklevel=2)
-        return judge(self.problem, Claim(hypothesis, details=details), "script", run)
+            A solved model from `to_cvxpy` or `to_pulp`, or one of cvxpy, PuLP, highspy or PySCIPOpt
+            itself; what SciPy returned; the path of a solution file of HiGHS, SCIP or CBC; values
+            by name, where absent ones are 0; or a vector in the order of `to_scipy`.
 
-    def _vector(self, solved: Any) -> Floats:
-        x = solved.x if hasattr(solved, "x") else solved
-        size = len(self.public.cost)
-        if x is None:
-            raise InputError("the model has no solution: it is infeasible, or not solved yet")
-        if np.ndim(x) != 1 or len(x) < size or not np.isfinite(x).all():
-            raise InputError(
-                "decode takes a solved model of this formulation, what SciPy returned, "
-                f"or a vector of {counted(size, 'number')}"
-            )
-        return np.asarray(x, np.float64)[:size]
+        Examples
+        --------
+        >>> import ermsolve, scipy.optimize
+        >>> formulation = ermsolve.formulate(ermsolve.read("xor"))
+        >>> result = formulation.decode(scipy.optimize.milp(**formulation.to_scipy().milp))
+        >>> result.mistakes, result.model_bound, result.lower_bound
+        (1, 1, 0)
+        """
+        return decoding.decode(self, solved)
+
+
+def check_model_name(path: FilePath) -> None:
+    if Path(path).suffix not in (".mps", ".lp"):
+        raise InputError(f"cannot tell the format of {path}; end the name in .mps or .lp")

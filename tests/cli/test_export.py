@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import highspy
@@ -15,6 +16,7 @@ def by_highs(path):
     assert highs.readModel(str(path)) == highspy.HighsStatus.kOk
     highs.run()
     assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    highs.writeSolution(str(path.with_name("answer")), 0)
     return highs.getObjectiveValue()
 
 
@@ -24,6 +26,7 @@ def by_scip(path):
     scip.readProblem(str(path))
     scip.optimize()
     assert scip.getStatus() == "optimal"
+    scip.writeBestSol(str(path.with_name("answer")))
     return scip.getObjVal()
 
 
@@ -31,7 +34,6 @@ def by_cbc(path):
     answer = path.with_name("answer")
     subprocess.run([_CBC, path, "-solve", "-solution", answer], check=True, capture_output=True)
     status, *_, value = answer.read_text().splitlines()[0].split()
-    answer.unlink()
     assert status == "Optimal"
     return float(value)
 
@@ -39,6 +41,7 @@ def by_cbc(path):
 def optimum(path):
     """What every solver finds in the file, with its own reader."""
     value, *others = (read(path) for read in [by_highs, by_scip] + [by_cbc] * bool(_CBC))
+    path.with_name("answer").unlink()
     assert others == pytest.approx([value] * len(others), abs=1e-5)
     return value
 
@@ -83,3 +86,40 @@ def test_other_programs_are_read_alike(tmp_path, word, suffix):
     path = tmp_path / f"model{suffix}"
     assert main(["export", "xor", "--output", str(path), word]) == 0
     assert optimum(path) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("suffix", [".mps", ".lp"])
+@pytest.mark.parametrize("solve", [by_highs, by_scip] + [by_cbc] * bool(_CBC))
+@pytest.mark.parametrize(
+    ("flags", "mistakes"),
+    [([], 1), (["--integer-weights", "1"], 3), (["--class", "card", "--items", "1"], 3)],
+)
+def test_a_solution_file_comes_home(tmp_path, capsys, flags, mistakes, solve, suffix):
+    data, model, saved = tmp_path / "data.csv", tmp_path / f"model{suffix}", tmp_path / "r.json"
+    rows = ["00n", "10n", "01n", "02n", "03n", "04y", "12y", "20y", "11n", "05y", "13n", "21y"]
+    data.write_text("a,b,label\n" + "".join(f"{a},100{b}.5,{y}\n" for a, b, y in rows))
+    assert main(["solve", str(data), "--json", *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["mistakes"] == mistakes
+    assert main(["export", str(data), "--output", str(model), *flags]) == 0
+    solve(model)
+    assert (
+        main(["decode", str(data), str(tmp_path / "answer"), "--output", str(saved), *flags]) == 0
+    )
+    result = json.loads(saved.read_text())
+    assert (result["mistakes"], result["lower_bound"]) == (mistakes, 0)
+    assert result["model_bound"] == (None if solve is by_scip else mistakes)
+    assert main(["verify", str(data), str(saved)]) == 0
+    assert not capsys.readouterr().err
+
+
+def test_a_solution_of_another_model_is_refused(tmp_path, capsys):
+    model, answer = tmp_path / "model.mps", str(tmp_path / "answer")
+    assert main(["export", "xor", "--output", str(model)]) == 0
+    by_highs(model)
+    for words, message in [
+        (["and", answer], "does not satisfy"),
+        (["xor", answer, "--class", "card"], "does not satisfy"),
+        (["xor", str(model)], "gives no variable"),
+    ]:
+        assert main(["decode", *words]) == 2
+        assert message in capsys.readouterr().err
