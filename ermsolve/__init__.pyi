@@ -17,6 +17,7 @@ from .hypotheses.finite import Finite as Finite
 from .hypotheses.grid import GridHalfspaces as GridHalfspaces
 from .hypotheses.halfspace import Halfspace as Halfspace
 from .hypotheses.halfspace import Halfspaces as Halfspaces
+from .hypotheses.multiclass import Multiclass as Multiclass
 from .hypotheses.polygon import Polygons as Polygons
 from .hypotheses.polynomial import Polynomials as Polynomials
 from .hypotheses.stump import Stumps as Stumps

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,8 @@ from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
-from ermsolve.hypotheses.score import Score, score
+from ermsolve.hypotheses.multiclass import Multiclass
+from ermsolve.hypotheses.score import Score
 
 H = TypeVar("H", bound=Hypothesis)
 
@@ -42,13 +43,14 @@ class Problem:
         Each number is read to float64, and stands for that float's shortest decimal.
         With `Cards`, it may also hold text, and None or NaN for a missing value.
     y : sequence of m labels
-        Any two values.
+        Any two values, or more with `Multiclass` or `positive`.
     hypotheses : hypothesis class
         All halfspaces by default.
     sample_weight : sequence of m numbers, optional
         The cost of a mistake in each row, 0 or more. Fractions stay exact.
     positive : label, optional
         The larger label by default: numerically if both are numbers, else in sorted order.
+        Among more than two, this one against the rest.
     features : sequence of d names, optional
         A frame's column names by default, else x1, x2 and so on.
 
@@ -57,6 +59,9 @@ class Problem:
     X : read-only float64 array, shape (m, d)
         With `Cards`, a table with a `shape`, whose rows `X[rows]` a card can predict.
     y : read-only array of 1 (positive) and -1 (negative), shape (m,)
+        With `Multiclass`, the place of each row's label in `labels`, counted from 1.
+    labels : tuple
+        The negative and the positive label or, with `Multiclass`, all of them in order.
     features, positive_label, negative_label, hypotheses
     """
 
@@ -76,7 +81,9 @@ class Problem:
         m, d = table.shape
         self.features = _names(table.names if features is None else features, d)
         self.table = replace(table, names=self.features)
-        self.y, self.positive_label, self.negative_label = _sides(_column(y, "y", m), positive)
+        check_class(hypotheses)
+        self.y, self.labels = _labelled(_column(y, "y", m), positive, hypotheses)
+        self.codes = tuple(range(len(self.labels)))  # what stands for each label in y
         self.source: Source | None = None
         # Row i costs weights[i] * unit, and an item of a card item_weight * unit, so that
         # solvers count in integers.
@@ -86,6 +93,11 @@ class Problem:
 
     def _adopt(self, hypotheses: HypothesisClass) -> None:
         check_class(hypotheses)
+        _check_labels(self.labels, hypotheses)
+        if (codes := hypotheses.member.codes(len(self.labels))) != self.codes:
+            self.y, self.codes = np.array(codes, np.int8)[self.places], codes
+        sided = hypotheses.most_labels == 2
+        self.negative_label, self.positive_label = self.labels if sided else (None, None)
         self.X: Floats = hypotheses.member.view(self.table)
         hypotheses.validate(self.X, self.features)
         self.hypotheses = hypotheses
@@ -102,6 +114,17 @@ class Problem:
     def __repr__(self) -> str:
         m, d = self.X.shape
         return f"<Problem: {counted(m, 'row')}, {counted(d, 'feature')}, {self.hypotheses.noun()}>"
+
+    @property
+    def places(self) -> NDArray[np.intp]:
+        """Of each row's label in `labels`."""
+        return np.searchsorted(self.codes, self.y)
+
+    @property
+    def fallbacks(self) -> list[Hypothesis]:
+        if isinstance(self.hypotheses, Multiclass):
+            return self.hypotheses.fallbacks(self.X, len(self.labels))
+        return self.hypotheses.fallbacks(self.X)
 
     @property
     def caps(self) -> list[Cap]:
@@ -130,15 +153,12 @@ class Problem:
 
     def named(self, hypothesis: H) -> H:
         """The hypothesis with this problem's feature names and labels."""
-        return replace(
-            hypothesis,
-            features=self.features,
-            positive_label=self.positive_label,
-            negative_label=self.negative_label,
-        )
+        return hypothesis.named(self.features, self.labels)
 
     def violation(self, hypothesis: Hypothesis) -> str | None:
         """Say why a hypothesis is not in the class, if it is not."""
+        if len(hypothesis.outcomes) != len(self.labels):
+            return f"it has {len(hypothesis.outcomes)} labels, not {len(self.labels)}"
         if fault := self.hypotheses.violation(self.named(hypothesis), self.X, self.y):
             return fault
         if caps := self.caps:
@@ -165,26 +185,30 @@ class Problem:
         """
         if not isinstance(hypothesis, Hypothesis):
             raise InputError("score takes a hypothesis, such as result.hypothesis")
-        labels, y = (self.negative_label, self.positive_label), self.y
-        if hypothesis.features:  # without them it was made by hand, and has no labels of its own
-            labels = hypothesis.negative_label, hypothesis.positive_label
-            y = self.sides_for(*labels)
-        elif type(hypothesis) is Halfspace and len(hypothesis.weights) != len(self.features):
+        # Without features it was made by hand, and has no labels of its own.
+        labels = hypothesis.outcomes if hypothesis.features else self.labels
+        y = self.sides_for(*labels, codes=hypothesis.codes(len(labels)))
+        by_hand = type(hypothesis) is Halfspace and not hypothesis.features
+        if by_hand and len(cast(Halfspace, hypothesis).weights) != len(self.features):
             raise InputError(f"the halfspace needs {counted(len(self.features), 'weight')}")
-        return score(hypothesis.sides_of_any(self.table), y, labels, self.weights, self.unit)
+        return hypothesis.score(
+            hypothesis.sides_of_any(self.table), y, labels, self.weights, self.unit
+        )
 
-    def sides_for(self, negative: Any, positive: Any) -> Signs:
+    def sides_for(self, *labels: Any, codes: Sequence[int] = (-1, 1)) -> Signs:
         """`y` as a rule with these labels sees it. If it has one label, all others are negative."""
         sides = []
-        for label in (self.negative_label, self.positive_label):
-            known = [label == other or str(label) == str(other) for other in (negative, positive)]
-            if not (any(known) or label is None or negative is None):
+        for label in self.labels:
+            pairs = list(zip(codes, labels, strict=False))
+            known = [code for code, other in pairs if label == other]
+            known = known or [code for code, other in pairs if str(label) == str(other)]
+            if not (known or label is None or labels[0] is None):
                 raise InputError(
-                    f"the rows have the label {label!r}, but the rule says {negative!r} or "
-                    f"{positive!r}; give both the same labels"
+                    f"the rows have the label {label!r}, but the rule says "
+                    f"{' or '.join(map(repr, labels))}; give both the same labels"
                 )
-            sides.append(1 if known[1] else -1)
-        return np.array(sides, np.int8)[(self.y > 0).astype(int)]
+            sides.append(known[-1] if known else codes[0])
+        return np.array(sides, np.int8)[self.places]
 
     def cost(self, hypothesis: Hypothesis, wrong: NDArray[np.bool_] | None = None) -> int:
         """Its loss, in multiples of `unit`. Its `wrong` rows, if at hand, spare a recount."""
@@ -225,24 +249,48 @@ def label_order(labels: Sequence[Any]) -> list[Any]:
         return sorted(labels, key=str)
 
 
-def _sides(y: NDArray[Any], positive: Any) -> tuple[Signs, Any, Any]:
+def _labelled(
+    y: NDArray[Any], positive: Any, kind: HypothesisClass
+) -> tuple[Signs, tuple[Any, ...]]:
+    """The place of each row's label, and the labels. Of two sides, the negative one is first."""
     found = [_plain(label) for label in dict.fromkeys(y.tolist())]
     if any(str(label) in ("None", "nan", "<NA>") and not isinstance(label, str) for label in found):
         raise InputError("y has a missing label (None or NaN); fill it in or drop the row")
     labels = label_order(found)
-    if len(labels) > 2:
-        raise InputError(
-            f"y has {len(labels):,} labels ({listed(labels, 5)}), and two are the most; "
-            "for one against the rest, pass y == label"
-        )
+    if positive is None:
+        _check_labels(labels, kind)
+    if kind.most_labels > 2:
+        if positive is not None:
+            raise InputError(f"the class {kind.name} has no positive label; leave out positive")
+        places = {label: place for place, label in enumerate(labels)}
+        return np.array([places[label] for label in y.tolist()], np.int8), tuple(labels)
     if positive is None:
         positive = labels[-1]
     elif positive in labels:
         positive = labels[labels.index(positive)]
-    elif len(labels) == 2:
-        raise InputError(f"positive is {positive!r}, but the labels are {labels}")
-    negative = next((label for label in labels if label != positive), None)
-    return np.where(y == positive, 1, -1).astype(np.int8), _plain(positive), negative
+    elif len(labels) > 1:
+        raise InputError(f"positive is {positive!r}, but the labels are {labels[:10]}")
+    rest = [label for label in labels if label != positive] or [None]
+    negative = f"not {positive}" if rest[1:] else rest[0]
+    return (y == positive).astype(np.int8), (negative, _plain(positive))
+
+
+def _check_labels(labels: Sequence[Any], kind: HypothesisClass) -> None:
+    if (count := len(labels)) > kind.most_labels:
+        most, mend = (
+            "two",
+            "pass hypotheses=Multiclass(), or positive=label for one against the rest",
+        )
+        if count > Multiclass.most_labels:
+            most, mend = (
+                f"even with Multiclass() {Multiclass.most_labels}",
+                "is it an ID or a measurement?",
+            )
+        raise InputError(
+            f"y has {count:,} labels ({listed(labels, 5)}), and {most} are the most; {mend}"
+        )
+    if kind.most_labels > 2 and (count < 2 or labels[0] is None):
+        raise InputError(f"there is only one label, and the class {kind.name} needs two or more")
 
 
 def _plain(label: Any) -> Any:

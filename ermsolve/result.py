@@ -13,7 +13,7 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.score import Loss, Score, plain, readable, score
+from ermsolve.hypotheses.score import Loss, Score, plain, readable
 from ermsolve.hypotheses.tally import Tally, card_lines, tally
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
@@ -133,7 +133,8 @@ class Result:
             label = (self.reading or {}).get("label")
             lines += card_lines(self.hypotheses, self.hypothesis, self.tally, label)
         elif self.hypothesis:
-            lines.append(f"Rule: {printable(self.hypothesis)}")
+            first, *rest = map(printable, self.hypothesis.lines())
+            lines += [f"Rule: {first}", *rest]
             lines += map(printable, self.hypotheses.card(self.hypothesis))
         weightless = set(self.score.weightless if self.score else ())
         named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
@@ -192,8 +193,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
             raise RefutedClaim(f"{solver} calls the class empty, but it has a member")
         sides = hypothesis.sides(problem.X)
         wrong = np.flatnonzero(sides != problem.y).tolist()
-        labels = problem.negative_label, problem.positive_label
-        found = score(sides, problem.y, labels, problem.weights, problem.unit)
+        found = hypothesis.score(sides, problem.y, problem.labels, problem.weights, problem.unit)
         loss = problem.cost(hypothesis, sides != problem.y) * problem.unit
         if claim.loss is not None and loss > rational(claim.loss):
             raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
@@ -238,5 +238,5 @@ def tally_of(problem: Problem, hypothesis: Hypothesis | None) -> Tally | None:
 
 
 def _fallback(problem: Problem) -> Hypothesis | None:
-    members = [h for h in problem.hypotheses.fallbacks(problem.X) if not problem.violation(h)]
+    members = [h for h in problem.fallbacks if not problem.violation(h)]
     return min(members, key=problem.cost, default=None)

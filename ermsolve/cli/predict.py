@@ -34,9 +34,9 @@ def run(args: argparse.Namespace) -> int:
         raise
     found = predict(result, args.file, **reading.table_options(args))
     assert result.hypothesis is not None
-    positive, negative = result.hypothesis.positive_label, result.hypothesis.negative_label
-    labels = [f"not {positive}" if negative is None else str(negative), str(positive)]
-    lines, picks = found.lines.tolist(), (found.sides > 0).tolist()
+    outcomes = result.hypothesis.outcomes
+    labels = [f"not {outcomes[1]}" if label is None else str(label) for label in outcomes]
+    lines, picks = found.lines.tolist(), found.picks.tolist()
     wrong, score = found.lines[found.wrong].tolist(), found.score
     if args.output or not args.json:
         cells = list(map(inert, labels))

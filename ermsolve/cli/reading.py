@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+import numpy as np
+
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed, printable
 from ermsolve.cli.options import COLUMNS
@@ -99,6 +101,9 @@ def describe(problem: Problem) -> str:
     sides = f"{problem.positive_label} (positive) in {counted(positives, 'row')}"
     if problem.negative_label is not None:
         sides += f", {problem.negative_label} in {m - positives:,}"
+    if problem.positive_label is None:
+        sizes = zip(problem.labels, np.bincount(problem.places), strict=True)
+        sides = listed([f"{label} in {counted(size, 'row')}" for label, size in sizes])
     lines = [
         f"Read {counted(m, 'row')} with {counted(d, 'feature')}: {listed(problem.features)}",
         f"Label {source.reading['label']}: {sides}",

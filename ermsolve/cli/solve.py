@@ -10,7 +10,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
 from ermsolve.files.results import save, to_json
 from ermsolve.problem import Problem
-from ermsolve.solvers import SOLVERS, solve, solver
+from ermsolve.solvers import SOLVERS, solve, solver, suited
 from ermsolve.solvers.base import Solver
 
 # The flags that only some solvers take, and the option that each sets.
@@ -88,6 +88,6 @@ def _method(args: argparse.Namespace) -> Solver:
 def _check_supported(args: argparse.Namespace, method: Solver, problem: Problem) -> None:
     """Name the flag, if that is all that keeps the solver from the problem."""
     flags = [f"--{flag}" for flag in _SOLVER_FLAGS if getattr(args, flag) is not None]
-    reason = flags and method.unsupported(problem)
-    if reason and not solver(args.solver).unsupported(problem):
+    reason = flags and suited(method, problem).unsupported(problem)
+    if reason and not suited(solver(args.solver), problem).unsupported(problem):
         raise InputError(f"{reason}; drop {' and '.join(flags)}")

@@ -72,7 +72,7 @@ def read(
     weight_column : column, optional
         The cost of a mistake in each row.
     class_weight : "balanced" or dict from label to number, optional
-        A factor on that cost. "balanced" gives both sides the same total.
+        A factor on that cost. "balanced" gives every label the same total.
     missing : value or values
         More cells that mean a missing value, such as -999.
     not_missing : str or several
@@ -158,7 +158,7 @@ def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) 
     whole = [*[table] * (options.drop_missing or not cards), *costs, label]
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
     table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
-    sides = labels.sides(raw, label, keep, options.each("positive"))
+    sides = labels.sides(raw, label, keep, options.each("positive"), kind)
     advice.doubt_identifiers(raw, table)
     levels = features.levels_of(table)
     valued = features.feature_names(table.names, levels)
@@ -169,7 +169,7 @@ def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) 
         weights, scale = labels.weights(sides, columns, options.class_weight)
     problem = Problem(
         table if cards else features.one_hot(table, _limited(levels)),
-        np.array([sides.negative, sides.positive], object)[sides.is_positive.astype(int)],
+        np.array(sides.names, object)[sides.places],
         hypotheses=Cards(cuts=0) if cards else kind,  # an item's cost must wait for the unit
         sample_weight=weights,
         positive=sides.positive,
@@ -230,7 +230,11 @@ def _limited(levels: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def _notes(
-    raw: RawTable, roles: _Roles, one_hot: Iterable[str], sides: labels.Sides, class_weight: Any
+    raw: RawTable,
+    roles: _Roles,
+    one_hot: Iterable[str],
+    sides: labels.Sides | labels.Several,
+    class_weight: Any,
 ) -> Iterable[str]:
     used = {roles.label, roles.weight, *roles.features}
     if raw.index and raw.index not in used:

@@ -20,7 +20,7 @@ from ermsolve.files.options import Options
 from ermsolve.files.table import RawTable, Sparse, numbered
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.card import Card
-from ermsolve.hypotheses.score import Score, score
+from ermsolve.hypotheses.score import Score
 from ermsolve.result import Result
 
 
@@ -28,7 +28,7 @@ from ermsolve.result import Result
 class NewRows:
     table: Table  # with the features that were asked for
     lines: NDArray[np.int64]
-    truth: Signs  # 1, -1, or 0 for a row without a known label
+    truth: Signs  # a label's code, or 0 for a row without a known label
     weights: Integers  # in multiples of `unit`; 0 without a known label
     unit: Fraction
     notes: tuple[str, ...]
@@ -36,7 +36,8 @@ class NewRows:
 
 @dataclass(frozen=True, eq=False)
 class Predictions(NewRows):
-    sides: Signs  # 1, -1, or 0 on the boundary
+    sides: Signs  # a label's code, or 0 on a boundary
+    picks: NDArray[np.intp]  # the place of each prediction among the rule's labels
     score: Score | None
 
     @property
@@ -67,12 +68,11 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
     if hypothesis is None:
         raise InputError("the result has no hypothesis to predict with")
     rows = read_new(source, result.reading, hypothesis, given)
-    sides = hypothesis.apply(rows.table)
-    names = hypothesis.negative_label, hypothesis.positive_label
-    found = score(sides, rows.truth, names, rows.weights, rows.unit)
+    sides, picks = hypothesis.sides(X := hypothesis.seen(rows.table)), hypothesis.picks(X)
+    found = hypothesis.score(sides, rows.truth, hypothesis.outcomes, rows.weights, rows.unit)
     # A row without a label has no weight either, but is no sign of weights.
     found = replace(found, weightless=tuple(i for i in found.weightless if rows.truth[i]))
-    return Predictions(**vars(rows), sides=sides, score=found if found.rows else None)
+    return Predictions(**vars(rows), sides=sides, picks=picks, score=found if found.rows else None)
 
 
 def read_new(
@@ -207,10 +207,11 @@ def _label_column(raw: RawTable, training: _Training) -> str | None:
 
 def _truth(reader: features.Reader, name: str, rule: Hypothesis, training: _Training) -> Signs:
     several = training.options.each("positive")
-    known = {str(rule.negative_label): -1}
-    known |= dict.fromkeys(several if several[1:] else [str(rule.positive_label)], 1)
+    known = dict(zip(map(str, rule.outcomes), rule.codes(len(rule.outcomes)), strict=True))
+    if several[1:]:
+        known = {str(rule.negative_label): -1} | dict.fromkeys(several, 1)
     codes, found = reader.text(name, [*known])
-    other = -1 if training.one_against_rest or rule.negative_label is None else 0
+    other = -1 if training.one_against_rest or rule.outcomes[0] is None else 0
     # Where spellings are kept apart, "high." is no "high", but surely not one of the rest either.
     sides = [known.get(label, 0 if label.removesuffix(".") in known else other) for label in found]
     if unknown := [label for label, side in zip(found, sides, strict=True) if not side]:
@@ -244,8 +245,8 @@ def _weights(
             columns.append(values)
         if not all((column[scored] >= 0).all() for column in columns):
             raise InputError("a weight is missing or negative")
-        rest = [] if rule.negative_label is None else [str(rule.negative_label)]
-        sides = labels.Sides(truth[scored] > 0, [str(rule.positive_label)], rest)
+        names = [None if label is None else str(label) for label in rule.outcomes]
+        sides = labels.Several(np.searchsorted(rule.codes(len(names)), truth[scored]), names)
         found, scale = labels.weights(sides, [c[scored] for c in columns], old.class_weight)
     except InputError as error:
         return weights, Fraction(1), (f"Scored without weights: {error}.",)

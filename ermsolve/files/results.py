@@ -16,7 +16,8 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
 from ermsolve.hypotheses import CLASSES
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
-from ermsolve.hypotheses.score import Loss, Score, number, plain, summary
+from ermsolve.hypotheses.multiclass import LinearMachine
+from ermsolve.hypotheses.score import Confusion, Loss, Score, number, plain, summary
 from ermsolve.hypotheses.tally import Tally
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Evidence, Result
@@ -33,7 +34,7 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
     "float": float,
     "bool": lambda text: text == "True",
 }
-_NAMING = ("class", "features", "positive_label", "negative_label", "label_types")
+_NAMING = ("class", "features", "positive_label", "negative_label", "labels", "label_types")
 _TEXTS = ("items", "cuts", "require", "nonnegative", "nonpositive")  # 1E23456 may be a code there
 _COUNTS, _SUMS = ("sizes", "misses", "weightless"), ("weights", "losses")  # of a score
 _NULL = type(None)
@@ -158,15 +159,17 @@ def _score_to_json(score: Score) -> dict[str, Any]:
 
 
 def _hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
-    labels = hypothesis.positive_label, hypothesis.negative_label
+    labels: tuple[Any, ...] = hypothesis.positive_label, hypothesis.negative_label
     positive, negative = (None if label is None else str(label) for label in labels)
+    names: dict[str, Any] = {"positive_label": positive, "negative_label": negative}
+    if isinstance(hypothesis, LinearMachine):
+        labels, names = hypothesis.labels, {"labels": list(map(str, hypothesis.labels))}
     kinds = [type(label).__name__ for label in labels]
     return {
         "class": hypothesis.name,
         "features": hypothesis.features,
         **hypothesis.to_json(),
-        "positive_label": positive,
-        "negative_label": negative,
+        **names,
         "label_types": [kind if kind in _LABEL_TYPES else "str" for kind in kinds],
     }
 
@@ -196,16 +199,20 @@ def _result(data: dict[str, Any]) -> Result:
         reading=_get(data, "reading", dict, _NULL),
         details=_get(data, "details", dict),
         history=tuple(Progress(*step) for step in _each(data, "history", list)),
-        score=_score(_get(data, "score", dict), rule) if rule and data.get("score") else None,
+        score=_score(data, rule) if rule and data.get("score") else None,
         tally=_tally(_get(data, "tally", dict)) if "tally" in data else None,
     )
 
 
-def _score(data: dict[str, Any], rule: Hypothesis) -> Score:
+def _score(result: dict[str, Any], rule: Hypothesis) -> Score:
+    data = _get(result, "score", dict)
     parts = {key: _each(data, key, int) for key in _COUNTS}
     for key in _SUMS:
         parts[key] = tuple(plain(rational(_modest(text))) for text in _each(data, key, str))
-    return Score((rule.negative_label, rule.positive_label), **parts)
+    if isinstance(rule, LinearMachine):
+        lines = (_each({"confusion": line}, "confusion", int) for line in result["confusion"])
+        return Confusion(rule.labels, **parts, confusion=tuple(lines))
+    return Score(rule.outcomes, **parts)
 
 
 def _tally(data: dict[str, Any]) -> Tally:
@@ -222,17 +229,17 @@ def _class(data: dict[str, Any]) -> HypothesisClass:
 def _hypothesis(data: dict[str, Any], hypotheses: HypothesisClass) -> Hypothesis:
     _choice(data, "class", hypotheses.member.name)
     own = _modest({key: value for key, value in data.items() if key not in _NAMING})
-    texts = _get(data, "positive_label", str), _get(data, "negative_label", str, _NULL)
-    positive, negative = (
+    kinds = _each(data, "label_types", str)
+    if hypotheses.member is LinearMachine:
+        texts = _each(data, "labels", str)
+    else:
+        texts = _get(data, "negative_label", str, _NULL), _get(data, "positive_label", str)
+        kinds = kinds[::-1]
+    labels = [
         None if text is None else _LABEL_TYPES[kind](text)
-        for kind, text in zip(_each(data, "label_types", str), texts, strict=True)
-    )
-    hypothesis = replace(
-        hypotheses.member.from_json(own),
-        features=_each(data, "features", str),
-        positive_label=positive,
-        negative_label=negative,
-    )
+        for kind, text in zip(kinds, texts, strict=True)
+    ]
+    hypothesis = hypotheses.member.from_json(own).named(_each(data, "features", str), labels)
     try:  # parts that do not fit together fail here, and not later in use
         hypothesis.predict(np.zeros((1, len(hypothesis.features))))
         hypothesis.condition()

@@ -106,9 +106,7 @@ def _recount(problem: Problem, result: Result) -> None:
             raise RefutedClaim("the result has a loss but no hypothesis")
         return
     _same("features", hypothesis.features, problem.features)
-    labels = hypothesis.positive_label, hypothesis.negative_label
-    found = problem.positive_label, problem.negative_label
-    _same("labels", tuple(map(str, labels)), tuple(map(str, found)))
+    _same("labels", tuple(map(str, hypothesis.outcomes)), tuple(map(str, problem.labels)))
     if fault := problem.violation(hypothesis):
         raise RefutedClaim(f"the hypothesis is not in the class: {fault}")
     wrong = np.flatnonzero(problem.wrong(hypothesis))

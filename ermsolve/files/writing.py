@@ -32,7 +32,7 @@ def write_rows(rows: Iterable[Sequence[object]], path: FilePath | None) -> None:
 
 def write_problem(problem: Problem, path: FilePath | None) -> None:
     """The features and labels, in digits that read back as the same floats."""
-    labels = {1: inert(problem.positive_label), -1: inert(problem.negative_label)}
+    labels = dict(zip(problem.codes, map(inert, problem.labels), strict=True))
     pairs = zip(problem.X, problem.y.tolist(), strict=True)
     rows = ([*map(spelled, x.tolist()), labels[y]] for x, y in pairs)
     write_rows(chain([[*map(inert, problem.features), "label"]], rows), path)

@@ -7,6 +7,7 @@ from ermsolve.hypotheses.conjunction import Conjunctions
 from ermsolve.hypotheses.finite import Finite
 from ermsolve.hypotheses.grid import GridHalfspaces
 from ermsolve.hypotheses.halfspace import Halfspaces
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.hypotheses.polygon import Polygons
 from ermsolve.hypotheses.polynomial import Polynomials
 from ermsolve.hypotheses.stump import Stumps
@@ -16,6 +17,7 @@ CLASSES: dict[str, type[HypothesisClass]] = {
     for kind in (
         Halfspaces,
         Polynomials,
+        Multiclass,
         Cards,
         Stumps,
         Conjunctions,

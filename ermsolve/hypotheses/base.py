@@ -2,17 +2,19 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, Signs
+from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.table import Levels, Table, as_table
 from ermsolve.basics.text import counted, listed
+from ermsolve.hypotheses.score import Score, score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,39 +49,68 @@ class Hypothesis(ABC):
         """The table as `sides` takes it: for most rules, a matrix of numbers."""
         return table.numbers()
 
+    @staticmethod
+    def codes(count: int) -> tuple[int, ...]:
+        """What stands for each of so many labels in `sides` and in a problem's `y`, rising."""
+        return -1, 1
+
+    @staticmethod
+    def score(
+        sides: Signs, y: Signs, labels: tuple[Any, ...], weights: Integers, unit: Fraction
+    ) -> Score:
+        return score(sides, y, labels, weights, unit)
+
+    @property
+    def outcomes(self) -> tuple[Any, ...]:
+        """Its labels, in the order of their codes."""
+        return self.negative_label, self.positive_label
+
+    def named(self, features: tuple[str, ...], labels: Sequence[Any]) -> Self:
+        return replace(self, features=features, negative_label=labels[0], positive_label=labels[1])
+
+    def picks(self, X: Floats) -> NDArray[np.intp]:
+        """The place of each row's label among the outcomes. A tie goes to the earlier one."""
+        return (self.sides(X) > 0).astype(np.intp)
+
     def used(self) -> list[int]:
         """The positions of the features that the rule looks at."""
         return list(range(len(self.features)))
 
     def apply(self, table: Table) -> Signs:
         """The sides of the rows of a table that has, by name, the features in use."""
+        return self.sides(self.seen(table))
+
+    def seen(self, table: Table) -> Any:
+        """Such a table as `sides` takes it."""
         values = np.zeros((len(table), len(self.features)))
         levels: list[Levels] = [None] * len(self.features)
         for j in self.used():
             values[:, j], levels[j] = table.column(self.features[j])
-        return self.sides(self.view(Table(values, self.features, tuple(levels))))
+        return self.view(Table(values, self.features, tuple(levels)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Label the rows of X, shape (m, d). A row on the boundary gets the negative label.
 
         The columns of a data frame are matched by name if it has those that the rule uses.
         """
-        labels = [self.negative_label, self.positive_label]
-        dtype = None if type(labels[0]) is type(labels[1]) else object
-        return np.array(labels, dtype)[(self.sides_of_any(X) > 0).astype(int)]
+        dtype = None if len(set(map(type, self.outcomes))) == 1 else object
+        return np.array(self.outcomes, dtype)[self.picks(self._matched(X))]
 
     def sides_of_any(self, X: Any) -> Signs:
+        return self.sides(self._matched(X))
+
+    def _matched(self, X: Any) -> Any:
         if not self.features:
             table = as_table(X)
             numbered = tuple(f"x{j + 1}" for j in range(table.shape[1]))
-            return self.sides(self.view(replace(table, names=table.names or numbered)))
+            return self.view(replace(table, names=table.names or numbered))
         names = set(X.names if isinstance(X, Table) else map(str, getattr(X, "columns", ())))
         needed = [self.features[j] for j in self.used()]
         # The x2 of a frame with x0, x1, x2 is not the second column of an array.
         unnamed = all(name == f"x{j}" for j, name in enumerate(self.features, 1))
         asked = self.features if unnamed and len(names) >= len(self.features) else needed
         if names and names >= set(asked):
-            return self.apply(as_table(X, only=needed))
+            return self.seen(as_table(X, only=needed))
         table = as_table(X)
         absent = listed([name for name in asked if name not in names])
         if table.shape[1] != len(self.features):
@@ -89,7 +120,11 @@ class Hypothesis(ABC):
             )
         if names & set(self.features):
             warnings.warn(f"X lacks {absent}, so its columns are taken by position", stacklevel=3)
-        return self.apply(replace(table, names=self.features))
+        return self.seen(replace(table, names=self.features))
+
+    def lines(self) -> list[str]:
+        """The rule, for the terminal."""
+        return [str(self)]
 
     def __str__(self) -> str:
         otherwise = "" if self.negative_label is None else f", else {self.negative_label}"
@@ -114,6 +149,7 @@ class HypothesisClass(ABC):
 
     name: ClassVar[str]  # for `--class` and in result files
     member: ClassVar[type[Hypothesis]]
+    most_labels: ClassVar[int] = 2  # with more, no label is the positive one
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:  # noqa: B027
         """Raise InputError if the class cannot be used on these columns."""

@@ -1,6 +1,6 @@
 """A rule's mistakes by kind, beside those of the best constant rule."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ermsolve.basics.exact import Integers, Signs, spell, to_digits
-from ermsolve.basics.text import counted, percent, printable
+from ermsolve.basics.text import counted, percent, printable, width
 
 Loss: TypeAlias = int | Fraction
 
@@ -30,7 +30,7 @@ class Score:
     """
 
     # Each pair is for the negative rows, and then for the positive ones.
-    labels: tuple[Any, Any]
+    labels: tuple[Any, ...]
     sizes: tuple[int, ...]
     misses: tuple[int, ...]
     weights: tuple[Loss, ...]
@@ -40,7 +40,9 @@ class Score:
     def __post_init__(self) -> None:
         pairs = zip((*self.misses, *self.losses), (*self.sizes, *self.weights), strict=True)
         shapes = {len(self.sizes), len(self.misses), len(self.weights)}
-        if shapes != {2} or not all(0 <= part <= whole < 1e301 for part, whole in pairs):
+        if shapes != {len(self.labels)} or not all(
+            0 <= part <= whole < 1e301 for part, whole in pairs
+        ):
             raise ValueError("the counts of its score do not fit together")
 
     @property
@@ -52,11 +54,11 @@ class Score:
         return sum(self.misses)
 
     @property
-    def false_positives(self) -> int:
+    def false_positives(self) -> int | None:
         return self.misses[0]
 
     @property
-    def false_negatives(self) -> int:
+    def false_negatives(self) -> int | None:
         return self.misses[1]
 
     @property
@@ -85,7 +87,7 @@ class Score:
 
     @property
     def _heavier(self) -> int:
-        return int((self.weights[1], self.sizes[1]) >= (self.weights[0], self.sizes[0]))
+        return max(range(len(self.labels)), key=lambda c: (self.weights[c], self.sizes[c], c))
 
     @property
     def constant_label(self) -> Any:
@@ -93,11 +95,11 @@ class Score:
 
     @property
     def constant_mistakes(self) -> int:
-        return self.sizes[1 - self._heavier]
+        return self.rows - self.sizes[self._heavier]
 
     @property
     def constant_loss(self) -> Loss:
-        return self.weights[1 - self._heavier]
+        return plain(self.weight - self.weights[self._heavier])
 
     def __repr__(self) -> str:
         return f"<Score: {self.count()}>"
@@ -117,28 +119,73 @@ class Score:
         return found if loss == self.loss else f"{found}, loss {readable(loss)}"
 
     def context(self) -> list[str]:
+        does = f"makes {counted(self.constant_mistakes, 'mistake')}"
+        if self.weighted:
+            does = f"has a loss of {readable(self.constant_loss)}"
+        label = f"not {self.labels[1]}" if self.constant_label is None else self.constant_label
+        return [*self._kinds(), f"The best constant rule, always {printable(label)}, {does}."]
+
+    def _kinds(self) -> list[str]:
         rates = ", ".join(
             f"{name} {percent(rate)}"
             for name in ("sensitivity", "specificity")
             if (rate := getattr(self, name)) is not None
         )
-        does = f"makes {counted(self.constant_mistakes, 'mistake')}"
-        if self.weighted:
-            rates, does = f"{rates}, by weight", f"has a loss of {readable(self.constant_loss)}"
-        label = f"not {self.labels[1]}" if self.constant_label is None else self.constant_label
         return [
-            f"{counted(self.false_positives, 'false positive')} and "
-            f"{counted(self.false_negatives, 'false negative')}: {rates}.",
-            f"The best constant rule, always {printable(label)}, {does}.",
+            f"{counted(self.misses[0], 'false positive')} and "
+            f"{counted(self.misses[1], 'false negative')}: {rates}{', by weight' * self.weighted}."
         ]
 
 
+@dataclass(frozen=True, repr=False)
+class Confusion(Score):
+    """The score of a rule with no positive label, and so with no false positives or rates.
+
+    `confusion[a][b]` counts the rows of label a that get label b. Ties are in the last column.
+    """
+
+    confusion: tuple[tuple[int, ...], ...]
+
+    false_positives = false_negatives = sensitivity = specificity = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if [len(line) - 1 for line in self.confusion] != [len(self.labels)] * len(self.labels):
+            raise ValueError("its confusion table does not fit its labels")
+
+    def _kinds(self) -> list[str]:
+        names = list(map(printable, self.labels))
+        # Many long names would not fit side by side, so the columns go by number.
+        heads = names if sum(map(width, names)) + 2 * len(names) < 70 else []
+        if not heads:
+            heads = [str(c) for c in range(1, len(names) + 1)]
+            names = [
+                f"{head:>{len(heads[-1])}} {name}" for head, name in zip(heads, names, strict=True)
+            ]
+        columns = [["label \\ predicted", *names]]
+        for head, *counts in zip([*heads, "tie"], *self.confusion, strict=True):
+            if len(columns) <= len(names) or any(counts):
+                columns.append([head, *(f"{count:,}" for count in counts)])
+        lines = [""] * (len(names) + 1)
+        for k, column in enumerate(columns):
+            room = max(map(width, column))
+            for i, cell in enumerate(column):
+                gap = " " * (room - width(cell))
+                lines[i] += f"  {gap}{cell}" if k else f"  {cell}{gap}"
+        return lines
+
+
 def score(
-    sides: Signs, y: Signs, labels: tuple[Any, Any], weights: Integers, unit: Fraction
+    sides: Signs,
+    y: Signs,
+    labels: tuple[Any, ...],
+    weights: Integers,
+    unit: Fraction,
+    codes: Iterable[int] = (-1, 1),
 ) -> Score:
     """Score the sides that a rule gives to rows which cost `weights * unit`."""
     wrong, counts = sides != y, weights > 0
-    groups = [counts & (y == side) for side in (-1, 1)]
+    groups = [counts & (y == side) for side in codes]
     missed = [group & wrong for group in groups]
     return Score(
         labels,
@@ -150,6 +197,17 @@ def score(
     )
 
 
+def confusion(
+    sides: Signs, y: Signs, labels: tuple[Any, ...], weights: Integers, unit: Fraction
+) -> Confusion:
+    """The same for labels that are numbered from 1, with 0 for a tie."""
+    k = len(labels)
+    table = np.zeros((k + 1, k + 1), int)
+    np.add.at(table, (y - 1, sides - 1), weights > 0)
+    found = score(sides, y, labels, weights, unit, range(1, k + 1))
+    return Confusion(**vars(found), confusion=tuple(map(tuple, table[:k].tolist())))
+
+
 def summary(found: Score | None) -> Mapping[str, Any]:
     """The keys that put a count in context, in the JSON of every command that scores."""
     keys = ("false_positives", "false_negatives", "sensitivity", "specificity", "constant_mistakes")
@@ -157,6 +215,7 @@ def summary(found: Score | None) -> Mapping[str, Any]:
     return {key: found and getattr(found, key) for key in keys} | {
         "constant_loss": found and number(found.constant_loss),
         "constant_label": None if label is None else str(label),
+        **({"confusion": list(map(list, found.confusion))} if isinstance(found, Confusion) else {}),
     }
 
 

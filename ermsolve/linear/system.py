@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.abandon import pausing
 from ermsolve.basics.exact import Floats, Integers, Signs
+from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.hypotheses.polynomial import Polynomials
 from ermsolve.linear.lifted import Lifted
@@ -39,6 +40,7 @@ class System:
     X: Lifted  # (m, d); their lifted features
     basis: tuple[Mapping[int, Fraction], ...]  # n sparse vectors; index d is the bias
     signs: Signs  # (n,); 1 where v must be ≥ 0, -1 where it must be ≤ 0, else 0
+    group: int = 1  # so many rows in turn have one weight, and count as one mistake
 
     @property
     def y(self) -> Signs:
@@ -56,6 +58,10 @@ class System:
     def hypothesis(self, v: Iterable[Any]) -> Halfspace:
         *w, b = self.coefficients(v)
         return self.kind.build(w, b)
+
+    def member(self, v: Iterable[Any]) -> Hypothesis:
+        """What a search offers for v."""
+        return self.hypothesis(v)
 
     def exact(self, rows: Sequence[int] | Rows) -> Integers:
         """These rows of A, exactly, as Python integers: all times one positive number."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.hypotheses.halfspace import LinearClass
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.proofs.format import integers, matrix, numbers, records, require, unending
@@ -23,13 +24,22 @@ from ermsolve.proofs.tree import Rays, check_tree, rays
 
 def plain_bound(problem: Problem, conflict: Conflict | None = None) -> int:
     """The cost that opposite rows force, and a conflict on top of them."""
-    if conflict:
-        conflict.bound(problem)  # raises unless it is one
+    forced = conflict.bound(problem) if conflict else 0  # raises unless it is one
+    if isinstance(problem.hypotheses, Multiclass):
+        return max(int(forced / problem.unit), _outvoted(problem))
     if not isinstance(problem.hypotheses, LinearClass):
         return 0
     data = Rows(problem, None, cancel=True)
     more = min(data.costs[data.merged[i], 0] for i in conflict.rows) if conflict else 0
     return data.certain + int(more)
+
+
+def _outvoted(problem: Problem) -> int:
+    """The weight of all but the heaviest label at each point."""
+    points: dict[tuple[float, ...], Counter[int]] = {}
+    for x, label, weight in zip(problem.X, problem.y, problem.weights.tolist(), strict=True):
+        points.setdefault(tuple(x), Counter())[label] += weight
+    return sum(point.total() - max(point.values()) for point in points.values())
 
 
 def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.hypotheses.halfspace import LinearClass
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem
 
 
@@ -17,6 +18,9 @@ class Conflict:
 
     Then Σ λᵢ yᵢ (w·xᵢ + b) = 0 for every halfspace, so one of the rows is a mistake. Where a
     weight's sign is fixed, that column of the sum may have the opposite sign instead of zero.
+
+    With `Multiclass`, each row has a multiplier λᵢₖ ≥ 0 for every label k in turn, and
+    Σ λᵢₖ (e[yᵢ] - e[k]) ⊗ (xᵢ, 1) = 0. Then some row's label does not outscore some other.
     """
 
     rows: tuple[int, ...]
@@ -25,14 +29,35 @@ class Conflict:
     def bound(self, problem: Problem) -> Fraction:
         """Check the conflict, and return the loss that it forces."""
         kind, rows = problem.hypotheses, list(self.rows)
-        if not isinstance(kind, LinearClass):
+        if not isinstance(kind, LinearClass | Multiclass):
             raise RefutedClaim("a conflict speaks of halfspaces only")
-        if not rows or len(rows) != len(self.multipliers) or min(self.multipliers) <= 0:
-            raise RefutedClaim("a conflict needs a positive multiplier for each of its rows")
         if len(rows) > len(problem.y):
             raise RefutedClaim("the conflict has more rows than the data")
         if not all(0 <= i < len(problem.y) for i in rows):
             raise RefutedClaim("the conflict names a row that the data does not have")
+        if isinstance(kind, Multiclass):
+            self._check_labels(problem, rows)
+        else:
+            self._check_sides(problem, kind, rows)
+        return int(problem.weights[rows].min()) * problem.unit
+
+    def _check_labels(self, problem: Problem, rows: list[int]) -> None:
+        if not rows or len(rows) * len(problem.labels) != len(self.multipliers):
+            raise RefutedClaim("a conflict needs a multiplier for each row and label")
+        table = np.array(exact.whole(self.multipliers)[0], object).reshape(len(rows), -1)
+        own = np.arange(len(rows)), problem.places[rows]
+        if table.min() < 0 or table[own].any() or not table.any():
+            raise RefutedClaim(
+                "a conflict needs positive multipliers, on other labels than a row's"
+            )
+        table[own] = -table.sum(axis=1)
+        columns = [exact.integer_column(column)[0] for column in problem.X[rows].T]
+        if table.sum(axis=0).any() or (np.array(columns) @ table).any():
+            raise RefutedClaim("the rows of the conflict do not cancel")
+
+    def _check_sides(self, problem: Problem, kind: LinearClass, rows: list[int]) -> None:
+        if not rows or len(rows) != len(self.multipliers) or min(self.multipliers) <= 0:
+            raise RefutedClaim("a conflict needs a positive multiplier for each of its rows")
         # Whole numbers spare a gcd at each step, and positive scales change no sign.
         signed = np.array(exact.whole(self.multipliers)[0], object) * problem.y[rows].astype(object)
         up, down = kind.signed_columns(problem.features)
@@ -42,4 +67,3 @@ class Conflict:
                 raise RefutedClaim("the rows of the conflict do not cancel")
         if kind.bias and sum(signed):
             raise RefutedClaim("the labels of the conflict do not cancel")
-        return int(problem.weights[rows].min()) * problem.unit

@@ -29,7 +29,7 @@ class Incumbent:
         self.cost = int(problem.weights.sum()) + problem.item_weight * items + 1
         self.bound = 0
         self._lock = threading.Lock()
-        for fallback in problem.hypotheses.fallbacks(problem.X):
+        for fallback in problem.fallbacks:
             if len(problem.y) * len(problem.features) ** 2 < _NUDGED:
                 self.offer(fallback)
             else:

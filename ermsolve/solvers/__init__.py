@@ -7,6 +7,7 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_limit, check_options, check_whole
 from ermsolve.basics.errors import InputError
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem, check_problem
 from ermsolve.result import Result, judge
 from ermsolve.runtime.progress import showing
@@ -55,6 +56,16 @@ def as_solver(choice: str | Solver) -> Solver:
     return choice if isinstance(choice, Solver) else solver(choice)
 
 
+def suited(method: Solver, problem: Problem) -> Solver:
+    """For several labels, a solver of halfspaces gives way to its namesake, with its options."""
+    if isinstance(problem.hypotheses, Multiclass):
+        from ermsolve.solvers.multiclass import NAMESAKES
+
+        if namesake := NAMESAKES.get(type(method)):
+            return namesake(**vars(method))
+    return method
+
+
 def check_limits(time_limit: float | None, threads: int | None, seed: int) -> None:
     check_limit("the time limit", time_limit)
     if threads is not None:
@@ -86,7 +97,7 @@ def solve(
     """
     check_problem("solve", problem)
     check_limits(time_limit, threads, seed)
-    method = as_solver(solver)
+    method = suited(as_solver(solver), problem)
     if reason := method.unsupported(problem):
         raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")
     method.load_ahead(problem)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics.exact import Floats
-from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.limits import brief
 from ermsolve.linear.presolve import System
 from ermsolve.linear.standard import float_costs
@@ -87,7 +86,7 @@ class LP(Solver):
             solution = backends.solve(formulation.program, self.backend, run)
         if formulation and solution.x is not None:
             hypothesis = formulation.read(formulation.program.values(solution.x))
-            assert isinstance(hypothesis, Halfspace)
+            assert hypothesis
             incumbent.offer(hypothesis)
         return {
             "backend": solution.engine or self.backend,

@@ -33,7 +33,7 @@ def decide(system: System, incumbent: Incumbent, run: Run) -> Conflict | None:
         incumbent.prove(system.certain + int(system.weights[rows].min()))
         return verdict
     if verdict is not None:
-        incumbent.offer(system.hypothesis(verdict))
+        incumbent.offer(system.member(verdict))
     return None
 
 

@@ -46,7 +46,7 @@ def expand(model: Model, node: Node, incumbent: Incumbent, run: Run, number: int
     row = _branching_row(lp)
     forced, dropped = lp.state.copy(), lp.state.copy()
     forced[row], dropped[row] = FORCED, DROPPED
-    paid = max(bound, lp.paid + int(model.system.weights[row]))
+    paid = max(bound, lp.paid + int(model.costs[row]))
     return [replace(parent, state=forced), replace(parent, state=dropped, bound=paid)]
 
 
@@ -71,22 +71,24 @@ def _round(lp: Relaxation, incumbent: Incumbent, surely: bool) -> None:
     model, system = lp.model, lp.model.system
     likely = np.flatnonzero(lp.free & (lp.z > _WHOLE))
     likely = likely[np.argsort(-lp.z[likely], kind="stable")]
-    affordable = np.cumsum(system.weights[likely]) < incumbent.cost - lp.paid
-    rows: Integers = np.setdiff1d(lp.rows, likely[affordable], assume_unique=True)
+    affordable = np.cumsum(model.costs[likely]) < incumbent.cost - lp.paid
+    kept = np.ones(len(lp.z), bool)
+    kept[likely[affordable]] = False
+    rows: Integers = lp.inequalities[kept[model.owner[lp.inequalities]]]
     if not surely and lp.vertex(rows):
         return
-    verdict = separate(system, lp.run, rows[rows < model.m])
+    verdict = separate(system, lp.run, rows[rows < len(system.A)])
     if isinstance(verdict, Conflict):
         cut = np.full((1, model.width), model.padding, np.uint32)
         cut[0, : len(verdict.rows)] = positions(system, verdict)
         lp.add(cut, PROVEN)
     elif verdict is not None:
-        incumbent.offer(system.hypothesis(verdict))
+        incumbent.offer(system.member(verdict))
 
 
 def _branching_row(lp: Relaxation) -> int:
     """The free row with much z that lies in many conflicts with little to spare."""
     urgency = lp.value * np.exp(-_FOCUS * np.maximum(lp.covered(), 0))
-    through = np.bincount(lp.cuts.ravel(), urgency.repeat(lp.model.width), len(lp.z))
+    through = np.bincount(lp.members.ravel(), urgency.repeat(lp.model.width), len(lp.z))
     score = (np.clip(lp.z, 0, 1) + _WHOLE) * through * lp.model.weights
     return int(np.argmax(np.where(lp.state == FREE, score, -1)))

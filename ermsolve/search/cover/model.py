@@ -24,32 +24,46 @@ class Node:
 
     bound: int  # none of them costs less
     state: NDArray[np.int8]  # FREE, FORCED or DROPPED for each row
-    cuts: Integers  # conflicts, as padded lists of rows; the basic ones come first
+    cuts: Integers  # conflicts, as padded lists of inequalities; the basic ones come first
     status: NDArray[np.int8]  # UNCHECKED, PROVEN or REJECTED for each
     tight: Integers  # the rows of the basis
 
     @classmethod
     def root(cls, system: System) -> "Node":
-        counts = len(system.A), int(np.count_nonzero(system.signs)) + 1
+        counts = len(system.A) // system.group, int(np.count_nonzero(system.signs)) + 1
         state = np.repeat(np.array([FREE, FORCED], np.int8), counts)
         cuts = np.empty((0, system.A.shape[1] + 1), np.uint32)
         return cls(system.certain, state, cuts, np.empty(0, np.int8), np.empty(0, np.int64))
 
 
 class Model:
-    """The system's m rows, then rows that are always forced: the fixed signs, and the padding."""
+    """The system's m rows, then rows that are always forced: the fixed signs, and the padding.
+
+    A row is a group of the system's inequalities: just one, unless there are several labels.
+    """
 
     def __init__(self, system: System, seed: int) -> None:
         self.system, self.checker = system, Checker(system)
-        self.m, self.width = len(system.A), system.A.shape[1] + 1
+        self.costs = system.weights[:: system.group]
+        self.m, self.width = len(self.costs), system.A.shape[1] + 1
         self.padding = len(self.checker.A)
+        rest = self.m + np.arange(self.padding + 1 - len(system.A))
+        self.owner = np.append(np.arange(self.m).repeat(system.group), rest).astype(np.uint32)
         self.unit = int(system.weights.max())  # the cost that a weight of 1 stands for
-        self.weights = np.ones(self.padding + 1)
-        self.weights[: self.m] = system.weights / self.unit
+        self.weights = np.ones(self.m + len(rest))
+        self.weights[: self.m] = self.costs / self.unit
         self.weights[self.weights < _NEGLIGIBLE] = 0
         noise = np.random.default_rng(seed).uniform(0, _PERTURBATION, len(self.weights))
         self.capacity = self.weights * (1 - noise)
         self.equations = np.vstack([_rounded(self.checker.A).T, np.ones(self.padding)])
+
+    def members(self, cuts: Integers) -> Integers:
+        """The rows of each conflict, padded. One with several inequalities in it counts once."""
+        if self.system.group == 1:
+            return cuts
+        rows = np.sort(self.owner[cuts], axis=1)
+        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = self.owner[-1]
+        return rows
 
 
 def _rounded(A: Floats) -> Floats:

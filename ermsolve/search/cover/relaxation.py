@@ -32,10 +32,11 @@ class Relaxation:
         self.random = np.array([seed], np.int64)
         self.free, dropped = self.state == FREE, self.state == DROPPED
         self.root = bool(self.free[: model.m].all())
-        self.paid = model.system.certain + int(model.system.weights[dropped[: model.m]].sum())
+        self.paid = model.system.certain + int(model.costs[dropped[: model.m]].sum())
         self.cuts, self.status = node.cuts, node.status.copy()
+        self.members = model.members(self.cuts)
         # A conflict is worth nothing once a mistake in it is paid for.
-        self.value = (~dropped[self.cuts].any(axis=1) & (self.status != REJECTED)).astype(float)
+        self.value = (~dropped[self.members].any(axis=1) & (self.status != REJECTED)).astype(float)
         self.misled = False  # whether floats suggested a conflict that could not be proven
         self.empty = False  # whether the forced rows hold a conflict
         self._screen(0)
@@ -45,10 +46,10 @@ class Relaxation:
         self.basic, self.tight = np.arange(size), np.zeros(size, np.int64)
         self.tight[: self.k] = node.tight
         self.inverse, self.y = np.empty((size, size)), np.zeros(size)
-        if not simplex.factor(self.cuts, self.tight, self.k, len(self.state), self.inverse):
+        if not simplex.factor(self.members, self.tight, self.k, len(self.state), self.inverse):
             self.k = 0
         self.z, self.total = np.zeros(len(self.state)), 0.0
-        self.rows = np.flatnonzero(~dropped[:-1])
+        self.inequalities = np.flatnonzero(~dropped[model.owner[:-1]])
         self._vertex: separation.Vertex | None = None
 
     def room(self, cost: int) -> float:
@@ -59,7 +60,7 @@ class Relaxation:
         if self.empty:
             return
         pivots = min(_PIVOTS, 1 + _SLICE // (5 * len(self.z) + self.cuts.size))
-        lp = simplex.Packing(self.cuts, self.value, self.model.capacity, self.free)
+        lp = simplex.Packing(self.members, self.value, self.model.capacity, self.free)
         basis = simplex.Basis(self.basic, self.tight, self.inverse, self.y, self.z)
         self.k, self.total = simplex.optimise(lp, basis, self.k, pivots, enough * (1 + _MARGIN))
 
@@ -78,7 +79,7 @@ class Relaxation:
 
     def cut(self) -> int:
         """Add conflicts that z violates, and count them."""
-        self._vertex = self._vertex or self.vertex(self.rows)
+        self._vertex = self._vertex or self.vertex(self.inequalities)
         if not self._vertex:
             return 0
         table = self._vertex.table
@@ -89,6 +90,7 @@ class Relaxation:
         crowding = _ROOT_CROWDING if self.root else _CROWDING
         # The power favours a few rows with much z over many with little.
         cost = z**0.7 + self.free * (_BREADTH + crowding * full**2)
+        z, cost = z[self.model.owner], cost[self.model.owner]
         count = separation.find_conflicts(self._vertex, z, cost, steps, self.random, found)
         self.add(found[:count], UNCHECKED)
         return count
@@ -96,6 +98,7 @@ class Relaxation:
     def add(self, cuts: Integers, status: int) -> None:
         first = len(self.cuts)
         self.cuts = np.concatenate([self.cuts, cuts])
+        self.members = np.concatenate([self.members, self.model.members(cuts)])
         self.status = np.concatenate([self.status, np.full(len(cuts), status, np.int8)])
         self.value = np.concatenate([self.value, np.ones(len(cuts))])
         self._screen(first)
@@ -119,7 +122,7 @@ class Relaxation:
 
     def covered(self) -> Floats:
         """Σ z over each conflict."""
-        return self.z[self.cuts].sum(axis=1)
+        return self.z[self.members].sum(axis=1)
 
     def node(self, bound: int) -> Node:
         """This node, with only the conflicts that its children are likely to need."""
@@ -137,12 +140,12 @@ class Relaxation:
         return np.where((y > 0) & (self.value[self.basic[: self.k]] > 0), y, 0)
 
     def _load(self, amounts: Floats) -> Floats:
-        rows = self.cuts[self.basic[: self.k]].ravel()
+        rows = self.members[self.basic[: self.k]].ravel()
         return np.asarray(np.bincount(rows, amounts.repeat(self.model.width), len(self.z)), float)
 
     def _screen(self, first: int) -> None:
         """A conflict with no free row empties the node, and would leave the LP unbounded."""
-        stuck = ~self.free[self.cuts[first:]].any(axis=1) & (self.value[first:] > 0)
+        stuck = ~self.free[self.members[first:]].any(axis=1) & (self.value[first:] > 0)
         if stuck.any():
             which = first + np.flatnonzero(stuck)
             self._check(which)

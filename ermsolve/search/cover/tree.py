@@ -11,7 +11,8 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
 from ermsolve.fingerprints import digest
-from ermsolve.linear.presolve import System, independent, presolve
+from ermsolve.linear.kesler import system_of
+from ermsolve.linear.system import System
 from ermsolve.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
@@ -41,7 +42,7 @@ class CoverTree(Tree[Node]):
 
     def __init__(self, problem: Problem, seed: int, system: System | None = None) -> None:
         self.problem, self._seed = problem, seed
-        self._system = system or independent(presolve(problem))
+        self._system = system or system_of(problem)
         self._latest: Node | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -5,6 +5,8 @@ Work is counted in nominal microseconds, estimated from shapes alone, so that a 
 
 import math
 import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,26 +39,32 @@ def load() -> None:
         )
 
 
-def search(system: System, incumbent: Incumbent, run: Run, effort: float = 1.0) -> None:
+def search(
+    system: System,
+    incumbent: Incumbent,
+    run: Run,
+    effort: float = 1.0,
+    kind: "type[Searcher] | None" = None,
+) -> None:
     """Offer better hypotheses until the effort is spent, the run is over or the gap is closed.
 
     An effort of 1 is a quick start for an exact search, and `math.inf` has no end of its own.
     """
-    m, n = system.A.shape
+    (m, n), kind = system.A.shape, kind or Searcher
     failed = threading.Event()
     run = run.part(until=lambda: incumbent.closed or failed.is_set())
     if not m or not n or run.over:
         return
     if n == 1:
         for way in (1, -1):
-            incumbent.offer(system.hypothesis([way]))
+            incumbent.offer(system.member([way]))
         return
     work = effort * min(2000 + m * n / 20, LARGEST_TURN)
     if n > _WIDEST:
         descend(incumbent, run, work)
         return
     rng = np.random.default_rng(run.seed)
-    if not (arrangement := in_time(run, lambda: Arrangement(system, run, rng))):
+    if not (arrangement := in_time(run, lambda: kind.arrangement(system, run, rng))):
         return
     threads = run.threads if effort >= _WORTH_THREADS else 1
     budget = work / threads
@@ -64,7 +72,7 @@ def search(system: System, incumbent: Incumbent, run: Run, effort: float = 1.0) 
 
     def take_part(k: int) -> None:
         try:
-            _Searcher(arrangement, incumbent, run, generators[k], budget).search()
+            kind(arrangement, incumbent, run, generators[k], budget).search()
         except BaseException:
             failed.set()
             raise
@@ -72,11 +80,13 @@ def search(system: System, incumbent: Incumbent, run: Run, effort: float = 1.0) 
     on_threads(take_part, threads)
 
 
-class _Searcher:
+class Searcher:
     """One thread's starts and walks. Threads share what they find through the incumbent.
 
     No one setting suits all data, so each start draws its own from ranges that cover most.
     """
+
+    arrangement: Callable[[Any, Run, np.random.Generator], Arrangement] = Arrangement
 
     def __init__(
         self,

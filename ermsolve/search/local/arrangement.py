@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats
+from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.linear.presolve import System
 from ermsolve.runtime.run import Run
@@ -74,8 +75,8 @@ class Arrangement:
         x = np.where(signs, signs * np.maximum(signs * x, least), x)
         return unit(np.linalg.solve(self.basis, x).astype(np.float64))
 
-    def hypothesis(self, v: Floats) -> Halfspace:
-        return self.system.hypothesis(self.basis @ v)
+    def hypothesis(self, v: Floats) -> Hypothesis:
+        return self.system.member(self.basis @ v)
 
     def locate(self, hypothesis: Halfspace, rng: np.random.Generator) -> Floats:
         """The direction whose scores are nearest to those of a hypothesis."""
@@ -84,5 +85,5 @@ class Arrangement:
         rows = self.sample(size, rng)[0][self.walls :] - self.walls
         # Exact scores, because an offset in the data cancels in floats.
         scores, _ = exact.scores(system.X[rows], hypothesis.weights, hypothesis.bias)
-        target = (scores / (np.abs(scores).max() or 1)).astype(float) * self.labels[rows]
+        target = (scores / (np.abs(scores).max() or 1)).astype(float) * system.y[rows]
         return unit(np.linalg.lstsq(system.A[rows] @ self.basis, target)[0])
