@@ -14,7 +14,7 @@ from ermsolve.bench.records import Record, line
 from ermsolve.files.results import to_json
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.result import Result
-from ermsolve.solvers import solve
+from ermsolve.solvers import solve, suited
 
 
 def run(say: Callable[[str], None], pickled: bytes) -> str:
@@ -29,10 +29,11 @@ def run(say: Callable[[str], None], pickled: bytes) -> str:
 def _outcome(pickled: bytes, starting: Callable[[], None]) -> Record:
     try:
         job: Job = pickle.loads(pickled)
-        if reason := job.solver.unsupported(job.problem):
+        method = suited(job.solver, job.problem)
+        if reason := method.unsupported(job.problem):
             return {"status": "skipped", "reason": reason}
         started = time.monotonic()
-        job.solver.load(job.problem)
+        method.load(job.problem)
         load_seconds = time.monotonic() - started
         starting()
         _alarm(min(2 * hard_limit(job.time_limit), 2**30))

@@ -11,13 +11,19 @@ from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem, check_problem
 
 # For each name and class, a module here, imported when it is asked for. "linear" stands for every
-# LinearClass. The module defines
+# LinearClass. The module defines, unless a colon names another function,
 #     formulate(problem, *, <options with defaults>) -> Formulation
 # which builds a Program with program.Builder, takes its objective from base.costs, and raises
 # InputError for a problem that it cannot model. See Formulation for the rest.
 FORMULATIONS = {
-    "lp": {"linear": "lp"},
-    "milp": {"linear": "milp", "conjunction": "conjunction", "box": "box", "card": "card"},
+    "lp": {"linear": "lp", "multiclass": "multiclass:lp"},
+    "milp": {
+        "linear": "milp",
+        "conjunction": "conjunction",
+        "box": "box",
+        "card": "card",
+        "multiclass": "multiclass:milp",
+    },
     "cover": {"linear": "cover"},
 }
 
@@ -49,6 +55,6 @@ def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulati
         raise InputError(f"there is no formulation {name!r}; choose one of {names}")
     if not (module := module_for(problem, name)):
         raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}")
-    build = resolve_name(f"{__name__}.{module}:formulate")
+    build = resolve_name(f"{__name__}.{module}{'' if ':' in module else ':formulate'}")
     check_options(f"formulation {name}", options, list(signature(build).parameters)[1:])
     return build(problem, **options)

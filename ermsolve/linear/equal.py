@@ -29,8 +29,9 @@ def distinct(problem: Problem, points: Rows | None = None) -> tuple[Rows, Rows, 
     `points` are the `equal_points`, if those are at hand or only some columns count.
     """
     everyone = np.arange(len(problem.y))
-    keys = 2 * (equal_points(problem.X) if points is None else points) + (problem.y > 0)
-    firsts = np.full(2 * len(keys), len(keys))
+    k = len(problem.labels)
+    keys = k * (equal_points(problem.X) if points is None else points) + problem.places
+    firsts = np.full(k * len(keys), len(keys))
     np.minimum.at(firsts, keys, everyone)
     leading = firsts[keys] == everyone
     places = (np.cumsum(leading) - 1)[firsts[keys]]

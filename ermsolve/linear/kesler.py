@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
 from ermsolve.hypotheses.multiclass import LinearMachine, Multiclass
-from ermsolve.linear.equal import equal_points, totals
+from ermsolve.linear.equal import distinct, equal_points
 from ermsolve.linear.lifted import Lifted
 from ermsolve.linear.presolve import independent, presolve
 from ermsolve.linear.system import Rows, System
@@ -57,7 +57,7 @@ def kesler(problem: Problem) -> Kesler:
     # Every label's weights get the basis in which the points alone are well scaled.
     points = independent(presolve(sided(problem.take(rows))))
     at = np.searchsorted(points.rows, equal_points(problem.X[rows]))
-    ways, flat = contrasts(problem.places[rows], k), inequalities(problem, rows)
+    ways, flat = contrasts(problem.places[rows], k)[..., 1:], inequalities(problem, rows)
     everyone = np.arange(len(flat.y))
     return Kesler(
         problem=flat,
@@ -90,10 +90,8 @@ def entries(problem: Problem) -> int:
 def weighty(problem: Problem) -> tuple[Rows, NDArray[Any]]:
     """The first row that has a weight for each point and label, and their total weights."""
     rows = np.flatnonzero(problem.weights)
-    keys = equal_points(problem.X)[rows] * len(problem.labels) + problem.places[rows]
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return rows[firsts[order]], totals(problem.weights[rows], places, len(firsts))[order]
+    firsts, _, weights = distinct(problem.take(rows))
+    return rows[firsts], weights
 
 
 def outvoted(problem: Problem) -> int:
@@ -110,8 +108,8 @@ def rivals(places: Rows, k: int) -> Rows:
 
 
 def contrasts(places: Rows, k: int) -> Floats:
-    """e[own] - e[rival] for each row and rival. The first label scores 0, and has no entry."""
-    axes = np.eye(k)[:, 1:]
+    """e[own] - e[rival] for each row and rival."""
+    axes = np.eye(k)
     return axes[places, None] - axes[rivals(places, k)]
 
 
@@ -120,10 +118,13 @@ def spread(ways: Floats, points: Floats) -> Floats:
     return (ways[..., None] * points[:, None, None]).reshape(-1, ways.shape[2] * points.shape[1])
 
 
-def inequalities(problem: Problem, rows: Rows) -> Problem:
-    """The rows that a halfspace through the origin must make positive to get these right."""
+def inequalities(problem: Problem, rows: Rows, every_label: bool = False) -> Problem:
+    """The rows that a halfspace through the origin must make positive to get these right.
+
+    Only differences of scores count, so by default the first label scores 0 and has no columns.
+    """
     points = np.column_stack([problem.X[rows], np.ones(len(rows))])
-    Z = spread(contrasts(problem.places[rows], len(problem.labels)), points)
+    Z = spread(contrasts(problem.places[rows], len(problem.labels))[..., 1 - every_label :], points)
     return Problem(Z, np.ones(len(Z), np.int8), hypotheses=Halfspaces(bias=False))
 
 

@@ -59,7 +59,7 @@ def as_solver(choice: str | Solver) -> Solver:
 def suited(method: Solver, problem: Problem) -> Solver:
     """For several labels, a solver of halfspaces gives way to its namesake, with its options."""
     if isinstance(problem.hypotheses, Multiclass):
-        from ermsolve.solvers.multiclass import NAMESAKES
+        from ermsolve.solvers.labels import NAMESAKES
 
         if namesake := NAMESAKES.get(type(method)):
             return namesake(**vars(method))

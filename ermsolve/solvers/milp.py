@@ -15,11 +15,12 @@ from ermsolve.formulations.base import Formulation
 from ermsolve.formulations.milp import check_margin
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
+from ermsolve.hypotheses.multiclass import LinearMachine, Multiclass
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run, Stop
 from ermsolve.solvers.base import Solver
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers.tidy import tidy, tidy_machine
 
 _VISIBLE = "the rules that the back end's tolerances can see"
 
@@ -56,7 +57,7 @@ class MILP(Solver):
         kind = problem.hypotheses
         if not module_for(problem, "milp"):
             return f"the class {kind.name} has no mixed-integer program"
-        if self._options and not isinstance(kind, LinearClass):
+        if self._options and not isinstance(kind, LinearClass | Multiclass):
             return f"the option {min(self._options)} is for halfspaces"
         return None
 
@@ -74,6 +75,8 @@ class MILP(Solver):
         claim = solve_formulation(formulation, self.backend, run)
         if isinstance(problem.hypotheses, LinearClass) and isinstance(claim.hypothesis, Halfspace):
             claim = replace(claim, hypothesis=tidy(problem, claim.hypothesis, run))
+        elif isinstance(claim.hypothesis, LinearMachine):
+            claim = replace(claim, hypothesis=tidy_machine(problem, claim.hypothesis, run))
         return replace(claim, details={**claim.details, "build_seconds": built})
 
     @property

@@ -10,6 +10,8 @@ from ermsolve.basics import exact
 from ermsolve.basics.abandon import pause
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.hypotheses.multiclass import LinearMachine
+from ermsolve.linear import kesler
 from ermsolve.linear.lifted import Lifted
 from ermsolve.linear.limits import in_time
 from ermsolve.linear.system import Rows, System, linear_class, weight_signs
@@ -47,6 +49,17 @@ def tidy(
     if m * d > _LARGEST or d * _COLUMN > min(run.remaining, _SECONDS):
         return hypothesis
     return in_time(run, lambda: _tidied(problem, hypothesis, run, system)) or hypothesis
+
+
+def tidy_machine(problem: Problem, rule: LinearMachine, run: Run) -> LinearMachine:
+    """The same for several labels, through the inequalities of the rows that are right."""
+    if not rule.used() or kesler.entries(problem) > _LARGEST / 10:
+        return rule
+    rows = kesler.weighty(problem)[0]
+    if not len(rows := rows[~problem.wrong(rule)[rows]]):
+        return rule
+    found = tidy(kesler.inequalities(problem, rows), kesler.flattened(rule), run)
+    return kesler.machine(found.weights, len(problem.labels))
 
 
 def _tidied(problem: Problem, hypothesis: Halfspace, run: Run, system: System | None) -> Halfspace:

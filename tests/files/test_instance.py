@@ -88,7 +88,7 @@ def test_spellings_of_numbers(cells, options, values, write):
         (MIXED, {"features": ["size", "class"]}, "'class' is the label"),
         (MIXED, {"features": "cost", "label": "name"}, "4 values.*--positive"),
         (MIXED, PLAIN | {"positive": "maybe"}, "the labels are no, yes"),
-        (MIXED, PLAIN | {"class_weight": {"maybe": 2}}, "the labels are yes, no"),
+        (MIXED, PLAIN | {"class_weight": {"maybe": 2}}, "the labels are no, yes"),
         (MIXED, PLAIN | {"class_weight": {"no": -1}}, "a class weight is a number"),
         (MIXED, PLAIN | {"class_weight": {"no": "1e999999999"}}, "a class weight is a number"),
         (MIXED, PLAIN | {"class_weight": {"no": 0, "yes": 0}}, "every row has weight 0"),

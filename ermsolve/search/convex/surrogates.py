@@ -9,6 +9,7 @@ from ermsolve.linear.limits import brief
 from ermsolve.linear.standard import Matrix
 from ermsolve.runtime.run import Run
 from ermsolve.search.convex.highs import ENTRY, DenseLP
+from ermsolve.search.descent.lbfgs import Loss
 
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
 _FLAT = 1e-9  # a gradient or a row's loss this small moves no weight by a digit that matters
@@ -64,7 +65,6 @@ def _hinge_lp(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats,
 
 def least_logistic(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """The v with the least Σ costs·log(1 + exp(-A·v)), and whether the search finished."""
-    from scipy.optimize import Bounds, minimize
     from scipy.special import expit
 
     shares = costs / costs.sum()
@@ -72,6 +72,13 @@ def least_logistic(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Fl
     def loss(v: Floats) -> tuple[float, Floats]:
         scores = A @ v
         return float(shares @ np.logaddexp(0, -scores)), -(shares * expit(-scores)) @ A
+
+    return least_smooth(loss, signs, run)
+
+
+def least_smooth(loss: Loss, signs: Signs, run: Run) -> tuple[Floats, bool]:
+    """The same for any convex loss with a gradient."""
+    from scipy.optimize import Bounds, minimize
 
     def watch(_: Any) -> None:
         if run.over:

@@ -1,7 +1,5 @@
 """The local search of halfspaces, on groups of inequalities that count as one mistake."""
 
-import os
-
 import numpy as np
 
 from ermsolve.basics.exact import Floats
@@ -13,9 +11,7 @@ from ermsolve.search.local import Searcher
 from ermsolve.search.local.annealing import Moves
 from ermsolve.search.local.arrangement import Arrangement
 
-_LOST = float(
-    os.environ.get("LOST", 0.3)
-)  # what an inequality is worth while another one of its group fails
+_LOST = 0.3  # what an inequality is worth while another one of its group fails
 
 
 class Groups(Arrangement):

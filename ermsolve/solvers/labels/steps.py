@@ -1,7 +1,7 @@
-"""The exact search for several labels, and the `lp` and `local` solvers that are parts of it."""
+"""The steps of the searches for several labels."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -13,16 +13,11 @@ from ermsolve.linear.kesler import (
     MOST_ENTRIES,
     Kesler,
     entries,
-    flattened,
-    inequalities,
     kesler,
-    machine,
     outvoted,
     sided,
-    weighty,
 )
 from ermsolve.linear.limits import brief, fits_a_tree, in_time
-from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Progress, Run
@@ -34,90 +29,16 @@ from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.labels.smooth import Softmax
 from ermsolve.search.labels.walk import GroupSearcher
 from ermsolve.search.loading import load_together
-from ermsolve.solvers import auto, lp
-from ermsolve.solvers import cover as cover_solver
-from ermsolve.solvers import local as local_solver
-from ermsolve.solvers.tidy import tidy
+from ermsolve.solvers import auto
+from ermsolve.solvers.tidy import tidy_machine
 
 _ENTRY = 5e-8  # seconds to build an entry of the construction
 _SMALL = 200_000  # entries of a construction that is always built
 _WIDEST = 200  # columns; in more, a walk gains less than more starts of the smooth fit
-_EFFORT_PER_SECOND = 400  # of the local search, roughly
-_LONGEST = 120  # seconds for a step that has no end of its own, when there is no time limit
+EFFORT_PER_SECOND = 400  # of the local search, roughly
 
 
-class Several:
-    """Comes before a solver of halfspaces, whose name and options it keeps."""
-
-    def unsupported(self, problem: Problem) -> str | None:
-        if getattr(self, "proof", None):
-            return "a proof is written only for halfspaces with real weights"
-        return None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Auto(Several, auto.Auto):
-    """The LP, then ever longer turns of the local search, `cover` and the pairs of labels."""
-
-    def _specialist(self, problem: Problem) -> None:
-        return None
-
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent, limit = Incumbent(problem, run), min(run.time_limit, 4 * _LONGEST)
-        with self.driver(incumbent) as driver:
-            steps = _Steps(incumbent, driver)
-            if len(problem.labels) == 2 and not (self.checkpoint or driver.workers):
-                steps.pairs(math.inf)
-            if self.heuristic:
-                steps.fit()
-                steps.separate(limit / 4)
-            for work in (0.02, 0.3):
-                steps.walk(work * self.heuristic, limit / 10)
-                steps.cover(work, limit / 10)
-            steps.pairs(limit / 4)
-            steps.walk(limit / 3 * run.threads * self.heuristic, limit / 3)
-            steps.cover()
-            if self.heuristic:  # the construction may be too large for cover
-                steps.walk(run.remaining if limit == run.time_limit else limit)
-        return steps.claim(**driver.details)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cover(Several, cover_solver.Cover):
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        with self.driver(incumbent := Incumbent(problem, run)) as driver:
-            steps = _Steps(incumbent, driver)
-            if self.heuristic:
-                steps.fit()
-                steps.walk(0.02, run.time_limit / 2)
-            steps.cover()
-        return steps.claim(**driver.details)
-
-
-@dataclass(frozen=True)
-class Local(Several, local_solver.Local):
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        steps = _Steps(Incumbent(problem, run))
-        steps.fit()
-        steps.walk(self.effort / _EFFORT_PER_SECOND)
-        return replace(steps.claim(), details={})
-
-
-@dataclass(frozen=True)
-class LP(Several, lp.LP):
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        steps = _Steps(incumbent := Incumbent(problem, run))
-        details = {} if self.backend == "highs" else self._ask_backend(incumbent, run)
-        steps.separate(math.inf)
-        steps.fit()
-        stop = run.stop(incumbent.closed or steps.conflict is not None)
-        return replace(steps.claim(), conflict=steps.conflict, stop=stop, details=details)
-
-
-NAMESAKES: dict[type, Any] = {kind.__bases__[1]: kind for kind in Several.__subclasses__()}
-
-
-class _Steps:
+class Steps:
     """They share an incumbent, and do nothing once its gap is closed or its run is over."""
 
     def __init__(self, incumbent: Incumbent, driver: Driver | None = None) -> None:
@@ -146,7 +67,7 @@ class _Steps:
         run = replace(self.run.part(clock), seed=self.run.seed + self._walks)
         if (system := self._system()) and system.A.shape[1] <= _WIDEST:
             load_together(self.incumbent.run, local.load)
-            local.search(system, self.incumbent, run, work * _EFFORT_PER_SECOND, GroupSearcher)
+            local.search(system, self.incumbent, run, work * EFFORT_PER_SECOND, GroupSearcher)
         elif fit := in_time(run, lambda: Softmax(self.problem)):
             rng, each = np.random.default_rng(run.seed), 0.02 + fit.data.A.size * fit.k * 1e-7
             while work > 0 and not run.over:
@@ -165,10 +86,10 @@ class _Steps:
 
         A permutation pairs each label with two others, so its pairs count a mistake at most twice.
         """
-        from scipy.optimize import linear_sum_assignment
-
         if not self._begin("pairs"):
             return
+        with self.run.off_the_clock():
+            from scipy.optimize import linear_sum_assignment
         problem, k, run = self.problem, len(self.problem.labels), self.run.part(clock)
         bounds, places = np.zeros((k, k), object), np.where(problem.weights, problem.places, -1)
         waiting = list(combinations(np.unique(places[places >= 0]).tolist(), 2))
@@ -205,7 +126,7 @@ class _Steps:
         claim = incumbent.claim(method=self._decisive, methods=self._methods, **details)
         # A conflict that gives the whole bound lets `verify` check it.
         enough = self.conflict and self.conflict.bound(self.problem) >= claim.lower_bound
-        rule = tidied(self.problem, incumbent.hypothesis, incumbent.run)
+        rule = tidy_machine(self.problem, incumbent.hypothesis, incumbent.run)
         return replace(claim, hypothesis=rule, conflict=self.conflict if enough else None)
 
     def _begin(self, method: str) -> bool:
@@ -227,14 +148,3 @@ class _Steps:
             fits = size <= _SMALL or (size <= MOST_ENTRIES and brief(size * _ENTRY, run))
             self._built.append(in_time(run, lambda: kesler(self.problem)) if fits else None)
         return self._built[0]
-
-
-def tidied(problem: Problem, rule: LinearMachine, run: Run) -> LinearMachine:
-    """Centred among the rows that it gets right, with short decimals."""
-    if not rule.used() or entries(problem) > 10 * _SMALL:
-        return rule
-    rows = weighty(problem)[0]
-    if not len(rows := rows[~problem.wrong(rule)[rows]]):
-        return rule
-    found = tidy(inequalities(problem, rows), flattened(rule), run)
-    return machine(found.weights, len(problem.labels))
