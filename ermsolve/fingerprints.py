@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
 
+from ermsolve.hypotheses.base import said
 from ermsolve.problem import Problem
 
 
@@ -39,12 +40,12 @@ def for_records(problem: Problem) -> str:
 
 
 def _more(problem: Problem) -> list[Any]:
-    """What only a problem over cards can have: text, and a cost for each item."""
-    levels = problem.table.levels
-    return [levels, problem.item_weight] if any(levels) or problem.item_weight else []
+    """What only some problems have: text, a cost for each item, and the rows of capped groups."""
+    levels, groups = problem.table.levels, [np.flatnonzero(g).tolist() for g in problem.group_rows]
+    return [levels, problem.item_weight] * bool(any(levels) or problem.item_weight) + groups
 
 
 def options(value: object) -> dict[str, Any]:
     if is_dataclass(value):
-        return {option.name: getattr(value, option.name) for option in fields(value)}
+        return said(value)
     return {name: value for name, value in vars(value).items() if not name.startswith("_")}

@@ -17,6 +17,7 @@ from ermsolve.basics.table import as_table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.card import Card, Cards
+from ermsolve.hypotheses.groups import group_caps_of, side_table
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
 from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.hypotheses.score import Score
@@ -53,6 +54,8 @@ class Problem:
         Among more than two, this one against the rest.
     features : sequence of d names, optional
         A frame's column names by default, else x1, x2 and so on.
+    side_columns : dict of columns by name, or data frame, optional
+        Columns that are no features, for the `group_caps` of the class.
 
     Attributes
     ----------
@@ -74,6 +77,7 @@ class Problem:
         sample_weight: Any = None,
         positive: Any = None,
         features: Sequence[str] | None = None,
+        side_columns: Any = None,
     ) -> None:
         if hasattr(X, "__len__") and 0 in (getattr(X, "shape", None) or np.shape(X[:1])):
             raise InputError("X has no rows or no columns; give at least one of each")
@@ -89,6 +93,7 @@ class Problem:
         # solvers count in integers.
         self.weights, self.unit = _weights(sample_weight, m)
         self.item_weight = 0
+        self.side = None if side_columns is None else side_table(side_columns, m)
         self._adopt(hypotheses)
 
     def _adopt(self, hypotheses: HypothesisClass) -> None:
@@ -100,6 +105,12 @@ class Problem:
         self.negative_label, self.positive_label = self.labels if sided else (None, None)
         self.X: Floats = hypotheses.member.view(self.table)
         hypotheses.validate(self.X, self.features)
+        # A mistyped value is refused, but a part of the rows may well lack a group.
+        known = group_caps_of(getattr(self, "hypotheses", None))
+        self.group_rows = [
+            cap.members(self.side, self.table, must_occur=cap not in known)
+            for cap in group_caps_of(hypotheses)
+        ]
         self.hypotheses = hypotheses
         item_cost = hypotheses.item_cost if isinstance(hypotheses, Cards) else 0
         if item_cost or self.item_weight:
@@ -128,7 +139,8 @@ class Problem:
 
     @property
     def caps(self) -> list[Cap]:
-        return self.hypotheses.caps(self.y)
+        groups = zip(group_caps_of(self.hypotheses), self.group_rows, strict=True)
+        return [*self.hypotheses.caps(self.y), *(cap.on(rows, self.y) for cap, rows in groups)]
 
     def over(self, hypotheses: HypothesisClass) -> Self:
         """The same rows with another class."""
@@ -146,6 +158,7 @@ class Problem:
         other = copy.copy(self)
         other.table, other.y, other.weights = self.table[rows], self.y[rows], self.weights[rows]
         other.source = self.source and replace(self.source, lines=self.source.lines[rows])
+        other.side = None if self.side is None else self.side[rows]
         if other.y.ndim != 1 or not other.weights.any():
             raise InputError("take needs a list of rows, of which one at least has some weight")
         other._adopt(self.hypotheses)

@@ -13,6 +13,7 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.card import Card, Cards
+from ermsolve.hypotheses.groups import group_caps_of
 from ermsolve.hypotheses.score import Loss, Score, plain, readable
 from ermsolve.hypotheses.tally import Tally, card_lines, tally
 from ermsolve.problem import Problem
@@ -136,6 +137,7 @@ class Result:
             first, *rest = map(printable, self.hypothesis.lines())
             lines += [f"Rule: {first}", *rest]
             lines += map(printable, self.hypotheses.card(self.hypothesis))
+        lines += [printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses)]
         weightless = set(self.score.weightless if self.score else ())
         named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
         if wrong := [name for row, name in named if row not in weightless]:

@@ -65,6 +65,7 @@ def least_loss(
     nonpositive=(),
     max_false_positives=None,
     max_false_negatives=None,
+    groups=(),
 ):
     """The least loss over halfspaces for y in {1, -1}, or None if the restrictions leave none."""
     weights = [1] * len(y) if weights is None else [Fraction(str(w)) for w in weights]
@@ -83,6 +84,8 @@ def least_loss(
         ]
         for signs in cells((*walls, *rows)):
             wrong = [i for i, sign in enumerate(signs[len(walls) :]) if sign <= 0]
+            if any(sum(rows[i] for i in wrong) > most for rows, most in groups):
+                continue
             if all(sign > 0 for sign in signs[: len(walls)]) and all(
                 cap is None or sum(y[i] == side for i in wrong) <= cap for side, cap in caps.items()
             ):

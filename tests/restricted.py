@@ -36,6 +36,8 @@ def least_integer_loss(X, y, weights, size, bias=True, max_features=None, **rest
         ladder = sorted({min(scores) - 1, *scores, max(scores) + 1})
         for cut in [(a + b) / 2 for a, b in pairwise(ladder)] if bias else [0]:
             wrong = [i for i, score in enumerate(scores) if int(y[i]) * (score - cut) <= 0]
+            if any(sum(mask[i] for i in wrong) > most for mask, most in rest.get("groups", ())):
+                continue
             if all(c is None or sum(y[i] == s for i in wrong) <= c for s, c in caps.items()):
                 losses.append(sum(Fraction(str(weights[i])) for i in wrong))
     return min(losses, default=None)

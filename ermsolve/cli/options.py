@@ -29,6 +29,11 @@ _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "nonpositive": ("--nonpositive", "their weights are 0 or less", _FEATURES),
     "max_false_positives": ("--max-false-positives", "at most K mistakes on negative rows", _COUNT),
     "max_false_negatives": ("--max-false-negatives", "at most K mistakes on positive rows", _COUNT),
+    "group_caps": (
+        "--group-cap",
+        "at most K mistakes, false-positives or false-negatives among the rows with this value",
+        {"action": "append", "nargs": 4, "metavar": ("COLUMN", "VALUE", "KIND", "K")},
+    ),
     "items": ("--items", "for --class card: at most K questions; default: 5", _COUNT),
     "points": ("--points", "each worth from -P to P; default: 5", _COUNT | {"metavar": "P"}),
     "cuts": (
@@ -72,9 +77,16 @@ def hypothesis_class(args: argparse.Namespace, table: bool = True) -> Hypothesis
         )
     for name in () if table else given.keys() & {"nonnegative", "nonpositive", "require"}:
         given[name] = names(",".join(given[name]))
+    if caps := given.get("group_caps"):
+        given["group_caps"] = [(*words, _whole(most)) for *words, most in caps]
     if "cuts" in given:
         given["cuts"] = _cuts(given["cuts"])
     return kind(**given)
+
+
+def _whole(text: str) -> int | str:
+    """Anything else is left for the class to refuse."""
+    return int(text) if text.isdecimal() and len(text) < 10 else text
 
 
 def _cuts(words: Sequence[str]) -> Any:
@@ -88,7 +100,7 @@ def _cuts(words: Sequence[str]) -> Any:
         elif (key := column if equals else "*") in cuts:
             raise InputError(f"--cuts {word} contradicts an earlier --cuts; keep one")
         else:
-            cuts[key] = int(text) if text.isdecimal() and len(text) < 10 else text
+            cuts[key] = _whole(text)
     return cuts["*"] if set(cuts) == {"*"} else cuts
 
 

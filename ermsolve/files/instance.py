@@ -17,6 +17,7 @@ from ermsolve.files.options import Options, split
 from ermsolve.files.table import RawTable
 from ermsolve.hypotheses.base import HypothesisClass, check_class
 from ermsolve.hypotheses.card import Cards
+from ermsolve.hypotheses.groups import group_caps_of
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.problem import Problem, Source
 from ermsolve.result import Result
@@ -173,6 +174,7 @@ def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) 
         hypotheses=Cards(cuts=0) if cards else kind,  # an item's cost must wait for the unit
         sample_weight=weights,
         positive=sides.positive,
+        side_columns=_capped_columns(raw, kind, options, keep),
     )
     problem.unit /= scale  # whole weights and one division spare a Fraction for each row
     reading = {
@@ -187,6 +189,17 @@ def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) 
     notes = _notes(raw, roles, {} if cards else levels, sides, options.class_weight)
     problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes))
     return problem.over(kind) if cards else problem
+
+
+def _capped_columns(
+    raw: RawTable, kind: HypothesisClass, options: Options, keep: features.Mask
+) -> Table | None:
+    """The columns that group caps name, whether or not they are features."""
+    if not (given := tuple(dict.fromkeys(cap.column for cap in group_caps_of(kind)))):
+        return None
+    names = list(map(raw.find, given))
+    table = features.Reader(raw, options, names).table(names, {}, codes=True)
+    return replace(table[keep], names=given)
 
 
 def _tables(

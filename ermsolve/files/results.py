@@ -35,7 +35,8 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
     "bool": lambda text: text == "True",
 }
 _NAMING = ("class", "features", "positive_label", "negative_label", "labels", "label_types")
-_TEXTS = ("items", "cuts", "require", "nonnegative", "nonpositive")  # 1E23456 may be a code there
+# 1E23456 may be a code in these.
+_TEXTS = ("items", "cuts", "group_caps", "require", "nonnegative", "nonpositive")
 _COUNTS, _SUMS = ("sizes", "misses", "weightless"), ("weights", "losses")  # of a score
 _NULL = type(None)
 

@@ -16,6 +16,15 @@ from ermsolve.basics.table import Levels, Table, as_table
 from ermsolve.basics.text import counted, listed
 from ermsolve.hypotheses.score import Score, score
 
+# Marks a field that files and fingerprints leave out at its default, so that stored ones match.
+UNSAID = {"unsaid": True}
+
+
+def said(value: Any) -> dict[str, Any]:
+    """The fields of a dataclass, less those that go unsaid."""
+    given = ((field, getattr(value, field.name)) for field in fields(value))
+    return {field.name: v for field, v in given if field.metadata != UNSAID or v != field.default}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hypothesis(ABC):
@@ -180,7 +189,7 @@ class HypothesisClass(ABC):
 
     def to_json(self) -> dict[str, Any]:
         """The arguments that build this class again."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return said(self)
 
 
 def check_class(value: object) -> None:

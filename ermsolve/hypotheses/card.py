@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -19,8 +19,9 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Signs
 from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
-from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.hypotheses.base import UNSAID, Cap, Hypothesis, HypothesisClass, side_caps
 from ermsolve.hypotheses.cuts import Cuts, checked_cuts, cuts_of
+from ermsolve.hypotheses.groups import checked_group_caps
 from ermsolve.hypotheses.items import MAX_POINTS, Item, Question, turned_back, unmatched
 from ermsolve.hypotheses.parts import column_list, column_position, sides_of
 
@@ -118,6 +119,9 @@ class Cards(HypothesisClass):
         value: with "smoker=yes" it scores no less, or no more, than the other values.
     max_false_positives, max_false_negatives : int, optional
         At most this many negative, or positive, training rows are mistakes.
+    group_caps : sequence of (column, value, kind, most)
+        Among the rows with this value in this column, at most so many "mistakes",
+        "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
     """
 
     name: ClassVar[str] = "card"
@@ -133,9 +137,11 @@ class Cards(HypothesisClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
+    group_caps: Sequence[Any] = field(default=(), metadata=UNSAID)
 
     def __post_init__(self) -> None:
         tidy: dict[str, Any] = {"cuts": checked_cuts(self.cuts), "item_cost": _cost(self.item_cost)}
+        tidy["group_caps"] = checked_group_caps(self.group_caps)
         for name in ("require", "nonnegative", "nonpositive"):
             tidy[name] = column_list(name, getattr(self, name))
         for name, (low, high) in _RANGES.items():
@@ -239,7 +245,7 @@ class Cards(HypothesisClass):
         words = f"card of up to {counted(self.items, 'item')}"
         limits = (self.per_column, self.max_false_positives, self.max_false_negatives)
         restricted = self.require or self.nonnegative or self.nonpositive or set(limits) != {None}
-        return f"{words} within the restrictions" if restricted else words
+        return f"{words} within the restrictions" if restricted or self.group_caps else words
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"item_cost": exact.spell(self.item_cost)}

@@ -1,7 +1,7 @@
 """Halfspaces, w·x + b > 0, and the restrictions on them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -9,7 +9,8 @@ from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.exact import Floats, Numbers, Signs
 from ermsolve.basics.text import counted
-from ermsolve.hypotheses.base import Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.hypotheses.base import UNSAID, Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.hypotheses.groups import checked_group_caps
 from ermsolve.hypotheses.parts import column_list, column_position
 
 
@@ -72,6 +73,7 @@ class LinearClass(HypothesisClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
+    group_caps: Sequence[Any] = ()
 
     def lift(self, X: Floats) -> Numbers:
         """The columns that the weights multiply."""
@@ -87,10 +89,11 @@ class LinearClass(HypothesisClass):
 
     @property
     def capped(self) -> bool:
-        return self.max_false_positives is not None or self.max_false_negatives is not None
+        sides = self.max_false_positives, self.max_false_negatives
+        return sides != (None, None) or bool(self.group_caps)
 
     def uncapped(self) -> Self:
-        none: Any = {"max_false_positives": None, "max_false_negatives": None}
+        none: Any = {"max_false_positives": None, "max_false_negatives": None, "group_caps": ()}
         return replace(self, **none) if self.capped else self
 
     def caps(self, y: Signs) -> list[Cap]:
@@ -124,6 +127,9 @@ class Halfspaces(LinearClass):
         These weights are ≥ 0, or ≤ 0.
     max_false_positives, max_false_negatives : int, optional
         At most this many negative, or positive, training rows are mistakes.
+    group_caps : sequence of (column, value, kind, most)
+        Among the rows with this value in this column, at most so many "mistakes",
+        "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
     """
 
     name: ClassVar[str] = "halfspace"
@@ -136,6 +142,7 @@ class Halfspaces(LinearClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
+    group_caps: Sequence[Any] = field(default=(), metadata=UNSAID)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bias", bool(self.bias))
@@ -143,6 +150,8 @@ class Halfspaces(LinearClass):
             value = getattr(self, name)
             if name in ("nonnegative", "nonpositive"):
                 value = column_list(name, value)
+            elif name == "group_caps":
+                value = checked_group_caps(value)
             elif value is not None:
                 check_whole(name, value, 0)
                 value = int(value)
@@ -191,4 +200,5 @@ _RESTRICTIONS = (
     "nonpositive",
     "max_false_positives",
     "max_false_negatives",
+    "group_caps",
 )

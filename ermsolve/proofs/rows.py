@@ -34,9 +34,10 @@ class Rows:
         first: dict[tuple[tuple[float, ...], int], int] = {}
         # For each row, the first one that equals it, which takes its costs.
         self.merged = [first.setdefault(key, i) for i, key in enumerate(keys)]
-        # For each row: its weight, and what it counts as false positives and false negatives.
-        self.costs = costs = np.zeros((len(keys), 3), problem.weights.dtype)
-        each = np.column_stack([problem.weights, problem.y < 0, problem.y > 0])
+        # For each row: its weight, and what it counts towards each cap.
+        self.most = [cap.most for cap in problem.caps]
+        each = np.column_stack([problem.weights, *(cap.rows for cap in problem.caps)])
+        self.costs = costs = np.zeros(each.shape, problem.weights.dtype)
         np.add.at(costs, self.merged, each)
 
         self.certain = 0
@@ -47,7 +48,7 @@ class Rows:
                 both = int(min(costs[i, 0], costs[j, 0]))
                 self.certain += both
                 costs[[i, j], 0] -= both
-        self.kept = np.flatnonzero(costs.any(axis=1) if kind.capped else costs[:, 0])
+        self.kept = np.unique(self.merged) if self.most else np.flatnonzero(costs[:, 0])
 
     def signed(self) -> Integers:
         """y·(x, 1), shape (columns + 1, kept rows), all times one positive number."""

@@ -54,7 +54,7 @@ def check_tree(
     target: int,
 ) -> Iterator[Rays]:
     """Confirm that every leaf costs `target` or more, and yield the cones that are left open."""
-    n, nothing = len(generators), np.zeros(3, space.costs.dtype)
+    n, nothing = len(generators), np.zeros(space.costs.shape[1], space.costs.dtype)
     stack = [Node(generators, [0] * n, space.kept, values, _signs(values), nothing, held)]
     while stack:
         node, kind = _decided(stack.pop(), space), next(nodes)
@@ -62,8 +62,7 @@ def check_tree(
             yield rays(node.generators)
         elif kind == LEAF:
             cost = space.certain + int(node.wrong[0]) + _groups(node, space, nodes, unit)
-            caps = space.kind.max_false_positives, space.kind.max_false_negatives
-            over = (cap is not None and node.wrong[1 + k] > cap for k, cap in enumerate(caps))
+            over = (count > most for count, most in zip(node.wrong[1:], space.most, strict=True))
             if cost < target and not any(over):
                 raise RefutedClaim("a cone of the proof does not reach the bound")
         else:

@@ -28,7 +28,7 @@ class Cones(Scheduled):
     proof: OptionalPath = None
 
     def unsupported(self, problem: Problem) -> str | None:
-        caps = "max_false_positives", "max_false_negatives"
+        caps = "max_false_positives", "max_false_negatives", "group_caps"
         return linear_only(problem, honours=("nonnegative", "nonpositive", "max_features", *caps))
 
     def schedule(self, shape: Shape) -> list[Step]:

@@ -48,17 +48,26 @@ class Coordinates:
         """The counts and limits of the caps, and of their sum, which a proof cannot use.
 
         One of two opposite rows is wrong, even in the sliver where float32 shows both as right.
-        The sum is charged for that beforehand, so that the slivers need no search.
+        Each cap, and then their sum, is charged for that beforehand, so slivers need no search.
         """
         system, limits = self.system, self.system.cap_limits
-        if len(limits) < 2:
+        if not len(limits):
             return self.cap_counts, limits
         points = system.problem.X[system.rows[self.order]]
         equal = equal_points(points[:, self.columns[: points.shape[1]]])
-        total = self.cap_counts[1:].sum(axis=1)
-        both = np.minimum(total, totals(total, equal, len(equal))[equal] - total)
-        counts = np.column_stack([self.cap_counts, np.append(0, total - both)])
-        return counts, np.append(limits, limits.sum() - both.sum() // 2)
+        sides = 2 * equal + (system.y[self.order] > 0)
+        sizes = np.bincount(sides, minlength=2 * len(sides))
+        paired = sizes[sides] * sizes[sides ^ 1] == 1
+
+        def charged(counts: Integers, most: int) -> tuple[Integers, int]:
+            both = paired * np.minimum(counts, totals(counts, sides, 2 * len(sides))[sides ^ 1])
+            return counts - both, most - both.sum() // 2
+
+        caps = list(map(charged, self.cap_counts[1:].T, limits))
+        if len(caps) > 1:
+            caps.append(charged(*map(sum, zip(*caps, strict=True))))
+        counts, left = zip(*caps, strict=True)
+        return np.pad(np.column_stack(counts), ((1, 0), (0, 0))), np.array(left, np.int64)
 
     @cached_property
     def description(self) -> dict[str, Any]:
