@@ -53,6 +53,12 @@ class Comparison:
         """A tabular, for the booktabs package."""
         return tables.as_latex(summary(self.records))
 
+    def to_html(self) -> str:
+        """A page that stands alone, with performance profiles, the table and the machine."""
+        from ermsolve.bench.report import comparison_page
+
+        return comparison_page(self.records, summary(self.records))
+
     def __repr__(self) -> str:
         return tables.as_text(summary(self.records))
 
@@ -90,6 +96,13 @@ def compare(
         Each run is appended to this file, and a run that is already there is not repeated.
     client : distributed.Client or str, optional
         Run on this Dask cluster, or on the one whose scheduler has this address.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> comparison = ermsolve.compare(["and", "xor"], ["lp"], time_limit=5)
+    >>> [record["mistakes"] for record in comparison.records]
+    [0, 1]
     """
     if threads is None:
         threads = cores() if client is None else 1
@@ -126,7 +139,7 @@ def named_solvers(solvers: Iterable[Choice] | Mapping[str, Choice]) -> dict[str,
         choices = solvers if _many(solvers) else [solvers]
         methods = [(choice, as_solver(choice)) for choice in choices]  # type: ignore[arg-type]
         pairs = [(c if isinstance(c, str) else method.name, method) for c, method in methods]
-    return _distinct(pairs, "solver")
+    return distinct(pairs, "solver")
 
 
 def named_problems(
@@ -141,7 +154,7 @@ def named_problems(
         return item if isinstance(item, Problem) else reader(os.fspath(item))
 
     if isinstance(instances, Mapping):
-        return _distinct([(str(k), problem(item)) for k, item in instances.items()], "instance")
+        return distinct([(str(k), problem(item)) for k, item in instances.items()], "instance")
     items: Any = instances if _many(instances) else [instances]
     pairs = []
     for place, item in enumerate(items, 1):
@@ -151,7 +164,7 @@ def named_problems(
             found = problem(item)
             name = found.source.name if found.source else f"problem {place}"
             pairs.append((name if found is item else os.fspath(item), found))
-    return _distinct(pairs, "instance")
+    return distinct(pairs, "instance")
 
 
 def _many(value: object) -> bool:
@@ -169,7 +182,7 @@ def _folder(folder: Path, reader: Callable[[str], Problem]) -> list[tuple[str, P
     return pairs
 
 
-def _distinct(pairs: Sequence[tuple[str, Any]], noun: str) -> dict[str, Any]:
+def distinct(pairs: Sequence[tuple[str, Any]], noun: str) -> dict[str, Any]:
     if not pairs:
         raise InputError(f"there is no {noun} to compare; give at least one")
     [(name, count)] = Counter(name for name, _ in pairs).most_common(1)

@@ -14,6 +14,7 @@ from ermsolve.bench.job import Job
 from ermsolve.bench.records import Journal, Record, digest, environment
 from ermsolve.bench.remote import Remote
 from ermsolve.runtime.cluster import Cluster, connected
+from ermsolve.solvers.base import Solver
 
 _NO_RESULT = {"mistakes": None, "loss": None, "lower_bound": None, "optimal": False}
 _NOT_RUN = {"seconds": None, "memory_mb": None, "reason": None}
@@ -34,8 +35,10 @@ class Lab:
         cluster: "Cluster | None" = None,
         quick: bool = False,
         progress: bool = False,
+        solvers: Mapping[str, Solver] | None = None,
     ) -> None:
         self.quick = quick
+        self.solvers = solvers  # the user's choice, for a study that takes one
         self.records: list[Record] = []
         self._journal = journal
         self._progress = progress

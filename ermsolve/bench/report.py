@@ -1,6 +1,7 @@
 """The report: one self-contained page, made from records alone."""
 
 import base64
+import tempfile
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib import resources
@@ -11,7 +12,7 @@ from ermsolve import plots
 from ermsolve.basics.atomic import replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted
-from ermsolve.bench import tables
+from ermsolve.bench import profiles, tables
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.records import Record
@@ -26,17 +27,36 @@ def write_report(folder: Path) -> Path:
         raise InputError(f"there are no records in {folder / 'records'}; run without --redraw")
     (folder / "figures").mkdir(exist_ok=True)
     sections = {name: (_title(name, r), _blocks(name, r)) for name, r in found.items()}
-    sections["machine"] = ("Machine and software", list(_setting(found)))
+    text = _page("ermsolve benchmarks", sections, found, folder)
+    with replacing(folder / "report.html") as scratch:
+        scratch.write_text(text, "utf-8")
+    return folder / "report.html"
+
+
+def comparison_page(records: list[Record], summary: Table) -> str:
+    sections: dict[str, tuple[str, list[Block]]] = {
+        "profiles": ("Profiles", list(profiles.blocks(records)) if records else []),
+        "runs": ("Each instance and solver", [summary]),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "figures").mkdir()
+        return _page("ermsolve comparison", sections, {"compare": records}, Path(folder))
+
+
+def _page(
+    heading: str,
+    sections: dict[str, tuple[str, list[Block]]],
+    found: dict[str, list[Record]],
+    folder: Path,
+) -> str:
+    sections = sections | {"machine": ("Machine and software", list(_setting(found)))}
     links = [f'<li><a href="#{name}">{escape(t)}</a></li>' for name, (t, _) in sections.items()]
     body = [
         f'<h2 id="{name}">{escape(title)}</h2>\n' + "\n".join(_html(b, folder) for b in blocks)
         for name, (title, blocks) in sections.items()
     ]
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
-    with replacing(folder / "report.html") as scratch:
-        text = page.substitute(contents="\n".join(links), sections="\n".join(body))
-        scratch.write_text(text, "utf-8")
-    return folder / "report.html"
+    return page.substitute(title=heading, contents="\n".join(links), sections="\n".join(body))
 
 
 def _title(name: str, records: list[Record]) -> str:

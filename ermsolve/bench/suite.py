@@ -1,7 +1,7 @@
 """Run studies into a folder: journal.jsonl as they go, and records/NAME.jsonl as each ends."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ermsolve.bench.audit import audited
@@ -9,6 +9,7 @@ from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, read_records, write_records
 from ermsolve.bench.studies import STUDIES, study
 from ermsolve.runtime.run import cores
+from ermsolve.solvers.base import Solver
 
 MOST_WORKERS = 2  # more runs at a time would compete for caches and distort each other's times
 
@@ -22,13 +23,22 @@ def finished_studies(folder: Path) -> dict[str, list[Record]]:
     return {name: read_records(path) for name, path in files.items() if path.is_file()}
 
 
-def run_studies(names: Sequence[str], folder: Path, *, quick: bool, scheduler: str | None) -> None:
+def run_studies(
+    names: Sequence[str],
+    folder: Path,
+    *,
+    quick: bool,
+    scheduler: str | None,
+    solvers: Mapping[str, Solver] | None = None,
+) -> None:
     studies = {name: study(name) for name in names}
     (folder / "records").mkdir(parents=True, exist_ok=True)
     journal = Journal(folder / "journal.jsonl")
     started = time.monotonic()
     workers = min(cores(), MOST_WORKERS)
-    with Lab(journal, workers=workers, cluster=scheduler, quick=quick, progress=True) as lab:
+    with Lab(
+        journal, workers=workers, cluster=scheduler, quick=quick, progress=True, solvers=solvers
+    ) as lab:
         for place, (name, module) in enumerate(studies.items(), 1):
             clock = f"{time.monotonic() - started:.0f} s"
             lab.announce(f"[{place}/{len(studies)}, {clock}] {name}: {module.TITLE}")

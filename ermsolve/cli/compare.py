@@ -1,10 +1,17 @@
 """ermsolve compare"""
 
 import argparse
+from collections.abc import Sequence
+from inspect import signature
+from pathlib import Path
 
-from ermsolve.bench.compare import compare, named_problems, named_solvers
+from ermsolve.basics.atomic import check_writable, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.bench.compare import compare, distinct, named_problems
 from ermsolve.bench.records import line
 from ermsolve.cli import options, reading
+from ermsolve.solvers import solver
+from ermsolve.solvers.base import Solver
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a table, a folder, or a name from `ermsolve instances`",
     )
-    parser.add_argument(
-        "--solvers",
-        type=options.names,
-        action="extend",
-        metavar="NAMES",
-        help="separated by commas; default: auto,milp,hinge",
-    )
+    add_solver_arguments(parser, "default: auto,milp,hinge")
     options.add_run_arguments(parser)
     parser.add_argument(
         "--memory-limit", type=float, metavar="MB", help="default: half of the machine's memory"
@@ -32,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--records", metavar="FILE", help="append each run to this file, and resume from it"
     )
     options.add_scheduler_argument(parser)
-    output = parser.add_argument_group("output").add_mutually_exclusive_group()
+    outputs = parser.add_argument_group("output")
+    outputs.add_argument("--report", metavar="PAGE", help="write an HTML page with profiles")
+    output = outputs.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print one record a line")
     output.add_argument("--csv", action="store_true", help="print the table as CSV")
     output.add_argument("--latex", action="store_true", help="print the table as LaTeX")
@@ -40,8 +43,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_class_arguments(parser)
 
 
+def add_solver_arguments(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument(
+        "--solvers",
+        type=options.names,
+        action="extend",
+        metavar="NAMES",
+        help=f'as in "cones,milp margin=1e-3,mine:Best", for a class in ./mine.py; {text}',
+    )
+    options.add_option_argument(parser, "an option for each of those solvers that has it")
+
+
+def chosen_solvers(entries: Sequence[str], pairs: Sequence[str]) -> dict[str, Solver]:
+    """Each entry is a name and its own options, which override the shared `pairs`."""
+    shared, taken, chosen = options.keywords(pairs), set[str](), []
+    for entry in entries:
+        name, *words = entry.split() or [""]
+        method = solver(name, **(own := options.keywords(words)))
+        known = signature(type(method)).parameters.keys() - {"backend"}
+        if fitting := {key: value for key, value in shared.items() if key in known}:
+            method = solver(name, **fitting | own)
+        taken.update(fitting)
+        chosen.append((entry, method))
+    if unused := shared.keys() - taken:
+        raise InputError(f"none of the solvers has the option {min(unused)!r}")
+    return distinct(chosen, "solver")
+
+
 def run(args: argparse.Namespace) -> int:
-    solvers = named_solvers(args.solvers or ["auto", "milp", "hinge"])
+    solvers = chosen_solvers(args.solvers or ["auto", "milp", "hinge"], args.option)
+    if args.report:
+        check_writable(args.report, inputs=args.files)
+        if args.records and Path(args.records).resolve() == Path(args.report).resolve():
+            raise InputError("two outputs have the same name; give each its own")
     kind = options.hypothesis_class(args)
     comparison = compare(
         named_problems(args.files, lambda file: reading.read_problem(file, args, kind)),
@@ -60,6 +94,9 @@ def run(args: argparse.Namespace) -> int:
         print(comparison.to_csv() if args.csv else comparison.to_latex(), end="")
     else:
         print(comparison)
+    if args.report:
+        with replacing(args.report) as scratch:
+            scratch.write_text(comparison.to_html(), "utf-8")
     if comparison.interrupted:
         return 130
     return int(any(record["status"] == "wrong" for record in comparison.records))

@@ -1,5 +1,7 @@
 """The look that all figures share."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +45,15 @@ def colour(solver: str) -> str:
     """A solver's colour in every figure."""
     name = solver.partition(",")[0]
     return COLOURS.get(name) or COLOURS.get(name.partition(":")[0], GREY)
+
+
+def looks(solvers: Sequence[str]) -> list[tuple[str, str]]:
+    """A colour and dashes for each. Other people's solvers get colours that are not in use."""
+    shades = [colour(name.partition(" ")[0]) for name in solvers]
+    spare = cycle([shade for shade in [*COLOURS.values()][:0:-1] if shade not in shades] or [GREY])
+    shades = [next(spare) if shade == GREY else shade for shade in shades]
+    dashes = "-", "--", ":", "-."
+    return [(shade, dashes[shades[:k].count(shade) % 4]) for k, shade in enumerate(shades)]
 
 
 def panels(

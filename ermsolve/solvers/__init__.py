@@ -1,7 +1,11 @@
 """The table of solvers, and `solve`."""
 
 import math
+import os
+import sys
 from dataclasses import fields
+from importlib import import_module
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
@@ -38,18 +42,51 @@ def solver(name: str, **options: Any) -> Solver:
     ----------
     name : str
         A solver's name, with a back end after a colon if it takes one: "milp:scip".
+        "mine:Best" is your own `Solver`, the class Best in an importable module or in ./mine.py.
     **options
         The solver's own options, such as `margin` for "milp".
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solver("milp:scip", margin=1e-3)
+    MILP(backend='scip', margin=0.001, indicators=False)
     """
     method, colon, backend = str(name).partition(":")
     if method not in SOLVERS:
-        raise InputError(f"there is no solver {name!r}; choose one of {', '.join(SOLVERS)}")
+        return _own_solver(str(name), options)
     kind = resolve_name(f"{__name__}.{SOLVERS[method]}")
     known = [field.name for field in fields(kind)]
     check_options(f"solver {method}", options, [name for name in known if name != "backend"])
     if colon and "backend" not in known:
         raise InputError(f"solver {method} takes no back end; leave out the colon and what follows")
     return kind(**options, backend=backend) if colon else kind(**options)
+
+
+def _own_solver(name: str, options: dict[str, Any]) -> Solver:
+    module, _, attribute = name.partition(":")
+    unknown = InputError(
+        f"there is no solver {name!r}; choose one of {', '.join(SOLVERS)}, "
+        "or name your own as mine:Best, for the class Best in ./mine.py"
+    )
+    module = module.removesuffix(".py")
+    if not all(part.isidentifier() for part in (*module.split("."), attribute)):
+        raise unknown
+    if "" not in sys.path and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # last, so that a file here hides no library
+    try:
+        kind = getattr(import_module(module), attribute, None)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise unknown from None
+        raise InputError(f"cannot import {module}: {type(error).__name__}: {error}") from error
+    if not (isinstance(kind, type) and issubclass(kind, Solver)):
+        raise InputError(f"{module} has no class {attribute} below ermsolve.Solver")
+    check_options(f"solver {name}", options, list(signature(kind).parameters))
+    try:
+        return kind(**options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"solver {name} cannot be made: {error}") from error
 
 
 def as_solver(choice: str | Solver) -> Solver:

@@ -12,7 +12,17 @@ from ermsolve.runtime.run import Run
 class Solver(ABC):
     """A method, as a frozen dataclass whose fields are its options.
 
-    A subclass defines `claim`, and may define `name`, `unsupported` and `load`.
+    A subclass defines `claim`, and may define `name`, `unsupported` and `load`. Its problem
+    has `X` and `y`, and a mistake in row i costs `weights[i] * unit`.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> class FirstFeature(ermsolve.Solver):
+    ...     def claim(self, problem, run):
+    ...         return ermsolve.Claim(ermsolve.Halfspace([1, 0], -0.5))
+    >>> ermsolve.solve(ermsolve.read("and"), FirstFeature()).mistakes
+    1
     """
 
     @property

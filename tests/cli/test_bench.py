@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from ermsolve.bench.isolation import Worker
-from ermsolve.bench.studies.library import ratios, shifted_mean
+from ermsolve.bench.profiles import ratios, shifted_mean
 from ermsolve.cli import main
 
 STUDIES = ["hardness", "dimension", "perceptron", "surrogates", "library"]
@@ -95,7 +95,7 @@ def test_test_errors_are_counted_on_the_rows_left_out(folder):
 def test_profiles_and_means_give_no_credit_for_a_fast_failure():
     runs = [("x", "a", "optimal", 0.9), ("x", "b", "wrong", 0.1), ("x", "c", "closed model", 1.9)]
     keys = ("instance", "solver", "status", "seconds")
-    records = [dict(zip(keys, run, strict=True), time_limit=3.9) for run in runs]
+    records = [dict(zip(keys, run, strict=True), time_limit=3.9, seed=0) for run in runs]
     assert ratios(records) == {"a": [1], "b": [float("inf")], "c": [2]}
     assert shifted_mean(records[:2]) == pytest.approx(1.9)
 
@@ -104,3 +104,14 @@ def test_profiles_and_means_give_no_credit_for_a_fast_failure():
 def test_nothing_to_run_or_draw_is_refused(tmp_path, capsys, word, message):
     assert main(["bench", word, "--output", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_chosen_solvers_take_the_place_of_the_librarys_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(Worker, "run", made_up)
+    solvers = ["--solvers", "cones,milp margin=0.01"]
+    assert main(["bench", "--quick", *solvers, "--output", str(tmp_path)]) == 0
+    (file,) = (tmp_path / "records").iterdir()
+    names = {json.loads(line)["solver"] for line in file.read_text().splitlines()}
+    assert names == {"cones", "milp margin=0.01"}
+    assert "milp margin=0.01" in (tmp_path / "report.html").read_text("utf-8")
+    assert main(["bench", "pac", *solvers, "--output", str(tmp_path)]) == 2
