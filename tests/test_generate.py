@@ -82,3 +82,27 @@ def test_a_given_graph_keeps_its_names():
 def test_bad_arguments_are_refused(name, options):
     with pytest.raises(InputError, match=f"{next(iter(options))} must be"):
         getattr(generate, name)(**options)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("separable", 0), ("flips", 0.1), ("gaussians", 0.159), ("outliers", 0.05)]
+)
+def test_fresh_rows_are_new_and_from_the_same_distribution(name, least):
+    draw = getattr(generate, name)
+    for seed in range(3):
+        train, test = draw(300, seed=seed), draw(300, seed=seed, fresh=4000)
+        assert not set(map(tuple, train.X)) & set(map(tuple, test.X))
+        assert abs(test.score(solve(train).hypothesis).mistakes / 4000 - least) < 0.035
+
+
+def test_a_fresh_graph_is_another_one():
+    assert not np.array_equal(generate.vertex_cover(20).X, generate.vertex_cover(20, fresh=20).X)
+    with pytest.raises(InputError, match="random graph"):
+        generate.vertex_cover([(1, 2)], fresh=3)
+
+
+def test_the_rows_of_a_seed_never_change():
+    names = "separable", "flips", "gaussians", "outliers", "vertex_cover"
+    problems = (getattr(generate, name)(seed=3) for name in names)
+    sums = [float((p.X.sum(axis=1) * p.y) @ np.arange(len(p.y))) for p in problems]
+    assert sums == pytest.approx([92.8675, 4.3967, -2325.7535, 380.7501, -728.0], abs=1e-3)

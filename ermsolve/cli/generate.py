@@ -23,6 +23,7 @@ _FLAGS: dict[str, tuple[Callable[[str], object], str]] = {
     "edges": (graph, "how many random edges, or a graph such as a-b,b-c"),
     "vertices": (int, "of a random graph"),
     "seed": (int, "the same seed gives the same rows"),
+    "fresh": (int, "write so many new rows from the same distribution instead, as a test set"),
 }
 
 
@@ -36,9 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for option, parameter in inspect.signature(function).parameters.items():
             kind, text = _FLAGS[option]
             default = parameter.default
-            family.add_argument(
-                f"--{option}", type=kind, default=default, help=f"{text}; default: {default}"
-            )
+            text += "" if default is None else f"; default: {default}"
+            family.add_argument(f"--{option}", type=kind, default=default, help=text)
         family.add_argument("--output", metavar="CSV", help="default: standard output")
 
 
