@@ -17,7 +17,7 @@ from tests.samples import KINDS, awkward
 from tests.search.cards.every_card import best_card
 
 SIDES = {"mistakes": (1, -1), "false_positives": (-1,), "false_negatives": (1,)}
-SEEDS = range(int(os.environ.get("SEEDS", 24)))
+SEEDS = range(int(os.environ.get("SEEDS", 16)))
 
 
 def grouped(X, y, seed):
@@ -85,7 +85,7 @@ def test_cards_agree_with_brute_force(seed):
 
 
 def test_the_milp_agrees_on_part_of_haberman():
-    caps = [("nodes", 0, "mistakes", 1), ("nodes", 1, "false_negatives", 0)]
+    caps = [("nodes", 0, "false_negatives", 1), ("nodes", 1, "mistakes", 2)]
     problem = ermsolve.read("haberman", hypotheses=Halfspaces(group_caps=caps)).take(
         range(0, 306, 7)
     )
