@@ -24,6 +24,8 @@ _COUNT = {"type": int, "metavar": "K"}
 _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bias": ("--no-bias", "halfspaces through the origin", {"action": "store_false"}),
     "max_features": ("--max-features", "use at most K features", _COUNT),
+    "keep": ("--keep", "they do not count against --max-features", _FEATURES),
+    "normalise": ("--normalise", "its weight is positive, and scaled to 1", {"metavar": "FEATURE"}),
     "integer_weights": ("--integer-weights", "whole weights in [-K, K]; see --class card", _COUNT),
     "nonnegative": ("--nonnegative", "their weights are 0 or more", _FEATURES),
     "nonpositive": ("--nonpositive", "their weights are 0 or less", _FEATURES),
@@ -46,7 +48,7 @@ _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "per_column": ("--per-column", "at most K items about any one column", _COUNT),
     "degree": ("--degree", "for --class polynomial; default: 2", _COUNT),
 }
-_FOR_CARDS = {"max_features": "--items", "integer_weights": "--points"}
+_FOR_CARDS = {"max_features": "--items", "integer_weights": "--points", "keep": "--require"}
 
 
 def add_class_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +77,7 @@ def hypothesis_class(args: argparse.Namespace, table: bool = True) -> Hypothesis
             f"{_CLASS_FLAGS[name][0]} does not apply to --class {args.kind}; "
             f"use {instead or f'--class {owner}'}"
         )
-    for name in () if table else given.keys() & {"nonnegative", "nonpositive", "require"}:
+    for name in () if table else given.keys() & {"nonnegative", "nonpositive", "require", "keep"}:
         given[name] = names(",".join(given[name]))
     if caps := given.get("group_caps"):
         given["group_caps"] = [(*words, _whole(most)) for *words, most in caps]

@@ -118,7 +118,7 @@ def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
     known = {name.casefold() for name in names}
     lists = {
         key: split(words, lambda word: word.casefold() in known)
-        for key in ("nonnegative", "nonpositive", "require")
+        for key in ("nonnegative", "nonpositive", "require", "keep")
         if (words := getattr(kind, key, ()))
     }
     return replace(kind, **lists) if lists else kind

@@ -36,7 +36,16 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
 }
 _NAMING = ("class", "features", "positive_label", "negative_label", "labels", "label_types")
 # 1E23456 may be a code in these.
-_TEXTS = ("items", "cuts", "group_caps", "require", "nonnegative", "nonpositive")
+_TEXTS = (
+    "items",
+    "cuts",
+    "group_caps",
+    "require",
+    "nonnegative",
+    "nonpositive",
+    "keep",
+    "normalise",
+)
 _COUNTS, _SUMS = ("sizes", "misses", "weightless"), ("weights", "losses")  # of a score
 _NULL = type(None)
 

@@ -44,7 +44,7 @@ class Coordinates:
         up, down = kind.signed_columns(problem.features)
         A, lower, upper = np.zeros(X.shape), np.zeros(d), np.zeros(d)
         scale, shift = [Fraction(1)] * d, [Fraction(0)] * d
-        weightless = 0 in (kind.integer_weights, kind.max_features)
+        weightless = 0 in (kind.integer_weights, kind.max_features) and not kind.keep
         for j in () if weightless else set(range(d)) - (up & down):
             if column := scaled_column(np.ascontiguousarray(X[:, j]), kind.bias):
                 values, _, shift[j], scale[j] = column

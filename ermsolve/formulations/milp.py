@@ -12,7 +12,9 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.formulations.base import Formulation, costs
 from ermsolve.formulations.coordinates import Coordinates
+from ermsolve.linear.boundary import normalised
 from ermsolve.linear.presolve import distinct
+from ermsolve.linear.system import feature_choice
 from ermsolve.problem import Problem
 
 # Solvers take 1e-6 for zero in an integer variable, so a row can leak a millionth of its M.
@@ -31,7 +33,8 @@ def formulate(
 
     The solver sees v and c in [-1, 1], the weights and the bias for columns that are centred and
     scaled into (-1, 1), and one indicator t for each set of equal rows. Mᵢ is the least that lets
-    row i be wrong for every v and c. With `max_features`, a binary uⱼ allows vⱼ ≠ 0.
+    row i be wrong for every v and c. With `max_features`, a binary uⱼ allows vⱼ ≠ 0. A weight to
+    normalise is only kept from being negative, and the rule is divided by it when it is read.
 
     The optimum is the true one only if some best halfspace has the margin, and nothing tells
     whether one has. The exception is `integer_weights` on short decimals: scores then lie on a
@@ -67,7 +70,7 @@ def formulate(
     else:
         _link_mistakes(builder, box, two_way)
     if kind.max_features is not None:
-        _limit_features(builder, box, kind.max_features)
+        _limit_features(builder, box, *feature_choice(problem))
     for cap in problem.caps:
         if cap.most < cap.rows.sum():
             counts = np.bincount(groups[cap.rows], minlength=len(rows))
@@ -78,7 +81,7 @@ def formulate(
     return Formulation(
         problem,
         builder.build(),
-        box.space.read,
+        lambda values: normalised(problem, box.space.read(values)),
         narrowed=narrowed,
         views=box.space.views() | {"z": z},
         two_way=two_way,
@@ -132,7 +135,7 @@ class _Box:
     def _reach(self, way: int) -> Floats:
         terms = np.maximum(way * self.space.A * self.lower, way * self.space.A * self.upper)
         if (most := self.space.kind.max_features) is not None:
-            terms = -np.sort(-terms, axis=1)[:, :most]
+            terms = -np.sort(-terms, axis=1)[:, : most + len(self.space.kind.keep)]
         return terms.sum(axis=1)
 
 
@@ -165,10 +168,12 @@ def _link_mistakes(builder: Builder, box: _Box, two_way: bool) -> None:
         builder.constrain(terms, upper=M - box.margin * ~origin)
 
 
-def _limit_features(builder: Builder, box: _Box, most: int) -> None:
+def _limit_features(builder: Builder, box: _Box, given: set[int], most: int) -> None:
     d = len(box.lower)
     u, v = builder.binaries("u", d), sparse.eye_array(d)
-    builder.constrain({"u": np.ones((1, d))}, upper=min(most, d))
+    builder.constrain({"u": np.ones((1, d))}, upper=most)
+    if given:
+        builder.constrain({"u": [[float(j in given) for j in range(d)]]}, lower=len(given))
     if np.isinf(box.size):
         builder.constrain({"v": v}, 0, 0, unless=u)
     else:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
 from ermsolve.basics.text import counted
 from ermsolve.hypotheses.base import UNSAID, Cap, Hypothesis, HypothesisClass, side_caps
@@ -74,6 +75,8 @@ class LinearClass(HypothesisClass):
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
     group_caps: Sequence[Any] = ()
+    keep: Sequence[str | int] = ()
+    normalise: str | int | None = None
 
     def lift(self, X: Floats) -> Numbers:
         """The columns that the weights multiply."""
@@ -100,11 +103,34 @@ class LinearClass(HypothesisClass):
         return side_caps(y, self.max_false_positives, self.max_false_negatives)
 
     def signed_columns(self, features: Sequence[str]) -> tuple[set[int], set[int]]:
-        """The positions of the weights that must be ≥ 0, and of those that must be ≤ 0."""
-        return (
-            {column_position("a sign is set for", column, features) for column in self.nonnegative},
-            {column_position("a sign is set for", column, features) for column in self.nonpositive},
+        """The positions of the weights that must be ≥ 0, and of those that must be ≤ 0.
+
+        A normalised weight is among the first. Allowing it 0 lowers no loss, since a small
+        enough step up from there keeps every right row right.
+        """
+        up, down = (
+            {column_position("a sign is set for", column, features) for column in columns}
+            for columns in (self.nonnegative, self.nonpositive)
         )
+        return up if (unit := self.unit_column(features)) is None else up | {unit}, down
+
+    def unit_column(self, features: Sequence[str]) -> int | None:
+        """The position of the weight that must be 1."""
+        column = self.normalise
+        return None if column is None else column_position("normalise names", column, features)
+
+    def kept_columns(self, features: Sequence[str]) -> set[int]:
+        return {column_position("keep names", column, features) for column in self.keep}
+
+    def counted(self, rule: Halfspace, features: Sequence[str]) -> int:
+        """How many of a rule's features count against `max_features`."""
+        return len(set(rule.used()) - self.kept_columns(features))
+
+    def choice(self, features: Sequence[str], d: int) -> tuple[set[int], int]:
+        """Each member lies within a choice of so many of d columns, which includes these."""
+        kept, unit = self.kept_columns(features), self.unit_column(features)
+        size = d if self.max_features is None else min(self.max_features + len(kept), d)
+        return kept if unit is None else kept | {unit}, size
 
     def fallbacks(self, X: Floats) -> list[Hypothesis]:
         zeros = [Fraction(0)] * self.lift(X[:1]).shape[1]
@@ -130,6 +156,10 @@ class Halfspaces(LinearClass):
     group_caps : sequence of (column, value, kind, most)
         Among the rows with this value in this column, at most so many "mistakes",
         "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
+    keep : sequence of column names or positions
+        These features do not count against `max_features`.
+    normalise : column name or position, optional
+        Its weight is 1: it must be positive, and the others and the bias are divided by it.
     """
 
     name: ClassVar[str] = "halfspace"
@@ -143,33 +173,53 @@ class Halfspaces(LinearClass):
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
     group_caps: Sequence[Any] = field(default=(), metadata=UNSAID)
+    keep: Sequence[str | int] = field(default=(), metadata=UNSAID)
+    normalise: str | int | None = field(default=None, metadata=UNSAID)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bias", bool(self.bias))
         for name in _RESTRICTIONS:
             value = getattr(self, name)
-            if name in ("nonnegative", "nonpositive"):
+            if name in ("nonnegative", "nonpositive", "keep"):
                 value = column_list(name, value)
             elif name == "group_caps":
                 value = checked_group_caps(value)
+            elif name == "normalise" and value is not None:
+                if len(columns := column_list(name, value)) != 1:
+                    raise InputError(f"normalise takes one feature, not {value!r}")
+                value = columns[0]
             elif value is not None:
                 check_whole(name, value, 0)
                 value = int(value)
             object.__setattr__(self, name, value)
+        if self.keep and self.max_features is None:
+            raise InputError("keep exempts features from max_features; set that, or leave keep out")
+        if self.integer_weights is not None and (self.keep or self.normalise is not None):
+            name = "keep" if self.keep else "normalise"
+            raise InputError(f"{name} is for real weights; leave it or integer_weights out")
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
-        self.signed_columns(features)
+        if self.unit_column(features) in self.signed_columns(features)[1]:
+            raise InputError(
+                f"normalise makes the weight of {self.normalise!r} positive, and nonpositive "
+                "forbids that; negate the column, or name the other label as positive"
+            )
+        given, size = self.choice(features, len(features))
+        if len(given) > size:
+            raise InputError("max_features is 0, so the feature to normalise must be in keep")
 
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:
         if type(hypothesis) is not Halfspace or len(hypothesis.weights) != X.shape[1]:
             return f"it is no halfspace with {counted(X.shape[1], 'weight')}"
-        w = hypothesis.weights
-        up, down = self.signed_columns(hypothesis.features)
+        w, features = hypothesis.weights, hypothesis.features
+        up, down = self.signed_columns(features)
         if hypothesis.bias and not self.bias:
             return "its bias is not zero"
         if any(w[j] < 0 for j in up) or any(w[j] > 0 for j in down):
             return "a weight has the wrong sign"
-        if self.max_features is not None and sum(map(bool, w)) > self.max_features:
+        if (unit := self.unit_column(features)) is not None and w[unit] != 1:
+            return "its normalised weight is not 1"
+        if self.max_features is not None and self.counted(hypothesis, features) > self.max_features:
             return "it uses too many features"
         if (size := self.integer_weights) is not None and any(v % 1 or abs(v) > size for v in w):
             return f"its weights are not integers in [-{size}, {size}]"
@@ -201,4 +251,6 @@ _RESTRICTIONS = (
     "max_false_positives",
     "max_false_negatives",
     "group_caps",
+    "keep",
+    "normalise",
 )

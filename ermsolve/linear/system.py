@@ -88,6 +88,11 @@ def lifted_width(problem: Problem) -> int:
     return len(kind.terms(problem.X)) if isinstance(kind, Polynomials) else problem.X.shape[1]
 
 
+def feature_choice(problem: Problem) -> tuple[set[int], int]:
+    """The columns that are in every choice of features, and how many a choice has in all."""
+    return linear_class(problem).choice(problem.features, lifted_width(problem))
+
+
 def weight_signs(problem: Problem) -> list[int | None]:
     """For each weight, 1 if it must be ≥ 0, -1 if ≤ 0, None if both, and 0 if it is free."""
     up, down = linear_class(problem).signed_columns(problem.features)

@@ -79,7 +79,8 @@ def _check_pieces(
         _check_piece(space, piece, file, target, spare.setdefault(name, Counter()))
     for name, trees in spare.items():
         _check_cover(signs[name], trees)
-    if len(covered) < math.comb(space.d, len(space.columns)):
+    given, size = space.kind.choice(problem.features, space.d)
+    if len(covered) < math.comb(space.d - len(given), size - len(given)):
         raise RefutedClaim("the proof leaves out a choice of features")
 
 

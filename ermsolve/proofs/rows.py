@@ -24,8 +24,8 @@ class Rows:
         lifted = kind.lift(problem.X)
         self.problem, self.kind, self.d = problem, kind, lifted.shape[1]
         if columns is not None:
-            size = self.d if kind.max_features is None else min(kind.max_features, self.d)
-            known = sorted(set(columns) & set(range(self.d)))
+            given, size = kind.choice(problem.features, self.d)
+            known = sorted(set(columns) & set(range(self.d)) | given)
             require(columns == known and len(known) == size, "its features do not fit the class")
         self.columns = list(range(self.d)) if columns is None else columns
         self._points = lifted[:, self.columns]

@@ -29,8 +29,9 @@ class Incumbent:
         self.cost = int(problem.weights.sum()) + problem.item_weight * items + 1
         self.bound = 0
         self._lock = threading.Lock()
+        small = len(problem.y) * len(problem.features) ** 2 < _NUDGED
         for fallback in problem.fallbacks:
-            if len(problem.y) * len(problem.features) ** 2 < _NUDGED:
+            if small or getattr(problem.hypotheses, "normalise", None) is not None:
                 self.offer(fallback)
             else:
                 self._keep(fallback, problem.cost(fallback))
@@ -49,7 +50,7 @@ class Incumbent:
         return self._complexity(self.hypothesis)
 
     def is_beaten_by(self, cost: int, complexity: tuple[int, int]) -> bool:
-        """Among equal costs, fewer items are better, and then a smaller sum of whole points."""
+        """Among equal costs, fewer items or features are better, and then fewer whole points."""
         return cost < self.cost or (cost == self.cost and complexity < self.complexity)
 
     def offer(self, hypothesis: Hypothesis) -> bool:
@@ -75,6 +76,8 @@ class Incumbent:
             points = hypothesis.plain_points()
         elif isinstance(hypothesis, Halfspace) and self.kind.integer_weights:
             points = [int(weight) for weight in hypothesis.weights if weight]
+        elif isinstance(hypothesis, Halfspace) and self.kind.max_features is not None:
+            return self.kind.counted(hypothesis, self.problem.features), 0
         return len(points), sum(map(abs, points))
 
     def prove(self, bound: int) -> None:

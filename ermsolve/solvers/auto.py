@@ -39,6 +39,8 @@ def specialist(problem: Problem) -> Solver | None:
 def schedule(shape: Shape) -> list[Step]:
     """The steps for halfspaces with real weights. The run ends as soon as one closes the gap."""
     few = shape.mistakes <= _FEW_MISTAKES
+    if shape.screening is not None:
+        return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]
     if shape.restricted or (shape.columns <= _CONES_QUICK and not few):
         return [*OPENING, *try_cones(shape), long_local(shape), Step("cones", targets=True)]
     if shape.columns > _CONES_POSSIBLE or (shape.columns > _CONES_QUICK and few):
@@ -50,6 +52,13 @@ def schedule(shape: Shape) -> list[Step]:
     # Many mistakes in 8 or 9 columns: where cones is slow to raise the bound, cover is quicker.
     turn = Step("cover", clock=min(0.3 * shape.time_limit, 60))
     return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
+
+
+def screen_first(shape: Shape, outlook: float) -> list[Step]:
+    """Go straight through the choices of features, if a first try shows that there is time."""
+    seconds = min(shape.time_limit, 600)
+    steps = [Step("swaps", min(seconds / 50, 2)), Step("cones", min(seconds / 20, 1))]
+    return steps + [Step("cones", clock=0.7 * seconds)] * (outlook < 2 * seconds * shape.threads)
 
 
 def try_cones(shape: Shape) -> list[Step]:

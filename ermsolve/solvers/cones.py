@@ -29,7 +29,8 @@ class Cones(Scheduled):
 
     def unsupported(self, problem: Problem) -> str | None:
         caps = "max_false_positives", "max_false_negatives", "group_caps"
-        return linear_only(problem, honours=("nonnegative", "nonpositive", "max_features", *caps))
+        signs = "nonnegative", "nonpositive", "normalise"
+        return linear_only(problem, honours=(*signs, "max_features", "keep", *caps))
 
     def schedule(self, shape: Shape) -> list[Step]:
         return cones_alone(shape)

@@ -15,7 +15,7 @@ class Cover(Scheduled):
     """
 
     def unsupported(self, problem: Problem) -> str | None:
-        return linear_only(problem, honours=("nonnegative", "nonpositive"))
+        return linear_only(problem, honours=("nonnegative", "nonpositive", "normalise"))
 
     def schedule(self, shape: Shape) -> list[Step]:
         return [Step("local", 0.0025), Step("cover")]

@@ -33,7 +33,7 @@ class Local(Solver):
             raise InputError(f"effort must be a number above 0, not {self.effort!r}")
 
     def unsupported(self, problem: Problem) -> str | None:
-        return linear_only(problem, honours=("nonnegative", "nonpositive"))
+        return linear_only(problem, honours=("nonnegative", "nonpositive", "normalise"))
 
     def load(self, problem: Problem) -> None:
         local.load()

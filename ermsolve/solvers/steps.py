@@ -2,13 +2,15 @@
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ermsolve.basics.arguments import check_switch
-from ermsolve.linear.limits import fits_a_tree
+from ermsolve.linear.limits import fits_a_tree, in_time
 from ermsolve.linear.presolve import System, independent
+from ermsolve.linear.system import feature_choice, linear_class
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -18,15 +20,20 @@ from ermsolve.search.convex.separate import decide
 from ermsolve.search.cover import tree as cover
 from ermsolve.search.descent import set_up
 from ermsolve.search.driver import Driver
+from ermsolve.search.driver.tree import WORK_PER_SECOND
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.loading import load_together
 from ermsolve.search.local import restricted
+from ermsolve.search.subsets import screen, swaps
+from ermsolve.search.subsets.table import Table
+from ermsolve.search.subsets.tree import SubsetTree
 from ermsolve.solvers.branching import Branching
 from ermsolve.solvers.tidy import tidy_claim
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
 _LOADERS = {"cones": cones.load, "cover": cover.load, "local": local.load}  # the slowest first
+_HEURISTICS = "lp", "local", "swaps"
 
 
 class Shape(NamedTuple):
@@ -38,6 +45,8 @@ class Shape(NamedTuple):
     restricted: bool = False  # by caps or max_features
     time_limit: float = 60
     threads: int = 1
+    # If choices of features are screened: the seconds of work that those left look like taking.
+    screening: float | None = None
 
 
 class Step(NamedTuple):
@@ -47,7 +56,7 @@ class Step(NamedTuple):
     within reach. `clock` is the most seconds that the step may last.
     """
 
-    method: Literal["lp", "local", "cones", "cover"]
+    method: Literal["lp", "local", "swaps", "cones", "cover"]
     work: float = math.inf
     targets: bool = False
     clock: float = math.inf
@@ -70,6 +79,8 @@ class Scheduled(Branching):
     def load(self, problem: Problem) -> None:
         super().load(problem)
         load_together(Run(), *_LOADERS.values())
+        if linear_class(problem).max_features is not None:
+            load_together(Run(), screen.load)
 
     def load_ahead(self, problem: Problem) -> None:
         super().load(problem)
@@ -86,9 +97,7 @@ class Scheduled(Branching):
             method = "presolve"
             while not (incumbent.closed or run.over):
                 plan = self.schedule(steps.shape())
-                plan = [
-                    step for step in plan if self.heuristic or step.method not in ("lp", "local")
-                ]
+                plan = [step for step in plan if self.heuristic or step.method not in _HEURISTICS]
                 if not (step := next((step for step in plan if step not in taken), None)):
                     break
                 # The next search is likely to be needed too, and can be compiled meanwhile.
@@ -102,7 +111,12 @@ class Scheduled(Branching):
                 taken.append(step)
                 if incumbent.bound > before or (incumbent.closed and not before):
                     method = step.method
-        details = {"method": method, "methods": list(dict.fromkeys(step.method for step in taken))}
+        details: dict[str, Any] = {
+            "method": method,
+            "methods": list(dict.fromkeys(step.method for step in taken)),
+        }
+        if system.kind.max_features is not None and incumbent.hypothesis:
+            details["simplest"] = incumbent.closed and steps.shed()
         return tidy_claim(incumbent, steps.system, **details, **driver.details, **steps.advice())
 
 
@@ -110,9 +124,10 @@ class _Steps:
     def __init__(self, driver: Driver, system: System, run: Run) -> None:
         self.driver, self.run, self.incumbent = driver, run, driver.incumbent
         self.problem, self.system = system.problem, system
-        size = system.kind.max_features
-        self._choosing = size is not None and size < system.X.shape[1]
+        self._choosing = feature_choice(self.problem)[1] < system.X.shape[1]
         self._restricted = self._choosing or bool(self.problem.caps)
+        self._screening = self._choosing and not driver.proof
+        self._effort: Counter[str] = Counter()  # of the whole proof
         self._searched = 0  # turns of the local search
         self._earlier = driver.notes.get("local", 0)  # its longest turn before this run
 
@@ -122,9 +137,16 @@ class _Steps:
         columns = (self._reduced if self._searched and not self._choosing else system).A.shape[1]
         avoidable = min(self.incumbent.cost - system.certain, total := int(weights.sum()))
         mistakes = avoidable * len(weights) / (total or 1)
-        return Shape(
-            columns, mistakes, len(weights), self._restricted, self.run.time_limit, self.run.threads
-        )
+        limits = self.run.time_limit, self.run.threads
+        return Shape(columns, mistakes, len(weights), self._restricted, *limits, self._outlook())
+
+    def _outlook(self) -> float | None:
+        """The most promising choices come first and take longest, so this errs on the high side."""
+        if not self._screening:
+            return None
+        if not ((done := self._effort["choices"]) and self._subsets):
+            return math.inf
+        return min(self._subsets.choices // done, 10**30) * self._effort["work"] / WORK_PER_SECOND
 
     def take(self, step: Step) -> None:
         run = self.run.part(step.clock)
@@ -132,12 +154,30 @@ class _Steps:
             self._separate(run)
         elif step.method == "local":
             self._search_locally(run, step.work)
+        elif self._screening:
+            self._screen(step, run)
         elif not (self._choosing or fits_a_tree(self._reduced, self.run)):
             if step.work == step.clock == math.inf:
                 self._search_locally(run, math.inf, share=1)
         elif not run.over:
             search = self.driver.search(self._cones if step.method == "cones" else self._cover)
             (search.prove if step.targets else search.attempt)(run, step.work)
+
+    def _screen(self, step: Step, run: Run) -> None:
+        if not (tree := self._subsets):
+            return
+        if step.method == "swaps":
+            swaps.improve(tree, self.incumbent, run, step.work * WORK_PER_SECOND)
+            return
+        search = self.driver.search(tree)
+        (search.prove if step.targets else search.attempt)(run, step.work)
+        self._effort = search.whole_counts
+
+    def shed(self) -> bool:
+        """Prefer an optimum with fewer features. True if it has the fewest."""
+        work = max(WORK_PER_SECOND / 2, 3 * self._effort["work"])
+        tree = self._subsets
+        return tree is not None and swaps.shed(tree.table, self.incumbent, self.run, work)
 
     def advice(self) -> dict[str, str]:
         incumbent, features = self.incumbent, self.system.X.shape[1]
@@ -161,6 +201,12 @@ class _Steps:
         return cones.ConeTree(
             self.problem, self.run.seed, None if self._choosing else self._reduced
         )
+
+    @cached_property
+    def _subsets(self) -> SubsetTree | None:
+        load_together(run := self.run, cones.load, screen.load)
+        table = None if run.over else in_time(run, lambda: Table(self.system, run.seed))
+        return table and SubsetTree(self.problem, run.seed, table)
 
     @cached_property
     def _cover(self) -> cover.CoverTree:

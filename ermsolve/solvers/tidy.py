@@ -110,8 +110,10 @@ def _candidates(
     fixed = np.array([signs[j] for j in columns], np.int8)
     given = [start.weights[j] for j in columns]
     directions = cloud.centred(given, fixed, run) if kind.integer_weights is None else []
+    normalised = kind.unit_column(problem.features)
+    unit = None if normalised is None else columns.index(normalised)
     for direction in [*directions, given]:
-        for w, (low, high) in cloud.rounded(direction, kind.integer_weights is None, run):
+        for w, (low, high) in cloud.rounded(direction, kind.integer_weights is None, run, unit):
             placed = dict(zip(columns, w, strict=True))
             weights = [placed.get(j, Fraction(0)) for j in range(d)]
             for threshold in _thresholds(low, high) if kind.bias else [Fraction(0)]:
@@ -158,22 +160,24 @@ class _Cloud:
         ]
 
     def rounded(
-        self, w: list[Fraction], may_change: bool, run: Run
+        self, w: list[Fraction], may_change: bool, run: Run, unit: int | None
     ) -> Iterator[tuple[list[Fraction], tuple[Fraction, Fraction]]]:
         """Ever finer roundings of w that keep most of its margin, each with its gap."""
-        if not any(w):
+        if not any(w) or (unit is not None and w[unit] <= 0):
             return
         if may_change:
-            # The weight with the most say becomes ±1.
+            # The weight with the most say becomes ±1, unless the class names another.
             top = max(range(len(w)), key=lambda j: abs(w[j]) * self.spread[j])
-            w = [value / abs(w[top]) for value in w]
-            sizes = [exact.exponent(self.spread[top] / s) for s in self.spread]
+            w = [value / abs(w[top if unit is None else unit]) for value in w]
+            sizes = [exact.exponent(abs(w[top]) * self.spread[top] / s) for s in self.spread]
         if (wanted := self._margin(gap := self._gap(w))) <= 0:
             return
         for digits in _DIGITS if may_change else ():
             if run.over:
                 return
             short = [round(value, digits - 1 - k) for value, k in zip(w, sizes, strict=True)]
+            if unit is not None:
+                short[unit] = w[unit]
             if self._margin(narrower := self._gap(short)) >= _KEPT * wanted:
                 yield short, narrower
             if short == w:

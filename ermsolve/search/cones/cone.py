@@ -34,7 +34,7 @@ class Coordinates:
         m, self.n = system.A.shape
         self.order = np.random.default_rng(seed).permutation(m)
         self.names = system.rows[self.order]  # in the problem
-        self.units = [_unit(system.A[:, k], system.error[:, k]) for k in range(self.n)]
+        self.units = [unit(system.A[:, k], system.error[:, k]) for k in range(self.n)]
         self.lines = np.array([system.A[:, k][self.order] * u for k, u in enumerate(self.units)])
         self.errors = np.array(
             [system.error[:, k][self.order] * u for k, u in enumerate(self.units)]
@@ -74,7 +74,7 @@ class Coordinates:
         """These coordinates, as a proof states them."""
         system, width = self.system, self.system.X.shape[1] + 1
         scaled = zip(system.basis, self.units, strict=True)
-        basis, _ = exact.whole(v.get(j, 0) * unit for v, unit in scaled for j in range(width))
+        basis, _ = exact.whole(v.get(j, 0) * u for v, u in scaled for j in range(width))
         return {
             "columns": hexadecimal(self.columns),
             "basis": [hexadecimal(basis[k * width : (k + 1) * width]) for k in range(self.n)],
@@ -127,7 +127,7 @@ class Coordinates:
         return G @ self.lines, error * rounded, powers
 
 
-def _unit(column: Floats, error: Floats) -> int:
+def unit(column: Floats, error: Floats) -> int:
     """The power of two that makes the error-free entries whole, or a handy size for the others."""
     if error.any():
         return 2**10  # presolve leaves only the zeros of such a column free of error

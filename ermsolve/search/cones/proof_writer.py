@@ -24,10 +24,10 @@ class Log(NamedTuple):
     full: int
 
 
-def new_log(space: Coordinates, scaled: NDArray[np.bool_] | None) -> Log:
+def new_log(space: Coordinates | None, scaled: NDArray[np.bool_] | None) -> Log:
     """A log for a search in which these rows are scaled, or with None, one that keeps nothing."""
     at = np.zeros(1, np.int64)
-    if scaled is None:
+    if space is None or scaled is None:
         return Log(np.empty(0, np.uint8), at, at, FULL)
     names = np.concatenate([[0], np.where(scaled, ~space.names, space.names)], dtype=np.int64)
     return Log(np.empty(FULL + _NODE + _ROW * len(names), np.uint8), at, names, FULL)

@@ -53,7 +53,7 @@ class ConeTree(Tree[Piece]):
         kind: Any = problem.hypotheses
         self.problem, self._seed, self._whole, self._cancel = problem, seed, whole, cancel
         self._d = d = kind.lift(problem.X[:1]).shape[1]
-        self._size = d if kind.max_features is None else min(kind.max_features, d)
+        self._given, self._size = kind.choice(problem.features, d)
         self._space = lru_cache(maxsize=8)(self._coordinates)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,13 +63,18 @@ class ConeTree(Tree[Piece]):
     def root(self) -> Piece:
         return _Choices(tuple(range(self._d)) if self._size == self._d else (), 0)
 
+    def choice(self, columns: Columns) -> Piece:
+        """The halfspaces on one full choice of features, in rising order."""
+        return _Choices(columns, 0)
+
     def work(self, piece: Piece, turn: Turn) -> list[Piece]:
         match piece:
             case _Choices(chosen, _) if len(chosen) == self._size:
                 return [_Orthants(self._space(chosen), 0)]
             case _Choices(chosen, first):
-                both: list[Piece] = [_Choices(c, first + 1) for c in (chosen, (*chosen, first))]
-                return both if self._d - first >= self._size - len(chosen) else []
+                room, due = self._size - len(chosen), sum(j > first for j in self._given)
+                ways = [chosen] * (first not in self._given) + [(*chosen, first)] * (room > due)
+                return [_Choices(way, first + 1) for way in ways if self._d - first >= room]
             case _Orthants(space, first):
                 return [_Orthants(space, first + 1), cone] if (cone := space.orthant(first)) else []
             case Cone():

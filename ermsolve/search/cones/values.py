@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.search.cones.blocks import Pool
-from ermsolve.search.cones.cone import Cone, Generators
+from ermsolve.search.cones.cone import Cone, Generators, unit
 
 _ROUGH = 2.0**-26  # a value with a larger relative error is worked out exactly
 _DUST = 2.0**-20  # of a row's largest value
@@ -40,13 +40,27 @@ def upper_bounds(cone: Cone) -> tuple[Pool, Generators, NDArray[np.bool_]]:
         scaled, rough = np.ldexp(scaled, -excess), rough | (excess > 0)
     if cone.history:  # a row that an earlier split took to be zero must not cut a sliver off now
         scaled[(scaled < 0) & (scaled > -_DUST * np.abs(scaled).max(axis=0))] = 0
-    bounds = scaled.astype(np.float32)
-    np.nextafter(bounds, np.float32(np.inf), out=bounds, where=bounds < scaled)
-    np.maximum(bounds, _SMALLEST, out=bounds, where=upper > 0)
+    bounds = _rounded_up(scaled, upper > 0)
 
     total = (shifts + powers).tolist()
     generators = zip(cone.generators, total, strict=True)
     return bounds, tuple(tuple(x << (max(total) - e) for x in g) for g, e in generators), rough
+
+
+def axis_bounds(values: Floats, errors: Floats) -> tuple[Pool, int]:
+    """Bounds on a column of a system and on its negative, times 2**(the returned power)."""
+    power = unit(values, errors).bit_length() - 1
+    power = min(power - _shift(np.ldexp(values, power)), 40)
+    upper = np.array([values + errors, errors - values])
+    np.nextafter(upper, np.inf, out=upper, where=errors > 0)
+    return _rounded_up(np.ldexp(upper, power), upper > 0), power
+
+
+def _rounded_up(values: Floats, positive: NDArray[np.bool_]) -> Pool:
+    """Those that are `positive` stay so, even if scaling made them underflow."""
+    bounds = values.astype(np.float32)
+    np.nextafter(bounds, np.float32(np.inf), out=bounds, where=bounds < values)
+    return np.maximum(bounds, _SMALLEST, out=bounds, where=positive)
 
 
 def _is_exact(near: Floats, exact: Integers) -> NDArray[np.bool_]:

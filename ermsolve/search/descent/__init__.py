@@ -12,7 +12,7 @@ from ermsolve.hypotheses.polynomial import Polynomials
 from ermsolve.linear.limits import in_time, too_large
 from ermsolve.linear.presolve import merged, presolve
 from ermsolve.linear.standard import Standardised, is_sparse, standardise
-from ermsolve.linear.system import System, lifted_width
+from ermsolve.linear.system import System, feature_choice, lifted_width
 from ermsolve.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.search.descent.losses import Descent
@@ -88,9 +88,11 @@ def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf)
 def _member(problem: Problem, data: Standardised, descent: Descent, run: Run) -> Halfspace:
     """The best point, brought within the restrictions that the descent does not know."""
     kind, v = data.kind, descent.best
-    if kind.max_features is not None and kind.max_features < len(v) - 1:
+    given, size = feature_choice(problem)
+    if size < len(v) - 1:
         pull = np.abs(v * (data.costs @ data.A))[:-1]
-        kept = np.append(np.argsort(-pull)[: kind.max_features], len(pull))
+        pull[list(given)] = np.inf
+        kept = np.append(np.argsort(-pull)[:size], len(pull))
         refit = Descent(data.A[:, kept], data.costs, data.signs[kept], run.overtime(0.1))
         refit.fit(_STEPS)
         v = np.zeros(len(v))

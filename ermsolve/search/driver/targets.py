@@ -55,6 +55,10 @@ class Search:
         return self._whole.counts + self._on_targets
 
     @property
+    def whole_counts(self) -> Counter[str]:
+        return self._whole.counts
+
+    @property
     def finished(self) -> bool:
         """Whether the whole proof has been seen through."""
         return self._whole.finished

@@ -6,7 +6,7 @@ import numpy as np
 
 from ermsolve.linear.limits import in_time
 from ermsolve.linear.presolve import independent, presolve
-from ermsolve.linear.system import lifted_width
+from ermsolve.linear.system import feature_choice, lifted_width
 from ermsolve.runtime.run import Run
 from ermsolve.search import local
 from ermsolve.search.descent import rethresholded
@@ -17,19 +17,20 @@ _TILTS = (2, 2, 4, 4, 1)  # after each try, the rows of a broken cap cost so man
 
 def search(incumbent: Incumbent, run: Run, effort: float) -> None:
     """Offer good members of a restricted class. Features are added greedily, then swapped."""
-    d, size = lifted_width(incumbent.problem), incumbent.kind.max_features
-    if size is None or size >= d:
+    d, (given, size) = lifted_width(incumbent.problem), feature_choice(incumbent.problem)
+    if size == d:
         _fit(incumbent, run, list(range(d)), effort)
         return
     chosen: list[int] = []
+    size -= len(given)
     for turn in range(size * (1 if effort <= 1 else 3)):
         kept, costs = chosen[turn >= size :], {}
-        for j in set(range(d)) - set(kept):
+        for j in set(range(d)) - {*given, *kept}:
             if run.over or incumbent.closed:
                 return
-            costs[j] = _fit(incumbent, run, sorted([*kept, j]), 0.2)
+            costs[j] = _fit(incumbent, run, sorted([*given, *kept, j]), 0.2)
         chosen = [*kept, min(costs, key=costs.__getitem__)]
-    _fit(incumbent, run, sorted(chosen), effort)
+    _fit(incumbent, run, sorted([*given, *chosen]), effort)
 
 
 def _fit(incumbent: Incumbent, run: Run, columns: list[int], effort: float) -> int:
