@@ -33,6 +33,7 @@ class Source:
     lines: NDArray[np.int64]  # the file's own line for each row
     reading: Mapping[str, Any] = field(default_factory=dict)  # JSON: enough to read it again
     notes: tuple[str, ...] = ()  # what was left out or changed
+    groups: Floats | None = None  # a code for each row
 
 
 class Problem:
@@ -162,12 +163,20 @@ class Problem:
         rows = np.asarray(rows) if len(rows) else np.zeros(0, int)
         other = copy.copy(self)
         other.table, other.y, other.weights = self.table[rows], self.y[rows], self.weights[rows]
-        other.source = self.source and replace(self.source, lines=self.source.lines[rows])
         other.side = None if self.side is None else self.side[rows]
+        if source := self.source:
+            groups = None if source.groups is None else source.groups[rows]
+            other.source = replace(source, lines=source.lines[rows], groups=groups)
         if other.y.ndim != 1 or not other.weights.any():
             raise InputError("take needs a list of rows, of which one at least has some weight")
         other._adopt(self.hypotheses)
         return other
+
+    def weighted(self, weights: Integers, unit: Fraction) -> Self:
+        """The same rows, with mistakes that cost `weights * unit`."""
+        other, common = copy.copy(self), math.gcd(*weights.tolist())
+        other.weights, other.unit, other.item_weight = _narrow(weights // common), unit * common, 0
+        return other.over(self.hypotheses)
 
     def named(self, hypothesis: H) -> H:
         """The hypothesis with this problem's feature names and labels."""

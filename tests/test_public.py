@@ -69,6 +69,9 @@ def test_values_keep_their_attributes():
         "result": result,
         "halfspace": result.hypothesis,
         "score": result.score,
+        "evaluation": (evaluation := ermsolve.evaluate(ermsolve.read("iris"), "logistic")),
+        "row": evaluation.rows[0],
+        "separation": ermsolve.separation(problem),
         "formulation": ermsolve.formulate(problem),
         "json": argparse.Namespace(**to_json(result)),
     }

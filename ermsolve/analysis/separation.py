@@ -153,7 +153,8 @@ def separation(problem: Problem, *, time_limit: float | None = 60) -> Separation
 
 
 def _explained(directions: Directions, run: Run) -> dict[str, Any]:
-    problem, split, aliased = directions.problem, directions.split(), []
+    problem, split = directions.problem, directions.split()
+    aliased: list[int] = []
     lines = tuple(problem.source.lines[split.separated].tolist()) if problem.source else None
     if not len(split.separated):
         return {"separation": "overlap", "limits": {}, "lines": lines}

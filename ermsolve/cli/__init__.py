@@ -20,6 +20,7 @@ COMMANDS = {
     "solve": "find the hypothesis with the fewest mistakes in a file",
     "predict": "label new rows with a saved result",
     "verify": "check a saved result, and its proof, against the data",
+    "evaluate": "estimate the error on new rows, and choose a size",
     "separation": "decide whether logistic regression has a finite estimate",
     "instances": "list the instances that come with ermsolve",
     "generate": "write a synthetic instance",

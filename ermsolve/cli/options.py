@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import MISSING, fields
 from typing import Any
@@ -51,7 +52,22 @@ _CLASS_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
 _FOR_CARDS = {"max_features": "--items", "integer_weights": "--points", "keep": "--require"}
 
 
-def add_class_arguments(parser: argparse.ArgumentParser) -> None:
+def sizes(text: str) -> int | list[int]:
+    """A number, or several as in 1-6 or 1,2,4."""
+    if re.fullmatch(r"\s*[-+]?\d+\s*", text):
+        return int(text)
+    spans = [
+        re.fullmatch(r"(\d{1,4})(?: *(?:[-–:]|\.\.) *(\d{1,4}))?", word) for word in names(text)
+    ]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else () for span in spans]
+    if not all(ranges):
+        raise argparse.ArgumentTypeError(
+            f"give a number, or sizes as in 1-6 or 1,2,4, not {text!r}"
+        )
+    return sorted(set().union(*ranges))
+
+
+def add_class_arguments(parser: argparse.ArgumentParser, ranged: Sequence[str] = ()) -> None:
     group = parser.add_argument_group("hypothesis class")
     choices = [
         name
@@ -62,6 +78,8 @@ def add_class_arguments(parser: argparse.ArgumentParser) -> None:
         "--class", dest="kind", choices=choices, default="halfspace", help="default: halfspace"
     )
     for field, (flag, text, settings) in _CLASS_FLAGS.items():
+        if field in ranged:
+            text, settings = f"{text}; or a range", settings | {"type": sizes}
         group.add_argument(flag, dest=field, default=None, help=text, **settings)
 
 

@@ -79,6 +79,7 @@ def table_options(args: argparse.Namespace) -> dict[str, Any]:
 def read_problem(file: str, args: argparse.Namespace, hypotheses: HypothesisClass) -> Problem:
     given = {name: getattr(args, name) for name in _TABLE_FLAGS | _PROBLEM_FLAGS}
     given["class_weight"] = args.class_weight and _class_weight(args.class_weight)
+    given["group_column"] = getattr(args, "group_column", None)
     return read(file, hypotheses=hypotheses, **{k: v for k, v in given.items() if v is not None})
 
 

@@ -37,6 +37,7 @@ def read(
     drop_missing: bool = False,
     weight_column: str | int | None = None,
     class_weight: str | Mapping[Any, Any] | None = None,
+    group_column: str | int | None = None,
     missing: object = (),
     not_missing: str | Iterable[str] = (),
     keep_missing: bool = False,
@@ -74,6 +75,8 @@ def read(
         The cost of a mistake in each row.
     class_weight : "balanced" or dict from label to number, optional
         A factor on that cost. "balanced" gives every label the same total.
+    group_column : column, optional
+        No feature, but what `evaluate` keeps within one fold, such as a patient's ID.
     missing : value or values
         More cells that mean a missing value, such as -999.
     not_missing : str or several
@@ -128,14 +131,14 @@ def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
 class _Roles:
     label: str
     weight: str | None
+    group: str | None
     features: list[str]
 
 
 def _roles(raw: RawTable, options: Options) -> _Roles:
-    label, weight = (
-        c if c is None else raw.find(c) for c in (options.label, options.weight_column)
-    )
-    aside = {weight, *map(raw.find, options.ignore)}
+    given = options.label, options.weight_column, options.group_column
+    label, weight, group = (c if c is None else raw.find(c) for c in given)
+    aside = {weight, group, *map(raw.find, options.ignore)}
     free = [name for name in raw.names if name not in aside and name != raw.index]
     label = label or raw.label or (free or raw.names)[-1]
     if label not in raw.names:
@@ -143,20 +146,23 @@ def _roles(raw: RawTable, options: Options) -> _Roles:
     chosen = [n for n in free if n != label and (raw.inputs is None or n in raw.inputs)]
     if options.features is not None:
         chosen = [n for n in dict.fromkeys(map(raw.find, options.features)) if n not in aside]
-    if label in chosen or label == weight:
+    if label in chosen or label in (weight, group):
         raise InputError(f"column {label!r} is the label; name another one with --label")
     if not chosen:
         mend = "if the columns were not told apart, set --delimiter"
         if options.ignore or options.features is not None:
             mend = "keep one with --features or --ignore"
         raise InputError(f"there is no feature beside the label {label!r}; {mend}")
-    return _Roles(label, weight, chosen)
+    return _Roles(label, weight, group, chosen)
 
 
 def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) -> Problem:
     roles, cards = _roles(raw, options), isinstance(kind, Cards)
     table, label, costs = _tables(raw, roles, options, cards)
-    whole = [*[table] * (options.drop_missing or not cards), *costs, label]
+    groups = [
+        features.Reader(raw, options, ()).table([g], {g: ()}, None) for g in [roles.group] if g
+    ]
+    whole = [*[table] * (options.drop_missing or not cards), *costs, *groups, label]
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
     table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
     sides = labels.sides(raw, label, keep, options.each("positive"), kind)
@@ -187,7 +193,8 @@ def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) 
         "one_against_rest": len(sides.rest) > 1,
     }
     notes = _notes(raw, roles, {} if cards else levels, sides, options.class_weight)
-    problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes))
+    codes = groups[0].values[keep, 0] if groups else None
+    problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes), codes)
     return problem.over(kind) if cards else problem
 
 
@@ -249,7 +256,7 @@ def _notes(
     sides: labels.Sides | labels.Several,
     class_weight: Any,
 ) -> Iterable[str]:
-    used = {roles.label, roles.weight, *roles.features}
+    used = {roles.label, roles.weight, roles.group, *roles.features}
     if raw.index and raw.index not in used:
         yield "Left out the first column, an unnamed row index."
     if unused := [name for name in raw.names if name not in used and name != raw.index]:
@@ -258,6 +265,8 @@ def _notes(
         yield f"One-hot: {listed([*one_hot])}."
     if len(sides.rest) > 1:
         yield f"The negative side joins {listed(sides.rest)}."
+    if roles.group:
+        yield f"Groups: column {roles.group}."
     if roles.weight:
         yield f"Row weights: column {roles.weight}."
     if raw.weights is not None:

@@ -28,6 +28,7 @@ class Options:
     drop_missing: bool = False
     weight_column: Any = None
     class_weight: Any = None
+    group_column: Any = None
     missing: Any = ()
     not_missing: Any = ()
     keep_missing: bool = False
@@ -50,6 +51,7 @@ class Options:
             "ignore": _list(self.ignore) or (),
             "one_hot": bool(one_hot) if all(column is True for column in one_hot) else one_hot,
             "weight_column": _plain(self.weight_column),
+            "group_column": _plain(self.group_column),
             "class_weight": _class_weight(self.class_weight),
         }
         for name in ("missing", "not_missing", "skip_lines"):

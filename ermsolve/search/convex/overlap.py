@@ -9,9 +9,8 @@ rounds if they disagree. An LP guesses each step, and integers confirm or replac
 A space is a matrix of integers, whose rows (w, b) span it.
 """
 
-from collections.abc import Iterable
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from flint import fmpz_mat
@@ -33,7 +32,7 @@ T = TypeVar("T")
 
 _WIDE = 100  # columns from which it pays to ask first whether all rows are separated
 _ENTRY = 1e-7  # seconds that FLINT takes to read or write an entry
-_bits = np.frompyfunc(int.bit_length, 1, 1)
+_bits: Any = np.frompyfunc(int.bit_length, 1, 1)
 
 
 class Split(NamedTuple):
@@ -212,8 +211,7 @@ def _product(A: Integers, B: Integers) -> Integers:
 
 
 def _array(matrix: fmpz_mat) -> Integers:
-    entries: Iterable[int] = map(int, matrix.entries())
-    return np.fromiter(entries, object).reshape(matrix.nrows(), matrix.ncols())
+    return np.fromiter(map(int, matrix.entries()), object).reshape(matrix.nrows(), matrix.ncols())
 
 
 def _primitive(rows: Integers) -> Integers:
