@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ermsolve.analysis.evaluation import Evaluation
 from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
 from ermsolve.plots.card import card_figure
+from ermsolve.plots.errors import evaluation_figure
 from ermsolve.plots.rows import draw_counts, draw_plane, draw_scores, scores_of
 from ermsolve.plots.style import (
     GREY,
@@ -41,13 +43,16 @@ __all__ = [
 ]
 
 
-def plot(problem: Problem, result: Result) -> "Figure":
+def plot(problem: Problem, result: Result | Evaluation) -> "Figure":
     """The rows, the boundary and the mistakes; beyond two features, the scores by class.
 
-    A card is drawn with its items, and the rows that have each total.
+    A card is drawn with its items, and the rows that have each total. An evaluation is drawn
+    as its training and held-out error against the size.
 
     Returns a matplotlib figure, which `savefig` writes to a file.
     """
+    if isinstance(result, Evaluation):
+        return evaluation_figure(result)
     if not (isinstance(problem, Problem) and isinstance(result, Result)):
         raise InputError("plot takes a problem, and then its result")
     features = result.hypothesis.features if result.hypothesis else problem.features

@@ -81,6 +81,21 @@ def test_the_last_digit_decides(last, verdict):
     assert separation(Problem([[0], [last], [1], [2]], [0, 0, 1, 1])).separation == verdict
 
 
+def test_a_wrong_guess_of_the_lp_changes_nothing(monkeypatch):
+    solve = overlap.DenseLP.solve
+
+    def all_overlap(lp):
+        solution, _ = solve(lp)
+        solution.col_value = [1.0] * len(solution.col_value)
+        return solution, True
+
+    monkeypatch.setattr(overlap.DenseLP, "solve", all_overlap)
+    for seed in range(30):
+        X, y, weights, kind = sample(seed)
+        found = separation(Problem(X, y, hypotheses=kind, sample_weight=weights, positive=1))
+        assert found.rows == brute_force(X, y, weights, kind, [])[0]
+
+
 def test_a_rare_value_among_many_rows_gets_the_blame_alone():
     rng = np.random.default_rng(0)
     level, y = rng.choice(3, 3000, p=[0.2, 0.7, 0.1]), rng.integers(0, 2, 3000)

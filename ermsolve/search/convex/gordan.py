@@ -66,7 +66,8 @@ def independent(E: Integers, rows: Sequence[int]) -> list[int]:
         return []
     # Rows that are independent modulo a prime are independent.
     echelon, rank = nmod_mat(fmpz_mat(E[list(rows)].T.tolist()), dixon.PRIME).rref()
-    return [next(i for i, x in zip(rows, row, strict=True) if x) for row in echelon.tolist()[:rank]]
+    places = iter(range(len(rows)))  # each pivot lies to the right of the last
+    return [rows[next(j for j in places if echelon[i, j])] for i in range(rank)]
 
 
 def _least_squares(E: Integers, bits: int, run: Run) -> tuple[list[int], int] | None:

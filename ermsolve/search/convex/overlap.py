@@ -17,8 +17,7 @@ from flint import fmpz_mat
 
 from ermsolve.basics import exact
 from ermsolve.basics.abandon import abandon, pause, pausing
-from ermsolve.basics.exact import Floats, Integers, Signs
-from ermsolve.linear.limits import brief
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Signs
 from ermsolve.linear.presolve import presolve
 from ermsolve.linear.system import Rows, lifted_width, linear_class
 from ermsolve.problem import Problem
@@ -31,7 +30,6 @@ from ermsolve.search.convex.separate import separate
 T = TypeVar("T")
 
 _WIDE = 100  # columns from which it pays to ask first whether all rows are separated
-_ENTRY = 1e-7  # seconds that FLINT takes to read or write an entry
 _bits: Any = np.frompyfunc(int.bit_length, 1, 1)
 
 
@@ -55,7 +53,8 @@ class Directions:
         self._walls[range(len(self._walls)), [*up, *down]] = [1] * len(up) + [-1] * len(down)
 
     def split(self) -> Split:
-        if self.n > _WIDE and not (system := presolve(self.problem)).certain:
+        wide = self.n > _WIDE and (len(self.rows) < self._batch or not self._affordable(self.n))
+        if wide and not (system := presolve(self.problem)).certain:
             verdict = _found(separate(system, self.run))
             if not isinstance(verdict, Conflict):
                 v = np.array(exact.whole(system.coefficients(verdict))[0], object)
@@ -64,7 +63,8 @@ class Directions:
 
     def whole_space(self) -> Integers:
         """With a bias, its basis centres the columns, or the LP would be lost in an offset."""
-        self._afford(self.n)
+        if not self._affordable(self.n):  # no later step is larger
+            abandon()
         space = np.identity(self.n, object)
         if not self.kind.bias:
             return space[:-1]
@@ -77,10 +77,10 @@ class Directions:
 
     def split_within(self, space: Integers, rows: Rows) -> Split:
         """Split these rows by the directions in this space."""
-        working, fresh = self._walls, _spread(rows, self._batch)
+        working, fresh, points = self._walls, _spread(rows, self._batch), self.problem.X[rows]
         while True:
             working, space, v = self._reduce(np.vstack([working, self._exact(fresh)]), space)
-            sides = self._sides(v, rows)
+            sides = self._sides(v, points) * self.problem.y[rows]
             fresh = _spread(rows[sides < 0], self._batch)
             if len(fresh) < self._batch // 2:
                 fresh = np.union1d(fresh, self._outside(space, rows[sides == 0]))
@@ -97,7 +97,6 @@ class Directions:
     def narrowed(self, space: Integers, P: Integers) -> Integers:
         """The part of a space that is at right angles to the rows P, given in its coordinates."""
         while len(P := _primitive(P[P.any(axis=1)])):
-            self._afford(min(P.shape), len(space))
             if len(basis := gordan.independent(P, range(len(P)))) == len(space):
                 return space[:0]
             columns, count = fmpz_mat(P[basis].tolist()).nullspace()
@@ -112,7 +111,6 @@ class Directions:
             live = P.any(axis=1).astype(bool)
             if not len(E := E[live]):
                 return E, space, np.zeros(self.n, object)
-            self._afford(min(len(E), len(space)), len(space))
             tied, v = _step(P := P[live], self.run)
             if v is not None:
                 return E, space, _primitive((v @ space)[None])[0]
@@ -120,21 +118,16 @@ class Directions:
 
     def _outside(self, space: Integers, rows: Rows) -> Rows:
         """Some of these rows that are not at right angles to the space, if there are any."""
-        found = rows[:0]
-        for v in space if len(rows) else ():
+        found, points = rows[:0], self.problem.X[rows if len(space) else rows[:0]]
+        for v in pausing(space if len(rows) else ()):
             if len(found) >= self._batch:
                 break
-            off = rows[self._sides(v, rows) != 0]
+            off = rows[self._sides(v, points) != 0]
             found = np.union1d(found, _spread(off, max(self._batch // len(space), 10)))
         return found
 
-    def _sides(self, v: Integers, rows: Rows) -> Signs:
-        *w, b = map(Fraction, v)
-        rule, X = self.kind.build(w, b), self.problem.X
-        if not any(w):
-            return np.full(len(rows), (b > 0) - (b < 0), np.int8) * self.problem.y[rows]
-        parts = [rule.sides(X[rows[part]]) for part in exact.blocks(len(rows), self.n // 16)]
-        return np.concatenate(parts) * self.problem.y[rows]
+    def _sides(self, v: Integers, points: Floats) -> Signs:
+        return self.kind.build(v[:-1].tolist(), v[-1]).sides(points)
 
     def _exact(self, rows: Rows) -> Integers:
         """These rows a, all times one positive number."""
@@ -144,10 +137,8 @@ class Directions:
         signs = np.outer(self.problem.y[rows].astype(object), np.array(factors, object))
         return np.column_stack([column for column, _ in columns]) * signs
 
-    def _afford(self, rank: int, width: int | None = None) -> None:
-        width = width or rank
-        if not (gordan.affordable(rank, width, self.run) and brief(width**2 * _ENTRY, self.run)):
-            abandon()
+    def _affordable(self, size: int) -> bool:
+        return gordan.affordable(size, size, self.run)
 
 
 def _step(P: Integers, run: Run) -> tuple[Rows, Integers | None]:
@@ -163,7 +154,10 @@ def _step(P: Integers, run: Run) -> tuple[Rows, Integers | None]:
     if optimal:
         t, extra = np.reshape(solution.col_value, (2, m))
         if len(tied := np.flatnonzero(t > 0.5)):
-            if _cancel(P[tied], _unscaled((t + extra)[tied], 60, row_bits[tied]), run):
+            shares = (t + extra)[tied]
+            if _pinned(F[tied], shares) or _cancel(
+                P[tied], _unscaled(shares, 60, row_bits[tied]), run
+            ):
                 return tied, None
         elif (guess := -np.array(solution.row_dual)).any():
             for bits in (0, 1, 2, 4, 8, 16, 32, 60):
@@ -188,6 +182,21 @@ def _unscaled(values: Floats, bits: int, powers: Integers) -> Integers:
     return rounded.astype(object) << (powers.max() - powers).astype(object)
 
 
+def _pinned(F: Floats, shares: Floats) -> bool:
+    """Whether surely no v but 0 has F·v ≥ 0, each rounding allowed for. It spares a long solve.
+
+    If C·F is within a half of the identity, max|v| ≤ 2 max|C| Σ(F·v). And with r = shares·F,
+    min(shares) Σ(F·v) ≤ r·v ≤ Σ|r| max|v|.
+    """
+    m, k = F.shape
+    if m <= k:
+        return False
+    C, error = np.linalg.pinv(F), np.abs(F) * ((m + 4) * EPSILON) + TINY
+    off = (np.abs(C @ F - np.identity(k)) + np.abs(C) @ error).sum(axis=1).max()
+    r = (np.abs(shares @ F) + shares @ error).sum()
+    return bool(off < 0.4 and 3 * np.abs(C).max() * r < shares.min())
+
+
 def _cancel(P: Integers, guess: Integers, run: Run) -> bool:
     """Whether multipliers that nearly cancel stay positive when a basis takes up what is left."""
     left = guess @ P
@@ -205,6 +214,9 @@ def _cancel(P: Integers, guess: Integers, run: Run) -> bool:
 def _product(A: Integers, B: Integers) -> Integers:
     if not (A.size and B.size):
         return np.zeros((len(A), B.shape[1]), object)
+    sizes = [max(M.max(initial=1), -M.min()) for M in pausing((A, B))]
+    if sizes[0] * sizes[1] * len(B) < 2**53:  # then floats are exact, and far quicker
+        return (A.astype(np.float64) @ B.astype(np.float64)).astype(np.int64).astype(object)
     right = fmpz_mat(B.tolist())
     parts = exact.blocks(len(A), A.shape[1])
     return np.vstack([_array(fmpz_mat(A[part].tolist()) * right) for part in parts])
