@@ -18,7 +18,8 @@ from ermsolve.solvers.steps import Scheduled, Shape, Step
 
 # Measured limits. Columns are the features and the bias.
 _CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
-_FEW_MISTAKES = 32
+_FEW_MISTAKES = 32  # cover may prove so many
+_MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
 
 # Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
 OPENING = [Step("lp"), Step("local", 0.0025)]
@@ -50,7 +51,8 @@ def schedule(shape: Shape) -> list[Step]:
         turns = [Step("cover", 3), Step("cones", 3), Step("cover")]
         return [*OPENING, *first, *local_before_cover(shape), *turns]
     # Many mistakes in 8 or 9 columns: where cones is slow to raise the bound, cover is quicker.
-    turn = Step("cover", clock=min(0.3 * shape.time_limit, 60))
+    share = 0.3 if shape.mistakes <= _MANY_MISTAKES else 0.04
+    turn = Step("cover", clock=share * min(shape.time_limit, 200))
     return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
 
 

@@ -26,8 +26,8 @@ class Scratch(NamedTuple):
 
     lines: Array  # where in the pool each line of the rows at hand starts
     masks: Array  # two sets of those rows, in sixteen bits a word
-    signs: Array  # for the choice of a split, as are the ratios
-    ratios: Array
+    signs: Array  # for the choice of a split
+    ratios: Array  # of rows on an edge, or of a row's values
     graph: Array  # for the matching, as is the flow
     flow: Array
 

@@ -10,11 +10,13 @@ import numpy as np
 from ermsolve.search.compiled import bare
 from ermsolve.search.cones import simd
 from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, Scratch, padded, rounded_up
-from ermsolve.search.cones.pairs import HUGE, conflict, limits
+from ermsolve.search.cones.pairs import HUGE, conflict, sort_limits
 from ermsolve.search.cones.proof_writer import Log, dyadic, put, put_group, put_row
-from ermsolve.search.cones.simd import WIDTH, least, load, most, muladd, splat, store
+from ermsolve.search.cones.simd import WIDTH, least, load, most, splat, times
 
 LONGEST = 5
+_TIE = 0.99999  # so near is worth the exact test
+_INSIDE = 0.75  # of its upper limit: such an s leaves the sum's positive entries well below zero
 _LARGEST = 2.0**100  # a sum that overflowed would be no upper bound
 
 
@@ -32,11 +34,13 @@ def chained(
 ) -> tuple[int, int]:
     """The weight of chains from the first `starts` rows, and the number of scans that it took.
 
+    The block's count is a multiple of two vectors, and at most `simd.PLACES`.
     It stops at `need`, or once it looks like staying below `worth`. The rows' weights are used up.
     """
     n, stride, members = len(scratch.lines) - VALUES, padded(count), scratch.flow[0]
     total = block + (VALUES + n) * stride  # a block of one row, without padding
-    numbers, factors = block + NUMBERS * stride, members[LONGEST:]
+    numbers, factors = block + NUMBERS * stride, members[2 * LONGEST :]
+    held = members[LONGEST:]  # the members' weights, which are hidden so that none is taken twice
     left = seen = found = scans = 0
     for i in range(starts):
         left += weights[block + i]
@@ -46,19 +50,19 @@ def chained(
         if not amount:
             continue
         seen += amount
-        members[0] = i
+        members[0], held[0], weights[block + i] = i, amount, 0
         for k in range(VALUES, VALUES + n):
             pool[total + k] = pool[block + k * stride + i]
+        size, gain = 1, 0
         for length in range(1, LONGEST):
-            j, nearness, s = _nearest(pool, n, total, block, stride, members[:length])
+            j, nearness, s = _nearest(pool, weights, total, block, stride, scratch)
             scans += 1
             if not nearness > 0:
                 break
-            members[length], amount = j, min(amount, weights[block + j])
-            if nearness >= 1 and conflict(pool, n, total, 1, block + j, stride):
-                found += amount
-                for member in members[: length + 1]:
-                    weights[block + member] -= amount
+            members[length], held[length], size = j, weights[block + j], length + 1
+            amount, weights[block + j] = min(amount, held[length]), 0
+            if nearness >= _TIE and conflict(pool, n, total, 1, block + j, stride):
+                gain = amount
                 if len(log.data):
                     _put_chain(log, amount, weights[numbers:], members[: length + 1], factors)
                 break
@@ -72,6 +76,9 @@ def chained(
                 factors[2 * length - 2], factors[2 * length - 1] = dyadic(s)
             if not _add(pool, n, total, s, block + j, stride):
                 break
+        found += gain
+        for k in range(size):
+            weights[block + members[k]] = held[k] - gain
         if found >= need or found + (left - seen) * (found + benefit) / (seen + benefit) < worth:
             break
     return found, scans
@@ -99,34 +106,37 @@ def _add(pool: Pool, n: int, total: int, s: np.float32, row: int, stride: int) -
 
 @bare
 def _nearest(
-    pool: Pool, n: int, row: int, block: int, stride: int, taken: Array
+    pool: Pool, weights: Array, row: int, block: int, stride: int, scratch: Scratch
 ) -> tuple[int, np.float32, np.float32]:
     """The row b with weight left for which s·row + b ≤ 0 is nearest to holding; how near; and s.
 
     The entries limit s from below and above, and nearness is the upper limit over the lower.
     """
-    factors = row + VALUES + n
-    lows, nearness = factors + 3 * n, factors + 3 * n + stride
-    for k in range(n):
-        at = factors + 3 * k
-        pool[at], pool[at + 1], pool[at + 2] = limits(pool[row + VALUES + k])
-    for i in range(0, stride, WIDTH):
-        lo, hi = splat(1e-30), splat(HUGE)
-        for k in range(n):
-            b, r = load(pool, block + (VALUES + k) * stride + i), splat(pool[factors + 3 * k])
-            lo = most(muladd(b, r, splat(pool[factors + 3 * k + 1])), lo)
-            hi = least(muladd(b, r, splat(pool[factors + 3 * k + 2])), hi)
-        store(pool, lows + i, lo)
-        store(pool, nearness + i, simd.where_weighty(simd.divide(hi, lo), load(pool, block + i)))
-    for member in taken:
-        pool[nearness + member] = 0
-    tops = splat(0.0)
-    for i in range(0, stride, WIDTH):
-        tops = most(load(pool, nearness + i), tops)
-    best, j = simd.greatest(tops), 0
-    for i in range(0, stride, WIDTH):
-        hits = simd.at_most(splat(best), load(pool, nearness + i))
-        if hits:
-            j = i + simd.lowest(hits)
-            break
-    return j, best, pool[lows + j] * np.sqrt(best)
+    lines, factors = scratch.lines, scratch.ratios[0]
+    n = len(lines) - VALUES
+    below = sort_limits(pool, row, 1, block, stride, lines, factors)
+    tops = zero = splat(0.0)
+    for i in range(0, stride, 2 * WIDTH):
+        lo0 = lo1 = splat(1e-30)
+        hi0 = hi1 = splat(HUGE)
+        for k in range(below):
+            r, at = splat(factors[k]), lines[k] + i
+            lo0 = most(times(load(pool, at), r), lo0)
+            lo1 = most(times(load(pool, at + WIDTH), r), lo1)
+        for k in range(below, n):
+            r, at = splat(factors[k]), lines[k] + i
+            hi0 = least(times(load(pool, at), r), hi0)
+            hi1 = least(times(load(pool, at + WIDTH), r), hi1)
+        first = simd.ranked(most(hi0, zero), lo0, i)
+        second = simd.ranked(most(hi1, zero), lo1, i + WIDTH)
+        first = simd.where_weighty(first, load(pool, block + i))
+        tops = most(most(first, simd.where_weighty(second, load(pool, block + i + WIDTH))), tops)
+    pool[row] = simd.greatest(tops)  # in the place of the sum's weight, to read its bits
+    j = weights[row] % simd.PLACES
+    lo, hi = np.float32(1e-30), HUGE * np.float32(weights[block + j] > 0)
+    for k in range(below):
+        lo = max(lo, pool[lines[k] + j] * factors[k])
+    for k in range(below, n):
+        hi = min(hi, pool[lines[k] + j] * factors[k])
+    near = hi / lo
+    return j, near, hi * np.float32(_INSIDE + (_TIE - _INSIDE) * min(near, 1))

@@ -15,7 +15,8 @@ from ermsolve.search.cones.simd import WIDTH, load, ones, splat, store, store_ma
 
 # Measured shares, which decide when to give up and never what is proven.
 _BEST_SHARE = 0.75  # conflicts seldom weigh more than this much of the low rows
-_FROM_PAIRS = 0.3  # chains seldom make up for pairs that give less than this much of the need
+_FROM_PAIRS = 0.1  # chains seldom make up for pairs that give less than this much of the need
+_CHAINED = 0.4  # nor do they join more than this much of the low rows that pairs leave
 _LUCK = 0.7  # over the root of the rows seen: how much better the other groups may turn out
 
 
@@ -67,8 +68,9 @@ def reaches(
 
         pairs = matched(pool, weights, (low, lows), (high, highs), need - found, scratch, log)
         found += pairs
-        work += lows * (40 + highs // 4)
-        if found >= need or (pairs < _FROM_PAIRS * due and due > 3):
+        work += lows * (36 + highs // 7)
+        short = pairs < _FROM_PAIRS * due or pairs + _CHAINED * (weight - pairs) < due - 2
+        if found >= need or (short and due > 3):
             break
         rest = high + padded(highs) * (VALUES + n)
         rows, starts = _leftovers(pool, n, low, lows, high, highs, rest)
@@ -78,7 +80,7 @@ def reaches(
         )
         found += chains
         seen += weight
-        work += scans * (30 + rows // 4)
+        work += scans * (36 + rows // 7)
         hope = (low_weight - seen) * (found / seen + _LUCK / np.sqrt(end))
         if found >= need or found + hope < need:
             break
@@ -89,18 +91,20 @@ def reaches(
 def _leftovers(
     pool: Pool, n: int, low: int, lows: int, high: int, highs: int, to: int
 ) -> tuple[int, int]:
-    """Make one block of the rows with weight left, and count them all and the low ones."""
+    """Make one block of the rows with weight left, and give its count and the low ones."""
     starts = others = 0
     for i in range(0, lows, WIDTH):
         starts += ones(weighty(load(pool, low + i)))
     for i in range(0, highs, WIDTH):
         others += ones(weighty(load(pool, high + i)))
+    count = (starts + others + 2 * WIDTH - 1) & -2 * WIDTH  # chains take two vectors at a time
     for k in range(VALUES + n):
-        at = to + k * padded(starts + others)
+        at = to + k * count
         for block, size in ((low, padded(lows)), (high, padded(highs))):
             for i in range(0, size, WIDTH):
                 mask = weighty(load(pool, block + i))
                 store_masked(pool, at, load(pool, block + k * size + i), mask)
                 at += ones(mask)
         store(pool, at, splat(0.0))
-    return starts + others, starts
+        store(pool, at + WIDTH, splat(0.0))
+    return count, starts

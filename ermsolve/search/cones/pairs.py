@@ -11,7 +11,7 @@ import numpy as np
 from ermsolve.search.compiled import bare
 from ermsolve.search.cones.blocks import NUMBERS, VALUES, Array, Pool, Scratch, padded
 from ermsolve.search.cones.proof_writer import Log, put_group, put_row
-from ermsolve.search.cones.simd import WIDTH, at_most, least, load, lowest, most, muladd, splat
+from ermsolve.search.cones.simd import WIDTH, at_most, least, load, lowest, most, splat, times
 
 GROUP = 512  # rows that are matched together
 WORDS = GROUP // 64
@@ -19,7 +19,7 @@ MOST_PAIRS = 4 * GROUP
 LOW, HIGH, AMOUNT, OWNER, FROM, QUEUE, SETS = range(7)  # the lines of the table `flow`
 _FREE, _SEEN, _DEAD = 0, WORDS, 2 * WORDS  # bit sets over the high rows, in the line SETS
 HUGE = np.float32(1e30)
-_LENIENT = 1.00001  # the filter lets ties through; `conflict` has the last word
+_LENIENT = np.float32(1.00001)  # the filter lets ties through; `conflict` has the last word
 
 
 @bare
@@ -44,7 +44,7 @@ def matched(
         flow[SETS, _FREE + w], flow[SETS, _DEAD + w] = -1, 0
     pairs = found = 0
     for i in range(lows):
-        _neighbours(pool, n, low + i, padded(lows), high, padded(highs), graph, i)
+        _neighbours(pool, low + i, padded(lows), high, padded(highs), scratch, i)
         graph[i, words - 1] &= last  # the rest is padding
         rest: Any = np.int64(weights[low + i])
         while rest and pairs + highs < MOST_PAIRS:
@@ -77,39 +77,49 @@ def matched(
 
 @bare
 def _neighbours(
-    pool: Pool, n: int, row: int, step: int, high: int, stride: int, graph: Array, i: int
+    pool: Pool, row: int, step: int, high: int, stride: int, scratch: Scratch, i: int
 ) -> None:
     """The high rows b for which some s has s·a + b ≤ 0, as far as float32 can tell."""
+    lines, factors = scratch.lines, scratch.ratios[0]
+    below = sort_limits(pool, row, step, high, stride, lines, factors)
     for w in range((stride + 63) // 64):
         lo0 = lo1 = lo2 = lo3 = splat(0.0)
         hi0 = hi1 = hi2 = hi3 = splat(HUGE)
-        for k in range(VALUES, VALUES + n):
-            factor, below, above = limits(pool[row + k * step])
-            r, skip_lo, skip_hi = splat(factor), splat(below), splat(above)
-            at = high + k * stride + 64 * w
-            b0, b1 = load(pool, at), load(pool, at + WIDTH)
-            b2, b3 = load(pool, at + 2 * WIDTH), load(pool, at + 3 * WIDTH)
-            lo0, hi0 = most(muladd(b0, r, skip_lo), lo0), least(muladd(b0, r, skip_hi), hi0)
-            lo1, hi1 = most(muladd(b1, r, skip_lo), lo1), least(muladd(b1, r, skip_hi), hi1)
-            lo2, hi2 = most(muladd(b2, r, skip_lo), lo2), least(muladd(b2, r, skip_hi), hi2)
-            lo3, hi3 = most(muladd(b3, r, skip_lo), lo3), least(muladd(b3, r, skip_hi), hi3)
-        wide, zero = splat(_LENIENT), splat(0.0)
-        graph[i, w] = (
-            at_most(lo0, muladd(hi0, wide, zero))
-            | at_most(lo1, muladd(hi1, wide, zero)) << WIDTH
-            | at_most(lo2, muladd(hi2, wide, zero)) << 2 * WIDTH
-            | at_most(lo3, muladd(hi3, wide, zero)) << 3 * WIDTH
+        for k in range(below):
+            r, at = splat(factors[k]), lines[k] + 64 * w
+            lo0 = most(times(load(pool, at), r), lo0)
+            lo1 = most(times(load(pool, at + WIDTH), r), lo1)
+            lo2 = most(times(load(pool, at + 2 * WIDTH), r), lo2)
+            lo3 = most(times(load(pool, at + 3 * WIDTH), r), lo3)
+        for k in range(below, len(lines) - VALUES):
+            r, at = splat(factors[k] * _LENIENT), lines[k] + 64 * w
+            hi0 = least(times(load(pool, at), r), hi0)
+            hi1 = least(times(load(pool, at + WIDTH), r), hi1)
+            hi2 = least(times(load(pool, at + 2 * WIDTH), r), hi2)
+            hi3 = least(times(load(pool, at + 3 * WIDTH), r), hi3)
+        scratch.graph[i, w] = (
+            at_most(lo0, hi0)
+            | at_most(lo1, hi1) << WIDTH
+            | at_most(lo2, hi2) << 2 * WIDTH
+            | at_most(lo3, hi3) << 3 * WIDTH
         )
 
 
 @bare
-def limits(a: np.float32) -> tuple[np.float32, np.float32, np.float32]:
-    """s·a + b ≤ 0 limits s by -b/a: from above if a > 0, else from below.
+def sort_limits(
+    pool: Pool, row: int, step: int, block: int, stride: int, lines: Array, factors: Array
+) -> int:
+    """At a generator, s·a + b ≤ 0 limits s by -b/a: from above if a > 0, else from below.
 
-    Returns -1/a, and what to add to that limit so that it drops out as a lower and an upper one.
+    Lists the block's lines with their factors -1/a, those from below first, and counts those.
     """
-    above = HUGE * np.float32(a <= 0)
-    return np.float32(-1) / (a - np.float32(1e-25)), above - HUGE, above
+    below, above = np.uint64(0), np.uint64(len(lines) - VALUES - 1)
+    for k in range(VALUES, len(lines)):
+        a = pool[np.uint64(row + k * step)]
+        place = above if a > 0 else below
+        lines[place], factors[place] = block + k * stride, np.float32(-1) / (a - np.float32(1e-25))
+        below, above = below + np.uint64(a <= 0), above - np.uint64(a > 0)
+    return int(np.int64(below))
 
 
 @bare

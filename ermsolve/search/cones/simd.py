@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
+PLACES = 1024  # that `ranked` can tell apart
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -137,8 +138,24 @@ def most(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_operation(_LANES, _LANES, _LANES)
-def divide(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fdiv(a, b)
+def times(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fmul(a, b)
+
+
+@_operation(_LANES, _LANES, _LANES, _INT)
+def ranked(builder: Any, a: Any, b: Any, first: Any) -> Any:
+    """For a, b ≥ 0, positive values that rise roughly as a / b, and reach 2 where a does b.
+
+    A float's bits are nearly its logarithm. The last ones give the place: `first` + the lane.
+    """
+    kind = ir.VectorType(_I32, WIDTH)
+    gap = builder.sub(builder.bitcast(a, kind), builder.bitcast(b, kind))
+    rank = builder.add(builder.ashr(gap, kind([2] * WIDTH)), kind([2**30] * WIDTH))
+    start = builder.insert_element(kind(None), builder.trunc(first, _I32), _I32(0))
+    places = builder.add(builder.shuffle_vector(start, start, kind(None)), kind([*range(WIDTH)]))
+    return builder.bitcast(
+        builder.or_(builder.and_(rank, kind([-PLACES] * WIDTH)), places), _VECTOR
+    )
 
 
 @_operation(_LANES, _LANES, _LANES)

@@ -63,7 +63,7 @@ class Workspace:
             lines=np.empty(VALUES + n, np.int64),
             masks=np.empty((2, stride // WIDTH), np.int64),
             signs=np.empty((splits.WORDS, 2 * n + 2), np.int64),
-            ratios=np.empty((2, splits.SAMPLES), np.float32),
+            ratios=np.empty((2, max(splits.SAMPLES, n)), np.float32),
             graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
             flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
         )
