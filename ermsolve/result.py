@@ -15,7 +15,7 @@ from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.groups import group_caps_of
 from ermsolve.hypotheses.score import Loss, Score, plain, readable
-from ermsolve.hypotheses.tally import Tally, card_lines, tally
+from ermsolve.hypotheses.tally import Tally, card_lines, size_lines, tally
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Progress, Run, Stop

@@ -14,7 +14,12 @@ from ermsolve.solvers import SOLVERS, solve, solver, suited
 from ermsolve.solvers.base import Solver
 
 # The flags that only some solvers take, and the option that each sets.
-_SOLVER_FLAGS = {"proof": "proof", "checkpoint": "checkpoint", "scheduler": "client"}
+_SOLVER_FLAGS = {
+    "proof": "proof",
+    "checkpoint": "checkpoint",
+    "scheduler": "client",
+    "each-size": "each_size",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_scheduler_argument(parser)
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    output.add_argument(
+        "--each-size", action="store_true", default=None, help="also list the best smaller cards"
+    )
     output.add_argument("--output", metavar="RESULT", help="save that JSON, for predict and verify")
     output.add_argument("--plot", metavar="PICTURE", help="draw the result, as PNG, SVG or PDF")
     output.add_argument(
@@ -77,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
 def _method(args: argparse.Namespace) -> Solver:
     keywords = options.keywords(args.option)
     for flag, option in _SOLVER_FLAGS.items():
-        if (value := getattr(args, flag)) is None:
+        if (value := getattr(args, flag.replace("-", "_"))) is None:
             continue
         if not hasattr(solver(args.solver), option):
             raise InputError(f"solver {args.solver} has no {flag}; use auto, or drop --{flag}")
@@ -87,7 +95,9 @@ def _method(args: argparse.Namespace) -> Solver:
 
 def _check_supported(args: argparse.Namespace, method: Solver, problem: Problem) -> None:
     """Name the flag, if that is all that keeps the solver from the problem."""
-    flags = [f"--{flag}" for flag in _SOLVER_FLAGS if getattr(args, flag) is not None]
+    flags = [
+        f"--{flag}" for flag in _SOLVER_FLAGS if getattr(args, flag.replace("-", "_")) is not None
+    ]
     reason = flags and suited(method, problem).unsupported(problem)
     if reason and not suited(solver(args.solver), problem).unsupported(problem):
         raise InputError(f"{reason}; drop {' and '.join(flags)}")

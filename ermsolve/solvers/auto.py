@@ -103,14 +103,18 @@ class Auto(Scheduled):
     """The methods that suit the class and the shape of the data. Every bound is exact.
 
     It has the options of `cones`. Only that search writes a `proof`, so with one it runs alone.
+    For cards, it has `each_size` too.
     """
 
     proof: OptionalPath = None
+    each_size: bool = False
 
     def schedule(self, shape: Shape) -> list[Step]:
         return cones_alone(shape) if self.proof else schedule(shape)
 
     def unsupported(self, problem: Problem) -> str | None:
+        if self.each_size and not is_card(problem):
+            return "only cards, and integer weights on zeros and ones, are listed by size"
         if not (other := specialist(problem)):
             return None
         if self.proof:

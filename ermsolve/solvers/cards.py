@@ -1,15 +1,21 @@
 """The `cards` solver: a search over sets of questions, and over the points of the best sets."""
 
-from dataclasses import dataclass
-from functools import cache
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache, partial
+from typing import Any
 
 from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.exact import spell
 from ermsolve.hypotheses.card import Cards
+from ermsolve.linear.limits import in_time
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Progress, Run
 from ermsolve.search.cards.local import Local
-from ermsolve.search.cards.task import is_card
+from ermsolve.search.cards.table import Table
+from ermsolve.search.cards.task import Task, is_card, task_of
 from ermsolve.search.cards.tree import CardTree
 from ermsolve.search.compiled import announced
 from ermsolve.search.driver import Driver
@@ -18,7 +24,9 @@ from ermsolve.search.driver.tree import WORK_PER_SECOND
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.branching import Branching
 
-_SIMPLEST = 5  # seconds of work for simpler cards, once a bound has closed the gap by other means
+_SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
+_SAMPLE = 10**7  # answers, on which a large table gets its first card
+_ADVICE = "For a proof, try fewer items or cuts, or more time; a checkpoint keeps the work."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +35,20 @@ class CardSearch(Branching):
 
     It also takes integer weights on columns of zeros and ones, and has the options `heuristic`,
     `checkpoint` and `client`, as `cones` does.
+
+    Parameters
+    ----------
+    each_size : bool
+        Also put the best card of at most 1, 2, ... items in `details["sizes"]`.
     """
 
     heuristic: bool = True
+    each_size: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_switch("heuristic", self.heuristic)
+        check_switch("each_size", self.each_size)
 
     @property
     def name(self) -> str:
@@ -49,28 +64,87 @@ class CardSearch(Branching):
         _compile()
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent = Incumbent(problem, run)
+        incumbent, details = Incumbent(problem, run), {}
         with self.driver(incumbent) as driver:
-            self._search(CardTree(problem), driver, run)
-        return incumbent.claim(**driver.details)
+            sizes = self._smaller_sizes(incumbent, run) if self.each_size else []
+            task = task_of(problem)
+            if self.heuristic and (step := task.answers.size // _SAMPLE) > 2:
+                _start_on(task.sample(step), incumbent, run)
+            if table := in_time(run, lambda: Table(task)):
+                details = self._search(CardTree(problem, table), driver, run)
+        if self.each_size:
+            details["sizes"] = [*sizes, _summary(task.items, incumbent)]
+        return incumbent.claim(**details, **driver.details)
 
-    def _search(self, tree: CardTree, driver: Driver, run: Run) -> None:
+    def _search(self, tree: CardTree, driver: Driver, run: Run) -> dict[str, Any]:
         incumbent, table = driver.incumbent, tree.table
         incumbent.prove(table.tallies.true.certain)
         local, search = Local(table, incumbent, run.seed), driver.search(tree)
-        # The two take turns, until the local search has had a tenth of the time.
-        seconds = 0.01
-        while self.heuristic and not (incumbent.closed or run.over or search.finished):
-            local.search(run, seconds * WORK_PER_SECOND)
-            if seconds > min(run.time_limit / 30, 10):
-                break
-            search.attempt(run, 10 * seconds)
+
+        def improve(seconds: float, clock: float = math.inf) -> None:
+            if self.heuristic and not search.finished:
+                local.search(run.part(clock), seconds * WORK_PER_SECOND)
+
+        # A better card and a bound for an early end take turns with the proof, at small shares.
+        seconds, opening = 0.1, run.part(min(run.time_limit / 3, 600))
+        while not (incumbent.closed or opening.over or search.finished):
+            improve(min(seconds / 20 / run.threads, 5 if driver.workers else 60) + 0.01)
+            if seconds > 2:
+                search.climb(opening.part(seconds / 20 / run.threads))
+            search.attempt(opening, seconds)
             seconds *= 3
+        # Each size takes many times as long as the one before.
+        alone = not (driver.checkpoint or driver.workers)
+        if alone and run.time_limit < math.inf and tree.begun < tree.items:
+            improve(math.inf, run.remaining / 2)
+            search.prove(run)
         search.attempt(run)
-        if incumbent.closed and not search.finished:
-            ties = Frontier(tree, incumbent, incumbent.cost, [tree.root()])
-            ties.pausing = lambda: ties.counts["work"] > _SIMPLEST * WORK_PER_SECOND
-            ties.advance(run)
+        if not incumbent.closed:
+            return {} if run.interrupt.is_set() else {"advice": _ADVICE}
+        ties = Frontier(tree, incumbent, incumbent.cost, [] if search.finished else [tree.root()])
+        ties.pausing = lambda: ties.counts["work"] > _SIMPLEST * WORK_PER_SECOND
+        ties.advance(run)
+        return {"simplest": ties.finished}
+
+    def _smaller_sizes(self, incumbent: Incumbent, run: Run) -> list[dict[str, Any]]:
+        """Each gets an equal share of the time that is left, and hands its card on."""
+        problem, sizes = incumbent.problem, []
+        kind: Any = problem.hypotheses
+        task, name = task_of(problem), "items" if isinstance(kind, Cards) else "max_features"
+        most = min(task.items, len(task.answers) + 1)
+        for items in range(max(len(task.required), 1), most):
+            share = run.part(run.remaining / (most - items + 1))
+            share = replace(share, history=[Progress(0, None, 0)])  # its bound is for fewer items
+            smaller = Incumbent(problem.over(replace(kind, **{name: items})), share)
+            if incumbent.hypothesis:
+                smaller.offer(incumbent.hypothesis)
+            if table := in_time(share, partial(Table, replace(task, items=items))):
+                with Driver(smaller, client=self.client) as driver:
+                    self._search(CardTree(smaller.problem, table), driver, share)
+            if smaller.hypothesis:
+                incumbent.offer(smaller.hypothesis)
+            sizes.append(_summary(items, smaller))
+            if run.over:
+                break
+        return sizes
+
+
+def _start_on(sample: Task, incumbent: Incumbent, run: Run) -> None:
+    if sample.weights.any() and (table := in_time(run, lambda: Table(sample))):
+        Local(table, incumbent, run.seed).search(run, 1)
+
+
+def _summary(items: int, incumbent: Incumbent) -> dict[str, Any]:
+    problem, best = incumbent.problem, incumbent.hypothesis
+    return {
+        "items": items,
+        "mistakes": best and int(problem.wrong(best).sum()),
+        "loss_exact": best and spell(incumbent.cost * problem.unit),
+        "lower_bound_exact": spell(incumbent.bound * problem.unit if best else Fraction(0)),
+        "proven": incumbent.closed,
+        "condition": best and problem.named(best).condition(),
+        "hypothesis": best and best.to_json(),
+    }
 
 
 @cache

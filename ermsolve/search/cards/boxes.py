@@ -90,11 +90,11 @@ class Boxes:
             points = {j: w for j, w in zip(self._sets[state[SET]].tolist(), box, strict=True) if w}
         return points, int(state[NODES]), int(state[WORK])
 
-    def rest(self) -> list[tuple[list[int], Array | None]]:
+    def rest(self) -> list[tuple[list[int], list[list[int]] | None]]:
         """The sets, or boxes of sets, that have not been searched, the nearest last."""
         index, top, cells = self._state.state[[SET, TOP, CELLS]].tolist()
         sets = self._sets[index:].tolist()
-        begun = [(sets[0], box.copy()) for box in self._state.stack[:top]]
+        begun = [(sets[0], box) for box in self._state.stack[:top].tolist()]
         return [*((each, None) for each in sets[int(cells >= 0 or top > 0) :][::-1]), *begun]
 
 

@@ -91,10 +91,12 @@ def store(builder: Any, data: Any, index: Any, value: Any) -> Any:
     builder.store(value, _pointer(builder, data, index, _VECTOR), align=2)
 
 
-@_operation(_LANES)
-def splat(builder: Any, value: Any) -> Any:
+def _spread(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_VECTOR(None), builder.trunc(value, _LANE), _I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_I32, WIDTH)(None))
+
+
+splat = _operation(_LANES)(_spread)
 
 
 @_operation(_LANES)
@@ -105,6 +107,18 @@ def add(builder: Any, a: Any, b: Any) -> Any:
 @_operation(_LANES)
 def sub(builder: Any, a: Any, b: Any) -> Any:
     return builder.sub(a, b)
+
+
+@_operation(_LANES)
+def lower(builder: Any, a: Any, dropped: Any) -> Any:
+    """The signed values that are left without so many of the highest bits."""
+    count = _spread(builder, dropped)
+    return builder.ashr(builder.shl(a, count), count)
+
+
+@_operation(_LANES)
+def upper(builder: Any, a: Any) -> Any:
+    return builder.ashr(a, _VECTOR([16] * WIDTH))
 
 
 @_operation(_LANES)

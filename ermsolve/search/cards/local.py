@@ -1,5 +1,7 @@
 """A local search for cards: take an item off, and put the best one on in its place."""
 
+import itertools
+
 import numpy as np
 
 from ermsolve.runtime.run import Run
@@ -18,7 +20,7 @@ from ermsolve.search.cards.lanes import (
     where,
 )
 from ermsolve.search.cards.monotone import NEVER
-from ermsolve.search.cards.table import Table
+from ermsolve.search.cards.table import Points, Table
 from ermsolve.search.cards.tallies import BITS
 from ermsolve.search.cards.task import Array
 from ermsolve.search.compiled import bare
@@ -28,8 +30,6 @@ _POINTS = 20  # the most that it gives; each more makes a step dearer
 _STEP = 40_000  # the work of a step, besides its loops
 _BROKEN = 1 << BITS  # plus the mistakes beyond the caps, the cost of a card that breaks one
 
-Points = dict[int, int]
-
 
 class Local:
     """Iterated descent, which goes on from where it was left."""
@@ -37,25 +37,52 @@ class Local:
     def __init__(self, table: Table, incumbent: Incumbent, seed: int) -> None:
         self._table, self._incumbent = table, incumbent
         self._random, tallies = np.random.default_rng(seed), table.tallies
-        shift = max(int(table.task.problem.weights.sum()).bit_length() - BITS + 2, 0)
+        shift = max(int(table.task.weights.sum()).bit_length() - BITS + 2, 0)
         nets = [tallies.true.net >> shift, *(cap.net for cap in tallies.caps)]
-        self._nets = np.array(nets).astype(np.int64)
+        self._nets = np.array(nets).astype(np.int32)
         caps = (cap.base - most for cap, most in zip(tallies.caps, tallies.most, strict=True))
         self._bases = np.array([tallies.true.base >> shift, *caps])
-        self._item = table.task.problem.item_weight >> shift
+        self._item = table.task.item_weight >> shift
         self._points = min(table.points(table.items), _POINTS)
         self._current: tuple[int, Points] | None = None
-        self._best, self._work = NEVER * (self._item + 1), 0
+        self._never, self._work = NEVER * (self._item + 1), 0
+        self._best: tuple[int, Points] = self._never, {}
 
     def search(self, run: Run, work: float) -> None:
         """Go on until it has had this much work in all."""
-        run = run.part(until=lambda: self._incumbent.closed)
-        while self._work < work and not run.over and self._table.items:
-            cost, card = self._current or (self._best, {})
-            trial = self._descended(self._shaken(card), run)
+        before = offered = self._best
+        unclosed = run.part(until=lambda: self._incumbent.closed)
+        while self._work < work and not unclosed.over and self._table.items:
+            cost, card = self._current or self._best
+            trial = self._descended(self._shaken(card), unclosed)
             if trial[0] <= cost or self._random.random() < 0.1:
                 self._current = trial
             self._work += _STEP
+            if self._best is not offered:
+                self._table.offer((offered := self._best)[1], self._incumbent)
+        if self._best is not before:
+            self._table.offer(self._simplified(self._best[1], run.overtime(0.1)), self._incumbent)
+
+    def _simplified(self, card: Points, run: Run) -> Points:
+        """Drop items, and lower points, while that costs nothing."""
+        while (best := self._table.cost(card)) and card:
+            top = max(map(abs, card.values()))
+            options = itertools.chain(
+                (card | {j: 0} for j in card),
+                ({j: round(w * k / top) for j, w in card.items()} for k in range(1, top)),
+                (card | {j: w - (w > 0) + (w < 0)} for j, w in card.items()),
+            )
+            for option in options:
+                simpler = {j: w for j, w in option.items() if w}
+                if run.over:
+                    return card
+                found = not self._missing(simpler) and self._table.cost(simpler)
+                if found and found[0] <= best[0]:
+                    card = simpler
+                    break
+            else:
+                break
+        return card
 
     def _shaken(self, card: Points) -> Points:
         """Without some items, at another scale, or with a question picked at random."""
@@ -78,7 +105,7 @@ class Local:
         totals = np.zeros(self._nets.shape[1], np.int64)
         for j, worth in card.items():
             totals += self._table.answers(j) * np.int64(worth)
-        cost, idle, growing = NEVER * (self._item + 1), 0, True
+        cost, idle, growing = self._never, 0, True
         while idle <= len(card) and not run.over:
             if card and not (growing and len(card) < self._table.items):
                 j = next(iter(card))
@@ -91,12 +118,9 @@ class Local:
                 cost = before
                 continue
             growing, idle = cost < before, 0 if cost < before else idle + 1
-            if cost < self._best and (idle or len(card) % 8 == 0):
-                self._best = cost
-                self._table.offer(card, self._incumbent)
-        if cost <= self._best and not self._missing(card):
-            self._best = cost
-            self._table.offer(card, self._incumbent)
+            rank = cost, len(card), sum(map(abs, card.values()))
+            if rank < (self._best[0], len(self._best[1]), sum(map(abs, self._best[1].values()))):
+                self._best = cost, dict(card)
         return cost, card
 
     def _missing(self, card: Points) -> set[int]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ermsolve.search.cards.cells import origin
 from ermsolve.search.cards.lanes import (
     WIDTH,
     add,
@@ -22,50 +23,59 @@ NEVER = 1 << 30
 
 
 @bare
-def with_one_more(lines: Array, depth: int, b: int, q: int, positive: int) -> Any:
-    """The least cost of a rule on the prefix and one question, if it is monotone in that one."""
+def with_one_more(lines: Array, sides: Array, depth: int, a: int, q: int, positive: int) -> Any:
+    """The least cost of a rule on the prefix and one question, if it is monotone in that one.
+
+    It notes in `sides` the nets of each cell's yes and no, raised and lowered to zero.
+    """
     up = down = zero = splat(0)
-    negative = positive
-    for line in range(1 << depth, 2 << depth):
-        net, yes = at(lines, line * lines.shape[1] + q), load(lines, line * lines.shape[1] + b)
+    negative, first = positive, WIDTH << depth
+    for c in range(1 << depth):
+        net = at(lines, origin(lines, q) + first + c * WIDTH)
+        yes = load(lines, origin(lines, a) + first + c * WIDTH)
         negative -= net
         up = add(up, most(most(splat(net), zero), yes))
         down = add(down, least(least(splat(net), zero), yes))
+        place, no = origin(sides, a) + 4 * c * WIDTH, sub(splat(net), yes)
+        store(sides, place, most(yes, zero))
+        store(sides, place + WIDTH, least(yes, zero))
+        store(sides, place + 2 * WIDTH, most(no, zero))
+        store(sides, place + 3 * WIDTH, least(no, zero))
     return least(sub(splat(positive), up), add(splat(negative), down))
 
 
 @bare
-def with_two_more(lines: Array, sides: Array, b: int, sheets: Any, totals: Any) -> Any:
-    """The same with a run of nested questions as well, whose last and first have these `sheets`.
+def with_two_more(lines: Array, sides: Array, b: int, run: Any, totals: Any) -> Any:
+    """The same with a run of nested questions as well.
 
-    `sides` has the nets of each cell's yes and no to that run, raised and lowered to zero.
+    `run` says where the sheet and the sides of its last question are, and then those of its first.
     """
     up = down = splat(0)
-    width, cells = lines.shape[1], len(sides)
+    start, cells = origin(lines, b), sides.shape[1] >> 2
     for c in range(cells):
-        with_yes = load(lines, (sheets[0] + c) * width + b)
-        with_no = sub(
-            load(lines, (cells + c) * width + b), load(lines, (sheets[1] + c) * width + b)
+        line, yes, no = start + c * WIDTH, run[1] + 4 * c * WIDTH, run[3] + (4 * c + 2) * WIDTH
+        with_yes = load(lines, line + run[0])
+        with_no = sub(load(lines, line + cells * WIDTH), load(lines, line + run[2]))
+        up = add(
+            up, add(most(splat(at(sides, yes)), with_yes), most(splat(at(sides, no)), with_no))
         )
-        up = add(up, most(splat(at(sides, 4 * c)), with_yes))
-        down = add(down, least(splat(at(sides, 4 * c + 1)), with_yes))
-        up = add(up, most(splat(at(sides, 4 * c + 2)), with_no))
-        down = add(down, least(splat(at(sides, 4 * c + 3)), with_no))
+        with_yes = least(splat(at(sides, yes + WIDTH)), with_yes)
+        down = add(down, add(with_yes, least(splat(at(sides, no + WIDTH)), with_no)))
     return least(sub(splat(totals[0]), up), add(splat(totals[1]), down))
 
 
 @bare
-def fill(cube: Array, lines: Array, sides: Array, b: int, sheets: Any) -> Any:
+def fill(cube: Array, lines: Array, sides: Array, b: int, run: Any) -> Any:
     """Put the nets of all cells in `cube`, and return the sum of the positive ones."""
     gain = zero = splat(0)
-    width, cells = lines.shape[1], len(sides)
+    start, cells = origin(lines, b), sides.shape[1] >> 2
     for c in range(cells):
         for a in range(2):
-            net = splat(at(sides, 4 * c + 2 - 2 * a) + at(sides, 4 * c + 3 - 2 * a))
-            yes = load(lines, (sheets[1 - a] + c) * width + b)
+            side = run[3 - 2 * a] + (4 * c + 2 - 2 * a) * WIDTH
+            yes = load(lines, start + c * WIDTH + run[2 - 2 * a])
             if not a:
-                yes = sub(load(lines, (cells + c) * width + b), yes)
-            no = sub(net, yes)
+                yes = sub(load(lines, start + (cells + c) * WIDTH), yes)
+            no = sub(splat(at(sides, side) + at(sides, side + WIDTH)), yes)
             store(cube, (c + a * cells) * WIDTH, no)
             store(cube, (c + (a + 2) * cells) * WIDTH, yes)
             gain = add(gain, add(most(no, zero), most(yes, zero)))

@@ -5,7 +5,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ermsolve.search.cards.cells import Cells, Rows, aligned, empty_cells, extend, sheet
+from ermsolve.search.cards.cells import (
+    Cells,
+    Rows,
+    aligned,
+    empty_cells,
+    extend,
+    origin,
+    sheet,
+    with_all_later,
+)
 from ermsolve.search.cards.lanes import (
     WIDTH,
     add,
@@ -14,7 +23,6 @@ from ermsolve.search.cards.lanes import (
     least,
     load,
     lowest,
-    put,
     smallest,
     splat,
     store,
@@ -34,13 +42,14 @@ Ranges: TypeAlias = Sequence[Sequence[int]]  # for each question of a set but th
 
 # A frame chooses the next question, between LOW and HIGH. It is at the run from RUN to NEXT, which
 # may be LONGEST long, and ends at STOP. COVERED counts the required columns of its prefix, and
-# ALONE bounds the prefix with the run.
-LOW, HIGH, RUN, NEXT, STOP, LONGEST, COVERED, ALONE, FRAME = range(9)
+# ALONE bounds the prefix with the run. CREDIT pays for tries at the bound of all later questions.
+LOW, HIGH, RUN, NEXT, STOP, LONGEST, COVERED, ALONE, CREDIT, FRAME = range(10)
 # Guesses, which only choose runs: the least bound of a frame's sets, and its ratio to ALONE.
 LEAST, RATIO, GUESSES = range(3)
-DEPTH, FOUND, NODES, WORK, FAILED, STATE = range(6)
+DEPTH, FOUND, NODES, WORK, STATE = range(5)
 
 _ROOM = 256  # the sets that are found before a slice ends
+_TRY, _SUCCESS = 32, 256  # what such a try costs and earns; each chance earns 1
 _CAUTION = 1.3  # rows left out lower a bound by about this many times their share
 
 
@@ -67,7 +76,7 @@ class Walk:
             np.zeros(STATE, np.int64),
             aligned(size - 1, q),
             np.zeros((_ROOM + q, size), np.int64),
-            aligned(1 << size - 2, 4),
+            aligned(q // WIDTH, 1 << size, WIDTH),
             aligned(1 << size, WIDTH),
             aligned(size, WIDTH),
         )
@@ -101,11 +110,12 @@ def _explore(rows: Rows, cells: Cells, walk: _State, limit: int, budget: int) ->
     frames, state, size = walk.frames, walk.state, len(walk.signs)
     depth, entering = max(state[DEPTH], 0), state[DEPTH] < 0
     state[FOUND] = state[NODES] = state[WORK] = 0
-    while entering or (state[WORK] < budget and state[FOUND] < _ROOM):
+    bound = 0  # after a run has failed, a pause would have it tried again
+    while entering or bound < 0 or (state[WORK] < budget and state[FOUND] < _ROOM):
         if entering:
             entering = False
             _enter(rows, cells, walk, depth)
-        frame, left = frames[depth], size - depth
+        frame, left, bound = frames[depth], size - depth, 0
         if not _next_run(rows, walk, depth, limit):
             if not depth:
                 return True
@@ -117,6 +127,13 @@ def _explore(rows: Rows, cells: Cells, walk: _State, limit: int, budget: int) ->
         if len(rows.ends) - covered > left:
             continue
         if left > 2:
+            frame[CREDIT] += 1
+            if frame[CREDIT] > 0:
+                state[WORK] += 3 * len(rows.net)
+                frame[CREDIT] -= _TRY
+                if with_all_later(rows, cells, depth, frame[RUN]) > limit:
+                    frame[CREDIT], frame[STOP] = min(frame[CREDIT] + _SUCCESS, 8 * _SUCCESS), 0
+                    continue
             depth, entering = depth + 1, True
             frames[depth, COVERED] = covered
             state[WORK] += extend(rows, cells, depth, frame[RUN], frame[NEXT])
@@ -130,7 +147,6 @@ def _explore(rows: Rows, cells: Cells, walk: _State, limit: int, budget: int) ->
         else:  # that run is taken up again, in shorter ones
             depth, frame = loose, frames[loose]
             frame[LONGEST], frame[NEXT] = frame[NEXT] - frame[RUN] >> 1, frame[RUN]
-            state[FAILED] += 1
     state[DEPTH] = depth
     return False
 
@@ -142,7 +158,7 @@ def _enter(rows: Rows, cells: Cells, walk: _State, depth: int) -> None:
     frame[STOP] = min(q - len(walk.signs) + depth + 1, rows.ends[frame[COVERED]], frame[HIGH])
     frame[LONGEST], walk.guesses[depth, LEAST] = q, NEVER
     for a in range(frame[NEXT] & -WIDTH, frame[STOP], WIDTH):
-        bounds = with_one_more(cells.lines, depth, a, q, cells.plus[depth, q])
+        bounds = with_one_more(cells.lines, walk.sides, depth, a, q, cells.sums[depth, 0, q])
         store(walk.alone, depth * q + a, bounds)
     walk.state[WORK] += 50 + (q - frame[NEXT] << depth >> 4)
 
@@ -196,41 +212,31 @@ def _last_two(rows: Rows, cells: Cells, walk: _State, stop: int, limit: int, loo
         len(rows.signs),
         len(walk.frames) - 1,
     )
-    wide, narrow, width = walk.frames[depth, RUN], walk.frames[depth, NEXT] - 1, lines.shape[1]
+    wide, narrow, width = walk.frames[depth, RUN], walk.frames[depth, NEXT] - 1, q + WIDTH
     first = end = narrow + 1 & -WIDTH
     need = walk.frames[depth, ALONE] - limit
     while end < stop and at(rows.reach, q + 1 + max(end, narrow + 1)) >= need:
         end += WIDTH
     end = max(end, first + WIDTH)  # it also stands for a second question of the run
-    sheets = 2 << depth, (2 + (wide < narrow)) << depth
     for side in range(1 + (wide < narrow)):
         state[WORK] += sheet(rows, cells, wide if side else narrow, end, 2 + side << depth)
 
-    plus = depth * width
-    positive = (
-        at(cells.plus, plus + q) - at(cells.plus, plus + wide) + at(cells.plus, plus + narrow)
-    )
-    negative = positive
-    for c in range(1 << depth):
-        line = ((1 << depth) + c) * width
-        yes, no = at(lines, line + narrow), at(lines, line + q) - at(lines, line + wide)
-        negative -= yes + no
-        put(sides, 4 * c, max(yes, 0))
-        put(sides, 4 * c + 1, min(yes, 0))
-        put(sides, 4 * c + 2, max(no, 0))
-        put(sides, 4 * c + 3, min(no, 0))
-
+    sums, plus, minus = cells.sums, 2 * depth * width, (2 * depth + 1) * width
+    positive = at(sums, plus + q) - at(sums, plus + wide) + at(sums, plus + narrow)
+    negative = at(sums, minus + q) - at(sums, minus + wide) + at(sums, minus + narrow)
+    second = (2 + (wide < narrow)) * WIDTH << depth
+    run = 2 * WIDTH << depth, origin(sides, narrow), second, origin(sides, wide)
     lows = splat(NEVER)
     state[NODES] += min(end, stop) - narrow - 1
-    state[WORK] += 30 + (end - first + WIDTH << depth >> 2)
+    state[WORK] += 30 + (end - first + WIDTH << depth >> 3)
     for b in range(first, end, WIDTH):
         lanes = -1 << max(narrow + 1 - b, 0) & (1 << min(stop - b, WIDTH)) - 1
-        bounds = with_two_more(lines, sides, b, sheets, (positive, negative))
+        bounds = with_two_more(lines, sides, b, run, (positive, negative))
         bounds = where(lanes, bounds, splat(NEVER))
         lows = least(lows, bounds)
         passed = at_most(bounds, splat(limit))
         if passed:
-            passed = _screened(rows, cells, walk, b, sheets, limit - positive, passed)
+            passed = _screened(rows, cells, walk, b, run, limit - positive, passed)
             if passed and loose:
                 return -1
             while passed:
@@ -244,13 +250,13 @@ def _last_two(rows: Rows, cells: Cells, walk: _State, stop: int, limit: int, loo
 
 @bare
 def _screened(
-    rows: Rows, cells: Cells, walk: _State, b: int, sheets: Any, slack: int, passed: int
+    rows: Rows, cells: Cells, walk: _State, b: int, run: Any, slack: int, passed: int
 ) -> int:
     size = len(walk.signs)
     for j in range(size - 1):
         a, end = walk.frames[j, RUN], walk.frames[j, NEXT]
         store(walk.signs, j * WIDTH, splat(rows.signs[a] * (end == a + 1)))
     store(walk.signs, (size - 1) * WIDTH, load(rows.signs, b))
-    gain = fill(walk.cube, cells.lines, walk.sides, b, sheets)
+    gain = fill(walk.cube, cells.lines, walk.sides, b, run)
     walk.state[WORK] += size << size
     return may_be_monotone(walk.cube, walk.signs, add(gain, splat(slack)), passed)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ermsolve.basics import abandon
 from ermsolve.basics.exact import Integers
-from ermsolve.problem import Problem
 from ermsolve.search.cards.cells import WIDTH, sums_by_cell
-from ermsolve.search.cards.task import Array
+from ermsolve.search.cards.task import Array, Task
 
 BITS = 29  # of the total weight that bounds count, so that sums and differences fit int32
 LIMB = 31  # bits of each part of a weight that is too long for one int64
@@ -35,13 +35,13 @@ class Tallies:
     Those are the true ones plus a price for each row under a cap, rounded down if they are long.
     """
 
-    def __init__(self, problem: Problem, group: Array, yes: Array, items: int) -> None:
-        self._problem, self._group, self._caps = problem, group, problem.caps
-        self._total = int(problem.weights.sum())
-        self.true = self._merged(problem.weights)
+    def __init__(self, task: Task, group: Array, yes: Array) -> None:
+        self._task, self._group, self._caps = task, group, task.caps
+        self._total = int(task.weights.sum())
+        self.true = self._merged(task.weights)
         self.caps = [self._merged(cap.rows.astype(np.int64)) for cap in self._caps]
         self.most = [cap.most for cap in self._caps]
-        self._prices = self._best_prices(yes, items)
+        self._prices = self._best_prices(yes, task.items)
         self.rough, self._shift = self._priced(self._prices)
         self.limbs = self._total.bit_length() // LIMB + 1
         exact = [*self._in_limbs(self.true.net), *(cap.net for cap in self.caps)]
@@ -79,7 +79,7 @@ class Tallies:
         return [part & (1 << LIMB) - 1 for part in parts[:-1]] + parts[-1:]
 
     def _merged(self, weights: Integers) -> Tally:
-        net, positive = np.zeros(self._group.max() + 1, weights.dtype), self._problem.y > 0
+        net, positive = np.zeros(self._group.max() + 1, weights.dtype), self._task.positive
         np.add.at(net, self._group, np.where(positive, weights, -weights))
         return Tally(net, int(weights[~positive].sum()))
 
@@ -87,7 +87,7 @@ class Tallies:
         return sum(price * most for price, most in zip(prices, self.most, strict=True))
 
     def _priced(self, prices: Sequence[int]) -> tuple[Tally, int]:
-        weights = self._problem.weights
+        weights = self._task.weights
         if self._caps:
             small = self._total * _FINE + sum(prices) * len(weights) < 2**62
             kind = np.int64 if small else object
@@ -127,9 +127,10 @@ def _greedy(yes: Array, net: Array, count: int) -> int:
     """The sum of the negative cells of so many questions, chosen one by one."""
     cell, cost = np.zeros(len(net), np.int64), min(int(net.sum()), 0)
     for depth in range(count):
-        inside = sums_by_cell(yes, cell, net, 1 << depth)
+        abandon.pause()
+        inside = sums_by_cell(yes, cell, net.astype(np.int32), 1 << depth)
         outside = np.bincount(cell, net, 1 << depth).astype(np.int64)[:, None] - inside
         costs = (np.minimum(inside, 0) + np.minimum(outside, 0)).sum(axis=0)
         block, lane = divmod(int(costs.argmin()), WIDTH)
-        cell, cost = 2 * cell + (yes[:, block] >> lane & 1), int(costs.min())
+        cell, cost = 2 * cell + (yes[block] >> lane & 1), int(costs.min())
     return cost

@@ -1,7 +1,7 @@
 """What the search needs of a problem, whether its class is cards or halfspaces on 0/1 columns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.basics.exact import Integers
+from ermsolve.hypotheses.base import Cap, Hypothesis
 from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
 from ermsolve.hypotheses.questions import questions
@@ -22,8 +23,11 @@ Array: TypeAlias = NDArray[Any]
 class Task:
     """At most `items` questions, with whole points of at most the size `points`."""
 
-    problem: Problem  # for its labels, weights, caps and item_weight
-    answers: Array  # bool (m, q)
+    answers: Array  # bool (q, m)
+    positive: Array
+    weights: Integers
+    caps: Sequence[Cap]
+    item_weight: int
     items: int
     points: int
     signs: Array  # 1 where the points may not be negative, -1 where not positive, else 0
@@ -31,7 +35,18 @@ class Task:
     nested: Array  # whether it is one of its column's cuts
     per_column: int
     required: Sequence[int]  # columns
-    build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[:, k] > threshold
+    build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[k] > threshold
+
+    def sample(self, step: int) -> "Task":
+        """The like on each `step`-th row."""
+        return replace(
+            self,
+            answers=self.answers[:, ::step],
+            positive=self.positive[::step],
+            weights=self.weights[::step],
+            caps=[Cap(cap.rows[::step], cap.most // (2 * step)) for cap in self.caps],
+            item_weight=self.item_weight // step,
+        )
 
 
 def is_card(problem: Problem) -> bool:
@@ -43,11 +58,12 @@ def is_card(problem: Problem) -> bool:
 
 def task_of(problem: Problem) -> Task:
     kind = problem.hypotheses
+    costs = problem.y > 0, problem.weights, problem.caps, problem.item_weight
     if isinstance(kind, Cards):
         asked = questions(problem)
         return Task(
-            problem,
-            asked.answers,
+            asked.answers.T,
+            *costs,
             kind.items,
             kind.points,
             asked.signs,
@@ -62,12 +78,13 @@ def task_of(problem: Problem) -> Task:
     d = problem.X.shape[1]
     up, down = kind.signed_columns(problem.features)
     # A weight that must be both ≥ 0 and ≤ 0 is 0, as is that of a question that no row affirms.
-    answers = (problem.X == 1) & np.array([j not in up or j not in down for j in range(d)])
+    answers = np.ascontiguousarray((problem.X == 1).T)
+    answers[list(up & down)] = False
     items = d if kind.max_features is None else min(kind.max_features, d)
     signs = np.array([(j in up) - (j in down) for j in range(d)])
     build = partial(_halfspace, d)
     return Task(
-        problem, answers, items, kind.integer_weights, signs, np.arange(d), signs > 1, d, (), build
+        answers, *costs, items, kind.integer_weights, signs, np.arange(d), signs > 1, d, (), build
     )
 
 

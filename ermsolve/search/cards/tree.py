@@ -1,6 +1,8 @@
 """The cards of a task, as pieces for the driver."""
 
 import threading
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from ermsolve.search.cards.table import MOST_LISTED, Table
 from ermsolve.search.cards.task import Array, task_of
 from ermsolve.search.driver.tree import Tree, Turn
 
-_SLICE = 2_000_000  # work between looks at the clock
+_SLICE = 4_000_000  # work between looks at the clock
 
 
 class Piece(NamedTuple):
@@ -25,7 +27,7 @@ class Piece(NamedTuple):
 
     size: int
     ranges: Ranges = ()
-    chosen: tuple[int, ...] = ()
+    chosen: Sequence[int] = ()
     box: Any = None
 
 
@@ -50,11 +52,9 @@ class CardTree(Tree[Piece]):
 
     name = "cards"
 
-    def __init__(
-        self, problem: Problem, table: Table | None = None, items: int | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, table: Table | None = None) -> None:
         self.problem, self.table = problem, table or Table(task_of(problem))
-        self.items = min(self.table.items, self.table.items if items is None else items)
+        self.items, self.begun = self.table.items, 0  # the largest size that was taken up here
         self._certain, self._local = self.table.tallies.true.certain, threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,6 +72,7 @@ class CardTree(Tree[Piece]):
         if size > self.items or self._wanted(turn).most(size) < self._certain:
             return []
         if piece.ranges:
+            self.begun = max(self.begun, size)
             return self._list(piece, turn)
         if piece.chosen or piece.box is not None:
             box = None if piece.box is None else np.array(piece.box)
@@ -82,7 +83,12 @@ class CardTree(Tree[Piece]):
             return self._search(size, np.array([self._all]), turn)
         if size == 1:
             return [Piece(2), *self._search(1, np.array(self._all)[:, None], turn)]
-        return [Piece(size + 1), Piece(size, [(table.first, table.stop)] * (size - 1))]
+        # Every thread gets a share of this size before any takes up the next.
+        shares = np.linspace(0, 1, 2 * turn.run.threads) ** (1 / size)
+        cuts = (table.stop - len(self._all) * shares).round().astype(int).tolist()
+        later = [(table.first, table.stop)] * (size - 2)
+        parts = (Piece(size, [(low, high), *later]) for high, low in pairwise(cuts) if low < high)
+        return [Piece(size + 1), *parts]
 
     def to_json(self, pieces: list[Piece]) -> dict[str, Any]:
         return {"questions": digest(self.table.origin.tolist()), "pieces": pieces}
@@ -138,15 +144,8 @@ class CardTree(Tree[Piece]):
             if points:
                 self.table.offer(points, turn.incumbent)
             if boxes.done or boxes.crowded or turn.over or (turn.wanted and work >= _SLICE):
-                return [
-                    Piece(
-                        size,
-                        (),
-                        () if wide else tuple(chosen),
-                        None if box is None else box.tolist(),
-                    )
-                    for chosen, box in boxes.rest()
-                ]
+                rest = boxes.rest()
+                return [Piece(size, (), () if wide else chosen, box) for chosen, box in rest]
 
 
 def _halved(pieces: list[Ranges]) -> list[Ranges]:

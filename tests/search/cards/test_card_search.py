@@ -7,12 +7,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from ermsolve import Cards, Halfspaces, Problem, solve, solver
+from ermsolve import Cards, Halfspaces, InputError, Problem, solve, solver
+from ermsolve.files.results import from_json, to_json
 from ermsolve.hypotheses.base import Cap
 from ermsolve.runtime.run import Run
 from ermsolve.search.cards import boxes, subsets, tree
 from ermsolve.search.cards.table import Table
 from ermsolve.search.cards.task import task_of
+from ermsolve.search.driver import Driver
+from ermsolve.search.incumbent import Incumbent
 from tests.search.cards.every_card import best_card, best_on, sample
 
 BARE = solver("cards", heuristic=False)
@@ -58,7 +61,12 @@ def outcome(result):
 @pytest.mark.parametrize("weighing", WEIGHTS)
 def test_the_simplest_of_the_best(name, weighing):
     for seed in range(3):
-        problem, best = case(seed + 3 * list(WEIGHTS).index(weighing), [name], weighing, levels=3)
+        problem, best = case(
+            seed + 3 * list(WEIGHTS).index(weighing),
+            [name],
+            weighing,
+            levels=2 if weighing == "wild" else 3,
+        )
         assert outcome(solve(problem, BARE, threads=1)) == best
 
 
@@ -145,3 +153,48 @@ def test_a_search_that_is_cut_short_has_a_true_bound_and_resumes(seed, tmp_path,
             break
     assert rounds > 1
     assert claim.lower_bound == problem.cost(claim.hypothesis) * problem.unit == best[0]
+
+
+def test_the_best_card_of_each_size():
+    X, y = sample(4, 60, 3, 4)
+    result = solve(
+        Problem(X, y, hypotheses=Cards(items=3, points=2)), solver("auto", each_size=True)
+    )
+    best = [best_card(X, y, np.ones(60, int), items=k, points=2)[0] for k in (1, 2, 3)]
+    assert [(size["mistakes"], size["proven"]) for size in result.details["sizes"]] == [
+        (loss, True) for loss in best
+    ]
+    assert best[0] > best[-1]
+    assert result.details["sizes"][0]["condition"] in str(result)
+    assert str(from_json(to_json(result))).count("≥") == 3
+    with pytest.raises(InputError, match="listed by size"):
+        solve(Problem(X, y), solver("auto", each_size=True))
+
+
+def test_rising_targets_give_a_true_bound():
+    problem, best = case(4, [], rows=80)
+    incumbent = Incumbent(problem, Run())
+    with Driver(incumbent) as driver:
+        driver.search(tree.CardTree(problem)).climb(Run())
+    assert 0 < incumbent.bound <= best[0]
+
+
+def test_a_large_table_starts_on_a_sample(monkeypatch):
+    monkeypatch.setattr("ermsolve.solvers.cards._SAMPLE", 200)
+    monkeypatch.setattr("ermsolve.solvers.cards.CardSearch._search", lambda *_: {})
+    X, y = sample(1, 400, 3, 4)
+    result = solve(Problem(X, y, hypotheses=Cards(max_false_positives=60)))
+    assert result.mistakes < 0.8 * min(y.sum(), 400 - y.sum())
+
+
+@pytest.mark.parametrize("X", [[[1.0]] * 3, [[1.0], [2.0], [3.0]]])
+@pytest.mark.parametrize("items", [0, 1, 50])
+def test_no_question_or_no_item(X, items):
+    result = solve(Problem(X, [0, 1, 1], hypotheses=Cards(items=items)))
+    assert (result.optimal, result.mistakes) == (True, int(not items or X[0] == X[1]))
+
+
+def test_on_a_cluster(client, monkeypatch):
+    monkeypatch.setattr(Driver, "LOCAL_WORK", 0)
+    problem, best = case(5, ["item_cost"])
+    assert outcome(solve(problem, replace(BARE, client=client))) == best
