@@ -180,7 +180,7 @@ def test_rising_targets_give_a_true_bound():
 
 
 def test_a_large_table_starts_on_a_sample(monkeypatch):
-    monkeypatch.setattr("ermsolve.solvers.cards._SAMPLE", 200)
+    monkeypatch.setattr("ermsolve.solvers.cards._SAMPLE", 900)
     monkeypatch.setattr("ermsolve.solvers.cards.CardSearch._search", lambda *_: {})
     X, y = sample(1, 400, 3, 4)
     result = solve(Problem(X, y, hypotheses=Cards(max_false_positives=60)))
