@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 import ermsolve
 
-CASES = "heart:5", "heart:7", "pima:5", "pima:4:all", "ionosphere:4", "wdbc:4"
+CASES = "bupa:5", "bupa:7", "bupa:4:all", "mammographic:7", "tic-tac-toe:7", "wdbc:4"
 
 
 def measure(case: str) -> list[object]:
