@@ -39,39 +39,36 @@ class Source:
 class Problem:
     """Labelled points and a hypothesis class.
 
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix, shape (m, d)
-            Each number is read to float64, and stands for that float's shortest decimal.
-            With `Cards`, it may also hold text, and None or NaN for a missing value.
-        y : sequence of m labels
-            Any two values, or more with `Multiclass` or `positive`.
-        hypotheses : hypothesis class
-            All halfspaces by default.
-        sample_weight : sequence of m numbers, optional
-            The cost of a mistake in each row, 0 or more. Fractions stay exact.
-        positive : label, optional
-            The larger label by default: numerically if both are numbers, else in sorted order.
-            Among more than two, this one against the rest.
-        features : sequence of d names, optional
-            A frame's column names by default, else x1, x2 and so on.
-        side_columns : dict of columns by name, or data frame, optional
-            Columns that are no features, for the `group_caps` of the class.
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix, shape (m, d)
+        Each number is read to float64, and stands for that float's shortest decimal.
+        With `Cards`, it may also hold text, and None or NaN for a missing value.
+    y : sequence of m labels
+        Any two values, or more with `Multiclass` or `positive`.
+    hypotheses : hypothesis class
+        All halfspaces by default.
+    sample_weight : sequence of m numbers, optional
+        The cost of a mistake in each row, 0 or more. Fractions stay exact.
+    positive : label, optional
+        The larger label by default: numerically if both are numbers, else in sorted order.
+        Among more than two, this one against the rest.
+    features : sequence of d names, optional
+        A frame's column names by default, else x1, x2 and so on.
+    side_columns : dict of columns by name, or data frame, optional
+        Columns that are no features, for the `group_caps` of the class.
 
-        Attributes
-        ----------
-        X : read-only float64 array, shape (m, d)
-            With `Cards`, a table with a `shape`, whose rows `X[rows]` a card can predict.
-        y : read-only array of 1 (positive) and -1 (negative), shape (m,)
-    <<<<<<< HEAD
-            With `Multiclass`, the place of each row's label in `labels`, counted from 1.
-        labels : tuple
-            The negative and the positive label or, with `Multiclass`, all of them in order.
-    =======
-        weights, unit : read-only array of whole numbers, shape (m,), and a Fraction
-            A mistake in row i costs `weights[i] * unit`.
-    >>>>>>> 00f749d (Take the user's own solver in compare and bench, with options and a report)
-        features, positive_label, negative_label, hypotheses
+    Attributes
+    ----------
+    X : read-only float64 array, shape (m, d)
+        With `Cards`, a table with a `shape`, whose rows `X[rows]` a card can predict.
+    y : read-only array of 1 (positive) and -1 (negative), shape (m,)
+        With `Multiclass`, the place of each row's label in `labels`, counted from 1.
+    labels : tuple
+        The negative and the positive label or, with `Multiclass`, all of them in order.
+    weights, unit : read-only array of whole numbers, shape (m,), and a Fraction
+        A mistake in row i costs `weights[i] * unit`.
+    features, positive_label, negative_label, hypotheses
     """
 
     def __init__(

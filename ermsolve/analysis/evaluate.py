@@ -14,11 +14,12 @@ from ermsolve.analysis.rates import Trial
 from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.halfspace import Halfspaces
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem, check_problem
 from ermsolve.result import Claim, Result, judge
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Run, cores
-from ermsolve.solvers import as_solver, check_limits
+from ermsolve.solvers import as_solver, check_limits, suited
 from ermsolve.solvers.base import Solver
 from ermsolve.solvers.logistic import Logistic
 
@@ -71,7 +72,7 @@ def evaluate(
     """
     check_problem("evaluate", problem)
     check_limits(time_limit, threads, seed)
-    method = as_solver(solver)
+    method = suited(as_solver(solver), problem)
     parameter, kinds = _classes(problem.hypotheses, sizes)
     for kind in kinds.values():
         if reason := method.unsupported(problem.over(kind)):
@@ -83,14 +84,15 @@ def evaluate(
     else:
         design = by_test_rows(problem, test)
     trials = [Trial(design, method.name, size, kind) for size, kind in kinds.items()]
-    if isinstance(method, Logistic) and list(kinds.values()) == [Halfspaces()]:
+    several = isinstance(problem.hypotheses, Multiclass)
+    if isinstance(method, Logistic) and (several or list(kinds.values()) == [Halfspaces()]):
         trials = []  # it is a baseline
-    logistic, constant = (Trial(design, m.name, None, None) for m in (_Logistic(), _Constant()))
+    logistic, constant = (Trial(design, name, None, None) for name in ("logistic", "constant"))
     run = Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
     fits = _Fits(design, run, parameter, left=design.count * len(trials))
     with run.catching_ctrl_c(), showing(fits.status):
         fits.make(constant, _Constant())
-        fits.make(logistic, _Logistic())
+        fits.make(logistic, suited(Logistic(), problem) if several else _Logistic())
         # Small sizes are quick, and leave their time to the large ones.
         for trial, smaller in zip(trials, [None, *trials], strict=False):
             fits.make(trial, method, smaller)

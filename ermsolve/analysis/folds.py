@@ -1,6 +1,7 @@
 """Training rows and held-out rows, with nothing of the second in the first."""
 
 import copy
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -19,9 +20,10 @@ from ermsolve.files.features import feature_names
 from ermsolve.files.formats import is_frame
 from ermsolve.files.prediction import read_new
 from ermsolve.files.table import check_shape
-from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces
+from ermsolve.hypotheses.card import Cards
+from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.hypotheses.items import Question
+from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.linear.standard import float_costs
 from ermsolve.problem import Problem
 
@@ -74,7 +76,7 @@ def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int)
     check_whole(f"with {folds:,} folds, the number of repeats", repeats, 1, MAX_FOLDS // folds)
     codes, counts = _group_codes(problem, groups), problem.weights > 0
     # Of each group, how many rows of each label count.
-    sizes = np.column_stack([np.bincount(codes, counts & (problem.y == y)) for y in (-1, 1)])
+    sizes = np.column_stack([np.bincount(codes, counts & (problem.y == y)) for y in problem.codes])
     noun = "row" if len(sizes) == len(codes) else "group"
     if (usable := int(sizes.any(axis=1).sum())) < folds:
         raise InputError(
@@ -110,11 +112,11 @@ def _deal(sizes: Integers, folds: int, rng: np.random.Generator) -> Integers:
     """A fold for each group, so that each fold gets its share of each label."""
     order, dealt = rng.permutation(len(sizes)), np.empty(len(sizes), np.int64)
     if sizes.sum(axis=1).max() == 1:
-        order = order[np.argsort(-(sizes @ [1, 2])[order], kind="stable")]
+        order = order[np.argsort(-(sizes @ np.arange(1, sizes.shape[1] + 1))[order], kind="stable")]
         dealt[order] = np.arange(len(order)) % folds
         return dealt
     # The largest go first, each to the fold that has least of its labels, or else the fewest rows.
-    shares, filled = sizes / np.maximum(sizes.sum(axis=0), 1), np.zeros((folds, 2))
+    shares, filled = sizes / np.maximum(sizes.sum(axis=0), 1), np.zeros((folds, sizes.shape[1]))
     for group in order[np.argsort(-sizes.sum(axis=1)[order], kind="stable")]:
         dealt[group] = k = np.lexsort((filled.sum(axis=1), filled @ shares[group]))[0]
         filled[k] += shares[group]
@@ -126,10 +128,9 @@ def _rebalanced(problem: Problem, rows: Any) -> Problem:
     train = problem.take(rows)
     if _options(problem).get("class_weight") != "balanced":
         return train
-    negative, positive = (int(train.weights[train.y == y].sum()) or 1 for y in (-1, 1))
-    weights = (
-        train.weights.astype(object) * np.array([positive, negative], object)[1 * (train.y > 0)]
-    )
+    totals = [int(train.weights[train.y == y].sum()) or 1 for y in train.codes]
+    factors = np.array([math.lcm(*totals) // total for total in totals], object)
+    weights = train.weights.astype(object) * factors[train.places]
     mean = int(problem.weights.sum()) * problem.unit / len(problem.y)
     return train.weighted(weights, mean * Fraction(len(weights), weights.sum()))
 
@@ -156,9 +157,9 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
                 "pass that, and it is encoded as the training rows were"
             )
         table, weights = test.table, test.weights
-        y = test.sides_for(problem.negative_label, problem.positive_label)
+        y = test.sides_for(*problem.labels, codes=problem.codes)
     elif problem.source and (is_frame(test) or isinstance(test, str | os.PathLike)):
-        rule = problem.named(Card() if isinstance(problem.hypotheses, Cards) else Halfspace(()))
+        rule = problem.named(problem.fallbacks[0])  # for its labels
         given = {key: value for key, value in _options(problem).items() if key in _SHARED}
         new = read_new(test, problem.source.reading, rule, given, every_column=True)
         table, y, weights, notes = new.table, new.truth, new.weights, new.notes
@@ -182,6 +183,8 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
 
 def for_baselines(fold: Fold) -> Fold:
     """The fold over all halfspaces. Text is one-hot, and a gap is the mean beside a 0/1 feature."""
+    if isinstance(fold.train.hypotheses, Multiclass):
+        return fold
     if not isinstance(fold.train.hypotheses, Cards):
         return replace(fold, train=fold.train.over(Halfspaces()))
     own, made = fold.train.table, []

@@ -120,7 +120,7 @@ def row_of(trial: Trial, logistic: Trial) -> Row:
             "interval": (max((middle - reach) / shrink, 0), min((middle + reach) / shrink, 1)),
         }
         for name, side in ("sensitivity", 1), ("specificity", -1):
-            if (own := weights * (design.y == side)).any():
+            if -1 in design.problem.codes and (own := weights * (design.y == side)).any():
                 found[name] = 1 - float(np.average(errors, weights=own))
     if found["complete"] and trial is not logistic and len(logistic.results) == design.count:
         mean, variance, _, t = estimate(errors - logistic.errors, weights, design.groups)

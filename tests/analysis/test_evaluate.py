@@ -129,6 +129,21 @@ def test_every_class_is_scored_as_its_own_rules_are(name):
     assert row.test_loss == pytest.approx(sum(s.loss for s in scores) / problem.weights.sum())
 
 
+def test_several_labels_are_stratified_balanced_and_scored():
+    frame = table(45)[["x", "c"]]
+    problem = ermsolve.read(frame, hypotheses=ermsolve.Multiclass(), class_weight="balanced")
+    found = evaluate(problem, Scripted(), folds=3)
+    for label in "abc":
+        assert np.ptp(np.bincount(found.folds[0][frame.c == label])) <= 1
+    model = LogisticRegression(C=1e12, tol=1e-10, class_weight="balanced")
+    said = cross_val_predict(model, frame[["x"]], frame.c, cv=PredefinedSplit(found.folds[0]))
+    assert found.rows[1].test_error == pytest.approx((said != frame.c).mean())
+    assert (found.rows[2].train_loss, found.rows[1].sensitivity) == (2 / 3, None)
+    for test in frame, problem:
+        row = evaluate(problem, "logistic", test=test).rows[0]
+        assert (row.baseline, row.test_loss) == (True, pytest.approx(row.train_loss))
+
+
 def test_folds_are_stratified_and_keep_groups_whole():
     for seed in range(20):
         rng = np.random.default_rng(seed)
