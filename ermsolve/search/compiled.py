@@ -16,6 +16,8 @@ from numba.core import caching, event, runtime
 
 from ermsolve.runtime.progress import showing
 
+_njit: Any = numba.njit  # its annotations lack the options that are used here
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -30,7 +32,7 @@ def bare(function: F) -> F:
 
 def inlined(function: F) -> F:
     """A helper that is compiled into each kernel that calls it."""
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+    return cast(F, _njit(inline="always", error_model="numpy")(function))
 
 
 class _Kernel:
@@ -46,14 +48,14 @@ class _Kernel:
 
     @cached_property
     def _from_python(self) -> Any:
-        compiled = numba.njit(**self._options)(self._function)
+        compiled = _njit(**self._options)(self._function)
         with suppress(RuntimeError):  # no folder for the cache can be written
             compiled._cache = _Cache(self._function, self._stamp)
         return compiled
 
     @cached_property
     def _numba_type_(self) -> Any:
-        compiled = numba.njit(no_cpython_wrapper=True, **self._options)(self._function)
+        compiled = _njit(no_cpython_wrapper=True, **self._options)(self._function)
         typed = compiled.get_call_template
         # Otherwise each constant that it is called with has it compiled again.
         compiled.get_call_template = lambda kinds, named: typed(

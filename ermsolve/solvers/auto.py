@@ -126,10 +126,12 @@ class Auto(Scheduled):
         return other.unsupported(problem)
 
     def load(self, problem: Problem) -> None:
-        (self._specialist(problem) or super()).load(problem)
+        other = self._specialist(problem)
+        (other.load if other else super().load)(problem)
 
     def load_ahead(self, problem: Problem) -> None:
-        (self._specialist(problem) or super()).load_ahead(problem)
+        other = self._specialist(problem)
+        (other.load_ahead if other else super().load_ahead)(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         if other := self._specialist(problem):

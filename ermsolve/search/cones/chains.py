@@ -138,5 +138,5 @@ def _nearest(
         lo = max(lo, pool[lines[k] + j] * factors[k])
     for k in range(below, n):
         hi = min(hi, pool[lines[k] + j] * factors[k])
-    near = hi / lo
+    near: Any = hi / lo
     return j, near, hi * np.float32(_INSIDE + (_TIE - _INSIDE) * min(near, 1))

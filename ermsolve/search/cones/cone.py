@@ -65,7 +65,7 @@ class Coordinates:
 
         caps = list(map(charged, self.cap_counts[1:].T, limits))
         if len(caps) > 1:
-            caps.append(charged(*map(sum, zip(*caps, strict=True))))
+            caps.append(charged(np.sum([c for c, _ in caps], axis=0), sum(m for _, m in caps)))
         counts, left = zip(*caps, strict=True)
         return np.pad(np.column_stack(counts), ((1, 0), (0, 0))), np.array(left, np.int64)
 
