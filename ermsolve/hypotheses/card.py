@@ -116,7 +116,8 @@ class Cards(HypothesisClass):
         At most this many items are about any one column.
     nonnegative, nonpositive : sequence of columns
         The total never falls, or never rises, as the column's value rises. For text, name a
-        value: with "smoker=yes" it scores no less, or no more, than the other values.
+        value: with "smoker=yes", its item may only add points and those of the other values only
+        subtract, or the reverse.
     max_false_positives, max_false_negatives : int, optional
         At most this many negative, or positive, training rows are mistakes.
     group_caps : sequence of (column, value, kind, most)

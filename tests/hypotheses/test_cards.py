@@ -181,6 +181,7 @@ def test_the_card_that_is_shown_is_the_same_rule_and_a_member():
         ({}, [("fever", ">", 0, 5), ("fever", "<=", 0.5, -5)], "twice"),
         ({"nonnegative": "fever"}, [("fever", "<=", 0, 1)], "wrong sign"),
         ({"nonnegative": "smoker=yes"}, [("smoker", "=", "no", 1)], "wrong sign"),
+        ({"nonnegative": "ward=a"}, [("ward", "=", "a", 1), ("ward", "=", "b", 1)], "wrong sign"),
         ({"require": "ward"}, [], "no item about ward"),
         ({"per_column": 1}, [("ward", "=", "a", 1), ("ward", "=", "b", 1)], "too many"),
         ({"max_false_negatives": 0}, [], "cap"),
