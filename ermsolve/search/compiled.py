@@ -88,9 +88,9 @@ def _stamp(name: str) -> bytes:
 class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any], stamp: bytes) -> None:
         super().__init__(function)
-        self._cache_file = caching.IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, stamp
-        )
+        # The index is written before the code, so under an old name it could lead to old code.
+        name = f"{self._impl.filename_base}-{stamp.hex()[:12]}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba would first import all that it can compile, which takes longer than most solves."""

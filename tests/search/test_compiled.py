@@ -44,6 +44,13 @@ def test_a_changed_helper_or_constant_is_compiled_again(tmp_path):
     assert ran(tmp_path, inner=changed, numbers_="STEP = 5") == ("-10", compiling)
 
 
+def test_a_save_that_is_cut_short_leaves_no_way_to_the_old_kernel(tmp_path):
+    assert ran(tmp_path)[0] == "2"
+    cut_short = "compiled.caching.IndexDataCacheFile._save_data = lambda *_: None\nouter.load()"
+    assert ran(tmp_path, cut_short, numbers_="STEP = 5")[0] == "10"
+    assert ran(tmp_path, numbers_="STEP = 5")[0] == "10"
+
+
 def test_without_a_cache_the_mend_is_named(tmp_path):
     code = "compiled.caching.CacheImpl._locator_classes = []\nouter.load()"
     output, said = ran(tmp_path, code)
