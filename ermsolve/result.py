@@ -10,6 +10,7 @@ import numpy as np
 
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import rational, spell
+from ermsolve.basics.notebook import html_table
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
 from ermsolve.hypotheses.card import Card, Cards
@@ -154,6 +155,21 @@ class Result:
         return "\n".join(
             [*lines, f"Solver: {printable(self.solver)}, {self.seconds:.3g} s{counts}"]
         )
+
+    def _repr_html_(self) -> str:
+        """The figures, and then the lines of the text under their headings."""
+        verdict, *lines = str(self).split("\n")
+        loss = self.loss if self.loss != self.mistakes else None
+        figures = {"Mistakes": self.mistakes, "Loss": loss, "Lower bound": self.lower_bound}
+        rows = [(name, [readable(value)]) for name, value in figures.items() if value is not None]
+        rows.append(("In context", []))
+        for line in lines:
+            heading, _, text = line.partition(":")
+            if heading in ("Rule", "Points card", "Cap", "Wrong", "Conflict", "Solver"):
+                rows.append((heading, [text.strip()] if text else []))
+            else:
+                rows[-1][1].append(line)
+        return html_table(verdict, rows)
 
     def _verdict(self) -> str:
         noun = self.hypotheses.noun()

@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 
 import pytest
@@ -63,3 +64,12 @@ def test_a_fractional_loss_and_a_constant_rule_read_plainly():
     text = str(judge(problem, Claim(), "test", Run()))
     assert "Loss 1/3 ≈ 0.333333 of" in text
     assert "Rule: yes if true, else no" in text
+
+
+def test_a_notebook_gets_a_table_in_which_names_stay_text():
+    problem = Problem([[0], [1], [2]], ["<b>", "a", "<b>"], features=["<script>"])
+    page = judge(problem, Claim(Halfspace([-1], 0.5)), "test", Run())._repr_html_()
+    headings = re.findall("<th.*?>(.*?)</th>", page)
+    assert headings == ["Mistakes", "Lower bound", "In context", "Rule", "Wrong", "Solver"]
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<b>", page)
