@@ -23,7 +23,7 @@ def test_stumps_learn_the_circle_within_their_bound():
 
     results = [solve(circle(m)) for m in (10, 40, 400)]
     errors = [circle(10_000).score(result.hypothesis).mistakes / 10_000 for result in results]
-    bounds = [float(theory.generalisation_bound(result)) for result in results]
+    bounds = [theory.generalisation_bound(result).error for result in results]
     assert bounds[0] >= 1 > 0.5 > bounds[2] > errors[2]
     assert errors[1] < 0.05
 

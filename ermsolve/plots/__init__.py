@@ -1,16 +1,12 @@
 """Pictures of rows, rules and results."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from ermsolve.analysis.evaluation import Evaluation
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.plots.card import card_figure
+from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.plots.errors import evaluation_figure
-from ermsolve.plots.rows import draw_counts, draw_plane, draw_scores, scores_of
+from ermsolve.plots.scene import Scene
 from ermsolve.plots.style import (
     GREY,
     NEGATIVE,
@@ -21,13 +17,12 @@ from ermsolve.plots.style import (
     looks,
     panels,
     save,
-    title,
 )
 from ermsolve.problem import Problem
 from ermsolve.result import Result
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 __all__ = [
     "GREY",
@@ -43,34 +38,51 @@ __all__ = [
 ]
 
 
-def plot(problem: Problem, result: Result | Evaluation) -> "Figure":
-    """The rows, the boundary and the mistakes; beyond two features, the scores by class.
+def plot(
+    problem: Problem,
+    result: Result | Hypothesis | Evaluation | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> Any:
+    """The rows, and a rule's boundary and mistakes.
 
-    A card is drawn with its items, and the rows that have each total. An evaluation is drawn
-    as its training and held-out error against the size.
+    A rule that uses at most two features is drawn in their plane, and a wider one by its scores.
+    A conflict of `lp` and the band of `margin` are marked. A card is drawn with its items, and the
+    rows that have each total. Wide rows alone are drawn in the two features whose means differ
+    most between the labels.
 
-    Returns a matplotlib figure, which `savefig` writes to a file.
+    Parameters
+    ----------
+    problem : Problem
+    result : Result or hypothesis, optional
+        A hypothesis may come from other rows. What `evaluate` returns is drawn as its training and
+        held-out error.
+    ax : matplotlib axes, optional
+        Draw there. Of a card, only the totals are drawn then.
+
+    Returns
+    -------
+    `ax` if it is given. Otherwise a matplotlib figure, which a notebook shows as the value of a
+    cell and `savefig` writes to a file. pyplot does not know of it.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> problem = ermsolve.read("xor")
+    >>> ermsolve.plot(problem, ermsolve.Halfspace([1, 1], -0.5)).axes[0].get_title()
+    '1 mistake in 4 rows'
     """
+    if isinstance(result, Evaluation) and ax is not None:
+        raise InputError("this picture takes a figure of its own; leave out ax")
     if isinstance(result, Evaluation):
         return evaluation_figure(result)
-    if not (isinstance(problem, Problem) and isinstance(result, Result)):
-        raise InputError("plot takes a problem, and then its result")
-    features = result.hypothesis.features if result.hypothesis else problem.features
-    if (result.rows, len(features)) != problem.X.shape:
-        raise InputError("the result is for other rows; plot it with the problem that was solved")
-    if isinstance(result.hypothesis, Card) and result.tally:
-        return card_figure(problem, result, result.hypothesis, result.tally)
-    figure, (axes,) = panels(size=(6.4, 5.2))
-    wrong = np.zeros(len(problem.y), bool)
-    wrong[list(result.wrong_rows)] = True
-    wrong &= problem.weights > 0
-    hypothesis = result.hypothesis
-    if problem.X.shape[1] <= 2 and not isinstance(problem.hypotheses, Cards):
-        draw_plane(axes, problem, hypothesis, wrong)
-    elif isinstance(hypothesis, Halfspace) and isinstance(problem.hypotheses, LinearClass):
-        draw_scores(axes, problem, scores_of(problem.hypotheses.lift(problem.X), hypothesis), wrong)
-    else:
-        draw_counts(axes, problem, wrong)
-    axes.set_title(title(result))
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure
+    if not (isinstance(problem, Problem) and isinstance(result, Result | Hypothesis | None)):
+        raise InputError("plot takes a problem, and then its result or a hypothesis")
+    scene = Scene.of(problem, result)
+    if ax is None:
+        return scene.figure()
+    if not hasattr(ax, "contour"):
+        raise InputError("ax must be one of matplotlib's axes, as from plt.subplots()")
+    scene.draw(ax)
+    ax.legend(fontsize="small")
+    return ax

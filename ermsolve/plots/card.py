@@ -6,16 +6,16 @@ import numpy as np
 
 from ermsolve.hypotheses.card import Card
 from ermsolve.hypotheses.tally import Tally, heading, share
-from ermsolve.plots.style import POSITIVE, by_label, fitted, panels, title
+from ermsolve.plots.style import POSITIVE, by_label, fitted, panels
 from ermsolve.problem import Problem
-from ermsolve.result import Result
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-def card_figure(problem: Problem, result: Result, card: Card, tally: Tally) -> "Figure":
-    label = (result.reading or {}).get("label")
+def card_figure(problem: Problem, title: str, card: Card, tally: Tally) -> "Figure":
+    label = problem.source and problem.source.reading.get("label")
     lines = max(len(card.items), 1)
     heights = 0.34 * lines + 0.3, 3.0
     figure, (items, totals) = panels(rows=2, size=(6.4, sum(heights) + 1), height_ratios=heights)
@@ -26,7 +26,13 @@ def card_figure(problem: Problem, result: Result, card: Card, tally: Tally) -> "
     for line, item in enumerate(card.items):
         items.text(0.01, line + 0.55, fitted(tally.wording(item), 64), va="center", size=11)
         items.text(0.99, line + 0.55, str(item.points), va="center", ha="right", size=11)
+    draw_totals(totals, problem, card, tally)
+    figure.suptitle(title)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
 
+
+def draw_totals(totals: "Axes", problem: Problem, card: Card, tally: Tally) -> None:
     bands = tally.bands(card.least)
     places = range(len(bands))
     rows, positive = np.array([(band.rows, band.positive) for band in bands]).T
@@ -43,8 +49,5 @@ def card_figure(problem: Problem, result: Result, card: Card, tally: Tally) -> "
     about = fitted(problem.positive_label, 24)
     totals.set(xlabel=f"total, and the share of its rows with label {about}", ylabel="rows")
     totals.set_ylim(0, 1.1 * rows.max())
-    figure.suptitle(title(result))
     totals.locator_params("y", integer=True)
     totals.grid(False, axis="x")
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure

@@ -60,7 +60,7 @@ def panels(
     columns: int = 1, rows: int = 1, *, size: tuple[float, float] | None = None, **sharing: Any
 ) -> tuple["Figure", list["Axes"]]:
     """A figure and its axes, row by row. `size` is in inches; pyplot's state is not touched."""
-    from matplotlib.figure import Figure
+    from ermsolve.plots.figure import Figure
 
     size = size or (6.4 if columns == 1 else 10, 3.9 * rows)
     figure = Figure(figsize=size, layout="constrained")
