@@ -13,6 +13,7 @@ from ermsolve.analysis.folds import Design, by_folds, by_test_rows, for_baseline
 from ermsolve.analysis.rates import Trial
 from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.card import Cards
 from ermsolve.hypotheses.halfspace import Halfspaces
 from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem, check_problem
@@ -140,6 +141,7 @@ class _Fits:
     parameter: str | None
     left: int  # fits to come, the baselines aside
     _label: str = ""
+    _extra: float = 0  # seconds that the last fit took beside its search, or beyond its share
     _fit: Run = field(default_factory=Run)
 
     def status(self) -> str:
@@ -147,13 +149,15 @@ class _Fits:
         return "" if compiling else f"{self._label}, {self.run.seconds:.0f} s (Ctrl-C stops here)"
 
     def make(self, trial: Trial, method: Solver, smaller: Trial | None = None) -> None:
-        count = self.design.count
+        count, began, self._extra = self.design.count, self.run.seconds, 0
         name = trial.solver if trial.size is None else f"{self.parameter} {trial.size}"
         for k, fold in enumerate(self.design):
             if self.run.over:
                 return
             self._label = f"{name}, fold {k + 1} of {count}, {self.left:,} searches left"
-            if trial.kind is None:  # a baseline may take half of the time, and seldom needs any
+            if isinstance(method, _Constant) and isinstance(fold.train.hypotheses, Cards):
+                fold, parts = replace(fold, train=fold.train.over(Cards(items=0, cuts=0))), 1
+            elif trial.kind is None:  # a baseline may take half of the time, and seldom needs any
                 fold, parts = for_baselines(fold), (count - k) * (2 if self.left else 1)
             else:
                 fold, parts = replace(fold, train=fold.train.over(trial.kind)), self.left
@@ -163,6 +167,8 @@ class _Fits:
             if self.run.interrupt.is_set() and not result.optimal:
                 return
             trial.add(fold, result)
+            spent, began = self.run.seconds - began, self.run.seconds
+            self._extra = spent - min(result.seconds, self._fit.time_limit)
 
     def _solve(
         self, train: Problem, method: Solver, parts: int, smaller: Hypothesis | None
@@ -170,7 +176,9 @@ class _Fits:
         run = self.run
         with run.off_the_clock():
             method.load_ahead(train)
-        self._fit = fit = Run(run.remaining / parts, run.threads, run.seed, interrupt=run.interrupt)
+        share = run.remaining / parts
+        share -= min(self._extra, share / 2)  # or the last fits would find no time left
+        self._fit = fit = Run(share, run.threads, run.seed, interrupt=run.interrupt)
         claim = method.claim(train, fit)
         # A search that is cut short must not lose to that of a smaller class.
         if claim.stop == "limit" and smaller and not train.violation(smaller):
