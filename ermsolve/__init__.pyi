@@ -1,5 +1,6 @@
 from . import generate as generate
 from . import theory as theory
+from .analysis.ambiguity import ambiguity as ambiguity
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.separation import separation as separation
 from .basics.errors import InputError as InputError

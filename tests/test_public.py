@@ -73,6 +73,7 @@ def test_values_keep_their_attributes():
         "row": evaluation.rows[0],
         "separation": ermsolve.separation(problem),
         "formulation": ermsolve.formulate(problem),
+        "ambiguity": ermsolve.ambiguity(problem),
         "json": argparse.Namespace(**to_json(result)),
     }
     for line in PROMISED:

@@ -22,6 +22,7 @@ COMMANDS = {
     "verify": "check a saved result, and its proof, against the data",
     "evaluate": "estimate the error on new rows, and choose a size",
     "separation": "decide whether logistic regression has a finite estimate",
+    "ambiguity": "find the rows on which equally good hypotheses disagree",
     "instances": "list the instances that come with ermsolve",
     "generate": "write a synthetic instance",
     "export": "write a formulation as an MPS or LP file",

@@ -109,17 +109,17 @@ def to_json(result: Result) -> dict[str, Any]:
         "format": FORMAT,
         "solver": result.solver,
         "mistakes": result.mistakes,
-        **_loss_to_json("loss", result.loss),
-        **_loss_to_json("lower_bound", result.lower_bound),
+        **loss_to_json("loss", result.loss),
+        **loss_to_json("lower_bound", result.lower_bound),
         "optimal": result.optimal,
         **summary(result.score),
         "evidence": result.evidence,
         "stop": result.stop,
         "seconds": result.seconds,
-        "hypothesis": result.hypothesis and _hypothesis_to_json(result.hypothesis),
+        "hypothesis": result.hypothesis and hypothesis_to_json(result.hypothesis),
         "hypotheses": {"class": result.hypotheses.name, **result.hypotheses.to_json()},
         "rows": result.rows,
-        **_loss_to_json("model_bound", result.model_bound),
+        **loss_to_json("model_bound", result.model_bound),
         "model": result.model,
         "conflict": conflict,
         "wrong_rows": result.wrong_rows,
@@ -157,7 +157,7 @@ def _plain(value: Any) -> Any:
     return spell(value) if isinstance(value, Fraction) else str(value)
 
 
-def _loss_to_json(key: str, value: Loss | None) -> dict[str, Any]:
+def loss_to_json(key: str, value: Loss | None) -> dict[str, Any]:
     if value is None or value.denominator == 1:
         return {key: value and int(value)}
     return {key: number(value), f"{key}_exact": spell(value)}
@@ -168,7 +168,7 @@ def _score_to_json(score: Score) -> dict[str, Any]:
     return counts | {key: list(map(spell, getattr(score, key))) for key in _SUMS}
 
 
-def _hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
+def hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
     labels: tuple[Any, ...] = hypothesis.positive_label, hypothesis.negative_label
     positive, negative = (None if label is None else str(label) for label in labels)
     names: dict[str, Any] = {"positive_label": positive, "negative_label": negative}
@@ -267,7 +267,7 @@ def _loss(data: dict[str, Any], key: str, *kinds: type) -> Any:
     if f"{key}_exact" not in data:
         return _get(data, key, int, *kinds)
     value = Fraction(_modest(_get(data, f"{key}_exact", str)))
-    if _loss_to_json(key, value)[key] != data[key]:
+    if loss_to_json(key, value)[key] != data[key]:
         raise ValueError(f"{key} and {key}_exact differ")
     return value
 

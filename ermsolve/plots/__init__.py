@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.analysis.evaluation import Evaluation
 from ermsolve.basics.errors import InputError
 from ermsolve.hypotheses.base import Hypothesis
@@ -40,7 +41,7 @@ __all__ = [
 
 def plot(
     problem: Problem,
-    result: Result | Hypothesis | Evaluation | None = None,
+    result: Result | Hypothesis | Evaluation | Ambiguity | None = None,
     *,
     ax: "Axes | None" = None,
 ) -> Any:
@@ -56,7 +57,7 @@ def plot(
     problem : Problem
     result : Result or hypothesis, optional
         A hypothesis may come from other rows. What `evaluate` returns is drawn as its training and
-        held-out error.
+        held-out error, and what `ambiguity` returns as its result with those rows marked.
     ax : matplotlib axes, optional
         Draw there. Of a card, only the totals are drawn then.
 
@@ -76,7 +77,9 @@ def plot(
         raise InputError("this picture takes a figure of its own; leave out ax")
     if isinstance(result, Evaluation):
         return evaluation_figure(result)
-    if not (isinstance(problem, Problem) and isinstance(result, Result | Hypothesis | None)):
+    if not (
+        isinstance(problem, Problem) and isinstance(result, Result | Hypothesis | Ambiguity | None)
+    ):
         raise InputError("plot takes a problem, and then its result or a hypothesis")
     scene = Scene.of(problem, result)
     if ax is None:

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.hypotheses.card import Card
 from ermsolve.hypotheses.tally import Tally, heading, share
+from ermsolve.plots import marks
 from ermsolve.plots.style import POSITIVE, by_label, fitted, panels
 from ermsolve.problem import Problem
 
@@ -14,7 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def card_figure(problem: Problem, title: str, card: Card, tally: Tally) -> "Figure":
+def card_figure(
+    problem: Problem, title: str, card: Card, tally: Tally, found: Ambiguity | None
+) -> "Figure":
     label = problem.source and problem.source.reading.get("label")
     lines = max(len(card.items), 1)
     heights = 0.34 * lines + 0.3, 3.0
@@ -26,13 +30,15 @@ def card_figure(problem: Problem, title: str, card: Card, tally: Tally) -> "Figu
     for line, item in enumerate(card.items):
         items.text(0.01, line + 0.55, fitted(tally.wording(item), 64), va="center", size=11)
         items.text(0.99, line + 0.55, str(item.points), va="center", ha="right", size=11)
-    draw_totals(totals, problem, card, tally)
+    draw_totals(totals, problem, card, tally, found)
     figure.suptitle(title)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
-def draw_totals(totals: "Axes", problem: Problem, card: Card, tally: Tally) -> None:
+def draw_totals(
+    totals: "Axes", problem: Problem, card: Card, tally: Tally, found: Ambiguity | None
+) -> None:
     bands = tally.bands(card.least)
     places = range(len(bands))
     rows, positive = np.array([(band.rows, band.positive) for band in bands]).T
@@ -43,6 +49,9 @@ def draw_totals(totals: "Axes", problem: Problem, card: Card, tally: Tally) -> N
     for place, band in enumerate(bands):
         text = share(band.positive, band.rows)
         totals.text(place, band.rows, text, ha="center", va="bottom", color=POSITIVE, size=9)
+    if found:
+        scores = card.totals(problem.table)
+        marks.in_bars(totals, found, np.searchsorted(np.sort(scores)[rows.cumsum() - 1], scores))
     below = sum(not band.says_positive for band in bands)
     totals.axvline(below - 0.5, color="black", linewidth=1.2, label="threshold")
     totals.set_xticks(places, [band.totals.replace("..", "\nto ") for band in bands])

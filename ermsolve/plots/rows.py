@@ -24,11 +24,16 @@ _GRID = 300  # points a side, on which a rule's region is sampled
 _CROWD = 2000  # more points than this are drawn small, and as a bitmap inside an SVG or PDF
 
 
+def places_of(problem: Problem) -> tuple[Floats, NDArray[Any]]:
+    """Across and up. With one feature, each label has a line of its own."""
+    return problem.X[:, 0], problem.X[:, 1] if problem.X.shape[1] == 2 else problem.y
+
+
 def draw_plane(
     axes: "Axes", problem: Problem, hypothesis: Hypothesis | None, wrong: NDArray[np.bool_]
 ) -> None:
     d = problem.X.shape[1]
-    across, up = problem.X[:, 0], problem.X[:, 1] if d == 2 else problem.y
+    across, up = places_of(problem)
     crowded = len(across) > _CROWD
     size = 2 if crowded else 5
     style: dict[str, Any] = {"linestyle": "none", "rasterized": crowded}
@@ -44,11 +49,11 @@ def draw_plane(
         axes.set(ylim=(-2, 2), yticks=[])
     axes.grid(False)
     if hypothesis:
-        _draw_region(axes, problem, hypothesis)
+        draw_boundary(axes, problem, hypothesis, "solid")
 
 
-def _draw_region(axes: "Axes", problem: Problem, hypothesis: Hypothesis) -> None:
-    """Shade where the rule says positive. Only `sides` is used, so any class can be drawn."""
+def draw_boundary(axes: "Axes", problem: Problem, hypothesis: Hypothesis, line: str) -> bool:
+    """A solid one has its sides shaded. Only `sides` is used, so any class can be drawn."""
     xs, ys = np.meshgrid(np.linspace(*axes.get_xlim(), _GRID), np.linspace(*axes.get_ylim(), _GRID))
     grid = np.column_stack([xs.ravel(), ys.ravel()])[:, : problem.X.shape[1]]
     if type(hypothesis) is Halfspace:  # its scores give a line without the grid's steps
@@ -57,11 +62,13 @@ def _draw_region(axes: "Axes", problem: Problem, hypothesis: Hypothesis) -> None
         try:
             height = np.where(hypothesis.sides(grid) > 0, 1.0, -1.0).reshape(xs.shape)
         except InputError:  # a rule on bits, or a table of predictions, has no value in between
-            return
+            return False
     top = 2 * np.abs(height).max() or 1
-    axes.contourf(xs, ys, height, [-top, 0, top], colors=[NEGATIVE, POSITIVE], alpha=0.1)
-    if height.min() < 0 < height.max():
-        axes.contour(xs, ys, height, [0], colors="black", linewidths=1.2, zorder=3)
+    if line == "solid":
+        axes.contourf(xs, ys, height, [-top, 0, top], colors=[NEGATIVE, POSITIVE], alpha=0.1)
+    if seen := bool(height.min() < 0 < height.max()):
+        axes.contour(xs, ys, height, [0], colors="black", linewidths=1.2, linestyles=line, zorder=3)
+    return seen
 
 
 def scores_of(columns: Any, hypothesis: Halfspace) -> Floats:
@@ -71,12 +78,17 @@ def scores_of(columns: Any, hypothesis: Halfspace) -> Floats:
     return np.asarray(columns, float) @ weights + float(hypothesis.bias / scale)
 
 
-def draw_scores(axes: "Axes", problem: Problem, scores: Floats, wrong: NDArray[np.bool_]) -> None:
+def binned(scores: Floats) -> tuple[Floats, list[float]]:
+    """The scores relative to the largest, and the edges of their bars."""
     scores = scores / (np.abs(scores).max() or 1)
     # Zero is an edge, so that no bar holds rows from both sides of the boundary.
     step = (max(scores.max(), 0) - min(scores.min(), 0)) / 40 or 1
     edges = step * np.arange(np.floor(scores.min() / step), np.floor(scores.max() / step) + 2)
-    bins, signs = edges.tolist(), problem.y.astype(float)
+    return scores, edges.tolist()
+
+
+def draw_scores(axes: "Axes", problem: Problem, scores: Floats, wrong: NDArray[np.bool_]) -> None:
+    (scores, bins), signs = binned(scores), problem.y.astype(float)
     # One label's bars point up and the other's down, so that neither hides the other.
     for rows, name, shade in by_label(problem):
         axes.hist(scores[rows], bins, weights=signs[rows], color=shade, alpha=0.6, label=name)

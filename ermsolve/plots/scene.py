@@ -1,11 +1,12 @@
 """Which picture a problem and a rule get."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.basics.text import counted
@@ -14,9 +15,9 @@ from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.hypotheses.polynomial import Polynomial, Polynomials
 from ermsolve.hypotheses.tally import Tally
-from ermsolve.plots import planes
+from ermsolve.plots import marks, planes
 from ermsolve.plots.card import card_figure, draw_totals
-from ermsolve.plots.rows import draw_counts, draw_plane, draw_scores, scores_of
+from ermsolve.plots.rows import binned, draw_counts, draw_plane, draw_scores, scores_of
 from ermsolve.plots.style import panels, title
 from ermsolve.problem import Problem
 from ermsolve.result import Result, tally_of
@@ -37,9 +38,13 @@ class Scene:
     tally: Tally | None = None
     conflict: list[int] = field(default_factory=list)
     margin: float | None = None
+    found: Ambiguity | None = None
 
     @classmethod
-    def of(cls, problem: Problem, shown: Result | Hypothesis | None) -> Self:
+    def of(cls, problem: Problem, shown: Result | Hypothesis | Ambiguity | None) -> Self:
+        if isinstance(shown, Ambiguity):
+            scene = cls.of(problem, shown.result)
+            return replace(scene, title=f"{scene.title}\n{marks.heading(shown)}", found=shown)
         wrong, rows = np.zeros(len(problem.y), bool), counted(len(problem.y), "row")
         if shown is None:
             return cls(problem, f"{rows}, {counted(len(problem.features), 'feature')}", None, wrong)
@@ -59,7 +64,7 @@ class Scene:
 
     def figure(self) -> "Figure":
         if isinstance(self.rule, Card) and self.tally:
-            return card_figure(self.problem, self.title, self.rule, self.tally)
+            return card_figure(self.problem, self.title, self.rule, self.tally, self.found)
         figure, (axes,) = panels(size=(6.4, 5.2))
         self.draw(axes)
         figure.legend(loc="outside lower center", ncols=4, frameon=False)
@@ -79,15 +84,19 @@ class Scene:
         problem, rule = self.problem, self.rule
         wrong = self.wrong & (problem.weights > 0)
         if isinstance(rule, Card) and self.tally:
-            draw_totals(axes, problem, rule, self.tally)
+            draw_totals(axes, problem, rule, self.tally, self.found)
         elif columns := self.plane:
             self._in_plane(axes, columns, wrong)
         elif isinstance(rule, Halfspace):
             scores = scores_of(_lifted(rule, problem.table.numbers()), rule)
             draw_scores(axes, problem, scores, wrong)
             planes.mark_scores(axes, problem, scores, self.conflict, self.margin)
+            if self.found:
+                marks.in_bars(axes, self.found, *binned(scores), problem.y)
         else:
             draw_counts(axes, problem, wrong)
+            if self.found:
+                marks.in_bars(axes, self.found, (problem.y < problem.y.max()) * 1)
         axes.set_title(self.title)
 
     def _in_plane(self, axes: "Axes", columns: list[int], wrong: NDArray[np.bool_]) -> None:
@@ -96,6 +105,12 @@ class Scene:
         draw_plane(axes, part, rule, wrong)
         if self.margin and type(rule) is Halfspace and any(rule.weights):
             planes.draw_band(axes, part.X, rule, self.margin)
+        if self.found:
+            rival, d = self.found.farthest, len(self.problem.features)
+            flat = rival and set(rival.used()) <= set(columns)
+            marks.in_plane(
+                axes, part, self.found, planes.within(rival, columns, d) if rival and flat else None
+            )
         if self.conflict:
             planes.mark_conflict(axes, part, self.conflict)
 

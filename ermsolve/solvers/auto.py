@@ -17,7 +17,7 @@ from ermsolve.solvers.integers import Integers
 from ermsolve.solvers.steps import Scheduled, Shape, Step
 
 # Measured limits. Columns are the features and the bias.
-_CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
+CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32  # cover may prove so many
 _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
 
@@ -42,9 +42,9 @@ def schedule(shape: Shape) -> list[Step]:
     few = shape.mistakes <= _FEW_MISTAKES
     if shape.screening is not None:
         return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]
-    if shape.restricted or (shape.columns <= _CONES_QUICK and not few):
+    if shape.restricted or (shape.columns <= CONES_QUICK and not few):
         return [*OPENING, *try_cones(shape), long_local(shape), Step("cones", targets=True)]
-    if shape.columns > _CONES_POSSIBLE or (shape.columns > _CONES_QUICK and few):
+    if shape.columns > _CONES_POSSIBLE or (shape.columns > CONES_QUICK and few):
         return [*OPENING, *local_before_cover(shape), Step("cover")]
     if few:  # and few columns: either search may be the quicker by far, so they take turns
         first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]

@@ -28,6 +28,10 @@ _KERNEL_FLIPS = 12  # the kernel loops over the signs of this many axes
 class Coordinates:
     """A system in the coordinates of the search: shuffled, and in whole numbers where it can be."""
 
+    tangle = (
+        0  # a cone with so few rows is finished in integers, if the kernel keeps sticking in it
+    )
+
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
         self.system = system = straightened(system)
         self.columns = tuple(range(system.X.shape[1])) if columns is None else columns

@@ -30,6 +30,7 @@ from ermsolve.search.incumbent import Incumbent
 
 _NOISE = 2.0**-18  # a sum this much smaller than its terms may be nothing but their rounding
 _FEW = 4  # rows, which are soon settled exactly
+_OFTEN, _TANGLED = 3, -1  # times that a stack may stick; the end of the history after that
 _DEEPEST = 400
 _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
@@ -99,6 +100,8 @@ class Stack(Workspace):
         self._history = (*cone.history, rows if cone.flips == range(1) else m)
         # The kernel keeps a region only while that makes headway, so that the search ends.
         self.hopeless = bool(cone.history) and (rows <= _FEW or self._history.count(rows) > 2 * n)
+        self.hopeless |= _TANGLED in cone.history
+        self._stuck = 0
 
         counts, limits = (
             (space.cap_counts, space.system.cap_limits) if write else space.caps_with_total
@@ -162,7 +165,21 @@ class Stack(Workspace):
     def hand_back(self, stuck: Cone) -> list[Cone]:
         """After STUCK, if the wrong rows do not prune the cone: cones to search in its place."""
         self._rewrite(self._counters[DEPTH] + 1, OPEN)
-        return self._mend_tie() or [stuck]
+        return self._untangle() or self._mend_tie() or [stuck]
+
+    def _untangle(self) -> list[Cone]:
+        """Once it has stuck often, take back the first cone with few rows, to finish in integers.
+
+        Where many rows meet in one point, rounding makes a whole arrangement of slivers of them.
+        """
+        self._stuck += 1
+        counts = self._frames[1 : self._counters[DEPTH] + 1, COUNT]
+        if self._stuck < _OFTEN or not (few := counts <= self.space.tangle).any():
+            return []
+        depth = 1 + int(few.argmax())
+        generators, self._counters[DEPTH] = reduced(self._at(depth)), depth - 1
+        self._rewrite(depth, OPEN)
+        return [Cone(self.space, generators, history=(*self._history, _TANGLED))]
 
     def _mend_tie(self) -> list[Cone]:
         """Take back the first split on the stack that missed a tie, and make it exactly.
