@@ -26,6 +26,7 @@ from ermsolve.solvers.branching import Branching
 
 _SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
 _SAMPLE = 10**7  # answers, on which a large table gets its first card
+_GRACE = 0.5  # seconds for that, even if asking the questions took all the time
 _ADVICE = "For a proof, try fewer items or cuts, or more time; a checkpoint keeps the work."
 
 
@@ -68,8 +69,8 @@ class CardSearch(Branching):
         with self.driver(incumbent) as driver:
             sizes = self._smaller_sizes(incumbent, run) if self.each_size else []
             task = task_of(problem)
-            if self.heuristic and (step := task.answers.size // _SAMPLE) > 2:
-                _start_on(task.sample(step), incumbent, run)
+            if self.heuristic and (step := task.answers.size // _SAMPLE) > 1:
+                _start_on(task.sample(step), incumbent, run.overtime(_GRACE))
             if table := in_time(run, lambda: Table(task)):
                 details = self._search(CardTree(problem, table), driver, run)
         if self.each_size:

@@ -110,16 +110,18 @@ class Tallies:
             return (base + _greedy(yes, net, min(items, 5)) << shift) - self._paid(prices)
 
         prices = [0 if most else min(highest, _FINE * self._total) for most in self.most]
-        priced = [j for j, most in enumerate(self.most) if most][:4]
+        priced = [j for j, most in enumerate(self.most) if most]
+        # Caps that pull against each other gain only when their prices rise together.
+        moves = [[j] for j in priced[:4]] + [priced] * (len(priced) > 1)
         best = bound(prices) if priced else 0
-        for j in priced * min(len(priced), 2):
-            for price in (round(1.5**power) * unit for power in range(1, 30)):
-                if prices[j] < price <= highest:
-                    trial = [*prices[:j], price, *prices[j + 1 :]]
-                    if (value := bound(trial)) > best:
-                        prices, best = trial, value
-                    elif price > 3 * prices[j] + _FINE * unit:
-                        break
+        for move in moves * min(len(moves), 2):
+            start, failures = prices, 0
+            for rise in (round(1.5**power) * unit for power in range(2, 30)):
+                trial = [min(p + rise * (j in move), highest) for j, p in enumerate(start)]
+                if (value := bound(trial)) > best:
+                    prices, best, failures = trial, value, 0
+                elif (failures := failures + 1) > 2:
+                    break
         return prices
 
 

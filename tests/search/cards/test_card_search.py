@@ -198,3 +198,12 @@ def test_on_a_cluster(client, monkeypatch):
     monkeypatch.setattr(Driver, "LOCAL_WORK", 0)
     problem, best = case(5, ["item_cost"])
     assert outcome(solve(problem, replace(BARE, client=client))) == best
+
+
+def test_caps_that_no_card_meets_together_are_priced_together():
+    X, y = sample(2, 300, 6, 6)
+    y[::4] ^= 1
+    kind = Cards(items=4, max_false_positives=5, max_false_negatives=5)
+    result = solve(Problem(X, y, hypotheses=kind), BARE, threads=1)
+    assert result.stop == "infeasible"
+    assert result.details.get("nodes", 0) < 10_000
