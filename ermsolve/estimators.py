@@ -14,9 +14,10 @@ from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.table import Table, as_table
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
+from ermsolve.hypotheses.base import Hypothesis, HypothesisClass, check_class
 from ermsolve.hypotheses.card import Card, Cards
 from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces, LinearClass
+from ermsolve.hypotheses.multiclass import LinearMachine, Multiclass
 from ermsolve.problem import Problem
 from ermsolve.solvers import solve
 from ermsolve.solvers.base import Solver
@@ -35,15 +36,15 @@ except ImportError as error:
 
 
 class ERMClassifier(ClassifierMixin, BaseEstimator):
-    """The hypothesis with the least weighted count of training mistakes, for two labels.
+    """The hypothesis with the least weighted count of training mistakes.
 
-    `fit` gives a ConvergenceWarning unless its result is proven optimal. For more labels, wrap
-    the classifier in `OneVsRestClassifier`.
+    `fit` gives a ConvergenceWarning unless its result is proven optimal.
 
     Parameters
     ----------
     hypotheses : hypothesis class, optional
-        All halfspaces by default; `Halfspaces(max_features=2)`, say, for a restriction.
+        By default all halfspaces, or `Multiclass()` for more than two labels.
+        `Halfspaces(max_features=2)`, say, sets a restriction.
         With `Cards()`, X may hold text and gaps.
     solver : str or Solver
     class_weight : dict or "balanced", optional
@@ -59,11 +60,11 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     ----------
     result_ : Result
         The exact hypothesis, its loss and the lower bound.
-    classes_ : array of the two labels
-        The second is the positive one.
-    coef_ : array, shape (1, d)
-    intercept_ : array, shape (1,)
-        A halfspace's weights and bias, rounded to floats.
+    classes_ : array of the k labels
+        Of two, the second is the positive one.
+    coef_ : array, shape (1, d), or (k, d) for more than two labels
+    intercept_ : array, shape (1,) or (k,)
+        The weights and biases, rounded to floats.
     n_features_in_, feature_names_in_
     """
 
@@ -86,7 +87,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = isinstance(self.hypotheses, Multiclass | None)
         # With lopsided class weights on noise, the training optimum misses the checks' test score.
         tags.classifier_tags.poor_score = True
         tags.input_tags.sparse = True
@@ -102,19 +103,21 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         classes = np.unique(y)
-        if len(classes) > 2:
+        kind = self.hypotheses or (Multiclass() if len(classes) > 2 else Halfspaces())
+        check_class(kind)
+        if len(classes) > kind.most_labels == 2:
             raise InputError(
-                "Only binary classification is supported. "
-                f"For {len(classes)} labels, use OneVsRestClassifier(ERMClassifier())."
+                f"Only binary classification is supported by the class {kind.name}. "
+                f"For {len(classes)} labels, leave out hypotheses, or use OneVsRestClassifier."
             )
         if len(classes) < 2:
             raise InputError("y has only one class; a classifier needs rows of two")
         problem = Problem(
             X,
             y,
-            hypotheses=Halfspaces() if self.hypotheses is None else self.hypotheses,
+            hypotheses=kind,
             sample_weight=sample_weight,
-            positive=classes[1],
+            positive=classes[1] if kind.most_labels == 2 else None,
             features=getattr(self, "feature_names_in_", None),
         )
         if self.class_weight is not None:
@@ -141,16 +144,23 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row, decided exactly. A row on the boundary gets `classes_[0]`."""
-        sides = self._hypothesis().sides(self._matrix(X))
-        return self.classes_[(sides > 0).astype(int)]
+        """The label of each row, decided exactly. A row on a boundary gets the earlier label."""
+        picks = self._hypothesis().picks(self._matrix(X))
+        return self.classes_[np.argsort(self._order())[picks]]
 
     def decision_function(self, X: Any) -> Floats:
         """w·x + b for each row, positive exactly where `predict` gives `classes_[1]`.
 
         A card gives its total less its threshold, and a rule without weights 1 or -1.
+        With more than two labels it has a column for each, and is highest for the prediction.
         """
         hypothesis, X = self._hypothesis(), self._matrix(X)
+        if isinstance(hypothesis, LinearMachine):
+            scores = X @ np.array(hypothesis.weights, float).T + np.array(hypothesis.biases, float)
+            top = np.nextafter(scores.max(axis=1), np.inf)
+            scores[np.arange(len(X)), hypothesis.picks(X)] = top
+            scores = scores[:, self._order()]
+            return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
         if isinstance(hypothesis, Card):
             return hypothesis.totals(X).astype(np.float64) - float(hypothesis.threshold)
         sides, kind = hypothesis.sides(X), self.result_.hypotheses
@@ -162,21 +172,29 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def coef_(self) -> Floats:
-        return np.array([self._halfspace().weights], float)
+        return self._coefficients()[:, :-1]
 
     @property
     def intercept_(self) -> Floats:
-        return np.array([self._halfspace().bias], float)
+        return self._coefficients()[:, -1]
 
     def _hypothesis(self) -> Hypothesis:
         check_is_fitted(self)
         assert self.result_.hypothesis is not None
         return self.result_.hypothesis
 
-    def _halfspace(self) -> Halfspace:
-        if type(hypothesis := self._hypothesis()) is not Halfspace:
+    def _order(self) -> list[int]:
+        """The place of each of `classes_` among the rule's labels, which may sort otherwise."""
+        return list(map(self._hypothesis().outcomes.index, self.classes_.tolist()))
+
+    def _coefficients(self) -> Floats:
+        if isinstance(hypothesis := self._hypothesis(), LinearMachine):
+            lines = np.column_stack([hypothesis.weights, hypothesis.biases]).astype(float)
+            lines = lines[self._order()]
+            return lines if len(lines) > 2 else lines[1:] - lines[0]
+        if type(hypothesis) is not Halfspace:
             raise AttributeError(f"a {hypothesis.name} has no coef_ or intercept_; see result_")
-        return hypothesis
+        return np.array([[*hypothesis.weights, hypothesis.bias]], float)
 
     def _matrix(self, X: Any) -> Any:
         if isinstance(hypothesis := self._hypothesis(), Card):
@@ -193,17 +211,19 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     def _reweighted(self, problem: Problem, y: Any, classes: NDArray[Any]) -> Problem:
         """The problem with its class weights, in exact fractions."""
-        weights, side = problem.weights.astype(object), (problem.y > 0).astype(int)
+        weights, places, k = problem.weights.astype(object), problem.places, len(classes)
         if self.class_weight == "balanced":
-            factors = [Fraction(weights.sum(), 2 * weights[side == k].sum() or 1) for k in (0, 1)]
+            totals = [weights[places == place].sum() for place in range(k)]
+            factors = [Fraction(weights.sum(), k * total or 1) for total in totals]
         else:
-            given = compute_class_weight(self.class_weight, classes=classes, y=y)
-            factors = list(map(exact.rational, given))
+            found = compute_class_weight(self.class_weight, classes=classes, y=y)
+            given = dict(zip(classes.tolist(), found, strict=True))
+            factors = [exact.rational(given[label]) for label in problem.labels]
         return Problem(
             problem.X,
             y,
             hypotheses=problem.hypotheses,
-            sample_weight=weights * (np.array(factors) * problem.unit)[side],
-            positive=classes[1],
+            sample_weight=weights * (np.array(factors) * problem.unit)[places],
+            positive=problem.positive_label,
             features=problem.features,
         )

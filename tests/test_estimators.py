@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ermsolve import Boxes, Cards, ERMClassifier, Halfspaces, InputError, Polynomials
+from ermsolve import Boxes, Cards, ERMClassifier, Halfspaces, InputError, Polynomials, solver
 from tests.brute_force import least_loss
 from tests.samples import awkward
 
@@ -23,7 +23,10 @@ X, y = IRIS[50:], SPECIES[50:]
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 
 
-@parametrize_with_checks([ERMClassifier(time_limit=5)])
+# The checks' random rows with several labels take long to prove, so those get a quick search.
+@parametrize_with_checks(
+    [ERMClassifier(Halfspaces(), time_limit=5), ERMClassifier(solver=solver("local", effort=0.1))]
+)
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 

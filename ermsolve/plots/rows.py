@@ -1,5 +1,6 @@
 """Rows and a rule on one pair of axes: in a plane, by score, or by count."""
 
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.halfspace import Halfspace
+from ermsolve.hypotheses.multiclass import LinearMachine
 from ermsolve.plots.style import (
     NEGATIVE,
     POSITIVE,
@@ -37,7 +39,7 @@ def draw_plane(
     crowded = len(across) > _CROWD
     size = 2 if crowded else 5
     style: dict[str, Any] = {"linestyle": "none", "rasterized": crowded}
-    for (rows, name, shade), marker in zip(by_label(problem), "os", strict=False):
+    for (rows, name, shade), marker in zip(by_label(problem), cycle("os^vPX"), strict=False):
         axes.plot(across[rows], up[rows], marker=marker, c=shade, ms=size, label=name, **style)
     if wrong.any():
         style |= {"marker": "o", "fillstyle": "none", "mew": size / 6}
@@ -46,7 +48,7 @@ def draw_plane(
     if d == 2:
         axes.set_ylabel(literal(problem.features[1]))
     else:
-        axes.set(ylim=(-2, 2), yticks=[])
+        axes.set(ylim=(problem.codes[0] - 1, problem.codes[-1] + 1), yticks=[])
     axes.grid(False)
     if hypothesis:
         draw_boundary(axes, problem, hypothesis, "solid")
@@ -56,6 +58,9 @@ def draw_boundary(axes: "Axes", problem: Problem, hypothesis: Hypothesis, line: 
     """A solid one has its sides shaded. Only `sides` is used, so any class can be drawn."""
     xs, ys = np.meshgrid(np.linspace(*axes.get_xlim(), _GRID), np.linspace(*axes.get_ylim(), _GRID))
     grid = np.column_stack([xs.ravel(), ys.ravel()])[:, : problem.X.shape[1]]
+    if isinstance(hypothesis, LinearMachine):
+        _draw_regions(axes, problem, hypothesis)
+        return
     if type(hypothesis) is Halfspace:  # its scores give a line without the grid's steps
         height = scores_of(grid, hypothesis).reshape(xs.shape)
     else:
@@ -69,6 +74,24 @@ def draw_boundary(axes: "Axes", problem: Problem, hypothesis: Hypothesis, line: 
     if seen := bool(height.min() < 0 < height.max()):
         axes.contour(xs, ys, height, [0], colors="black", linewidths=1.2, linestyles=line, zorder=3)
     return seen
+
+
+def _draw_regions(axes: "Axes", problem: Problem, rule: LinearMachine) -> None:
+    """Each label's region is the frame, less the side of each line on which another leads."""
+    (left, right), (low, high) = limits = axes.get_xlim(), axes.get_ylim()
+    lines = np.column_stack([rule.weights, rule.biases])
+    for rows, _, shade in by_label(problem):
+        corners = np.array([(left, low), (right, low), (right, high), (left, high)])
+        for *w, b in lines[problem.places[rows][0]] - lines:
+            leads = scores_of(corners[:, : len(w)], Halfspace(tuple(w), b))
+            kept = []
+            for i, (p, lead) in enumerate(zip(corners, leads, strict=True)):
+                if (lead < 0) != (leads[i - 1] < 0):
+                    kept.append(p + (corners[i - 1] - p) * lead / (lead - leads[i - 1]))
+                kept += [p] * bool(lead >= 0)
+            corners = np.reshape(kept, (-1, 2))
+        axes.fill(*corners.T, fc=(shade, 0.1), ec="black", linewidth=1)
+    axes.set(xlim=limits[0], ylim=limits[1])
 
 
 def scores_of(columns: Any, hypothesis: Halfspace) -> Floats:

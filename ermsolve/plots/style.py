@@ -39,6 +39,7 @@ COLOURS = {
 }
 GREY = "#666666"  # for bounds, fits and other guides
 POSITIVE, NEGATIVE = "#0077BB", "#EE7733"  # for the two labels
+_SEVERAL = POSITIVE, NEGATIVE, "#009988", "#EE3377", "#33BBEE", "#CC3311", "#999999"
 
 
 def colour(solver: str) -> str:
@@ -111,9 +112,11 @@ def title(result: Result) -> str:
 
 def by_label(problem: Problem) -> list[tuple[NDArray[np.bool_], str, str]]:
     """The rows, name and colour of each label that occurs."""
-    both = [(1, problem.positive_label, POSITIVE), (-1, problem.negative_label, NEGATIVE)]
+    each = list(zip(problem.codes, problem.labels, cycle(_SEVERAL), strict=False))
+    if problem.positive_label is not None:
+        each = [(1, problem.positive_label, POSITIVE), (-1, problem.negative_label, NEGATIVE)]
     return [
         (problem.y == side, f"label {literal(label)}", shade)
-        for side, label, shade in both
+        for side, label, shade in each
         if side in problem.y
     ]

@@ -14,6 +14,8 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.descent.lbfgs import minimised
 
 _RIDGE = 1e-3  # for each row's worth of loss; it keeps separable labels from dwarfing the others
+_WHITENED = 200  # columns up to which removing their correlations is worth its time
+_FLAT = 1e-8  # a direction with less variance may be rounding noise, and is not blown up
 _STAGES, _STEPS = 6, 25
 
 
@@ -25,10 +27,16 @@ class Softmax:
         self.data, self.k = standardise(sided(problem), rows), len(problem.labels)
         self.own = np.arange(len(rows)), problem.places[rows]
         self.shares = self.data.costs / self.data.costs.sum()
+        self.A, self.basis = self.data.A, None
+        if isinstance(self.A, np.ndarray) and self.A.shape[1] <= _WHITENED:
+            values, vectors = np.linalg.eigh(self.A.T @ self.A / len(rows))
+            self.basis = vectors / np.sqrt(np.maximum(values, _FLAT))
+            self.A = self.A @ self.basis
         self.zero = np.zeros(self.k * self.data.A.shape[1])
 
     def rule(self, v: Floats) -> LinearMachine:
         lines = v.reshape(self.k, -1)
+        lines = lines if self.basis is None else lines @ self.basis.T
         return LinearMachine.of([self.data.hypothesis(line - lines[0]) for line in lines])
 
     def loss(self, v: Floats, shares: Floats, power: float = 0) -> tuple[float, Floats]:
@@ -36,7 +44,7 @@ class Softmax:
 
         With power 0 it is the log loss. With 1, it tends to the count of mistakes as v grows.
         """
-        scores = self.data.A @ v.reshape(self.k, -1).T
+        scores = self.A @ v.reshape(self.k, -1).T
         scores -= scores.max(axis=1, keepdims=True)
         chances = np.exp(scores)
         sums = chances.sum(axis=1)
@@ -45,7 +53,7 @@ class Softmax:
         chances[self.own] -= 1
         pull = np.exp(power * logs)
         value = shares @ ((1 - pull) / power if power else -logs)
-        return float(value), ((chances.T * (shares * pull)) @ self.data.A).ravel()
+        return float(value), ((chances.T * (shares * pull)) @ self.A).ravel()
 
     def sharpened(self, run: Run, rng: np.random.Generator | None = None) -> Iterator[Floats]:
         """A softmax fit, and then fits that give up more and more on its worst rows.
@@ -68,7 +76,7 @@ class Softmax:
 
     def cost(self, v: Floats) -> float:
         """The share of the weight that is wrong, as far as floats tell."""
-        picks = (self.data.A @ v.reshape(self.k, -1).T).argmax(axis=1)
+        picks = (self.A @ v.reshape(self.k, -1).T).argmax(axis=1)
         return float(self.shares @ (picks != self.own[1])) if v.any() else math.inf
 
     def best(self, run: Run, rng: np.random.Generator | None = None) -> LinearMachine:

@@ -5,20 +5,29 @@ import numpy as np
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.base import Hypothesis
 from ermsolve.hypotheses.multiclass import LinearMachine
-from ermsolve.linear.kesler import Kesler, flattened
+from ermsolve.linear.kesler import Kesler, flattened, rivals
+from ermsolve.linear.system import Rows
 from ermsolve.runtime.run import Run
 from ermsolve.search.local import Searcher
-from ermsolve.search.local.annealing import Moves
+from ermsolve.search.local.annealing import Moves, anneal
 from ermsolve.search.local.arrangement import Arrangement
+from ermsolve.search.local.smooth import unit, whitening
 
+_FOCUSED = 0.9  # the share of the slices that move only a few labels
+_MOST_ROWS = 3000  # of such a slice; among more, a band around the boundaries saves more
 _LOST = 0.3  # what an inequality is worth while another one of its group fails
 
 
 class Groups(Arrangement):
     def __init__(self, system: Kesler, run: Run, rng: np.random.Generator) -> None:
         super().__init__(system, run, rng)
-        self.labels = rng.standard_normal(system.group + 1)[system.source.places[system.origins]]
-        self.labels = self.labels.repeat(system.group)
+        k, places = system.group + 1, system.source.places[system.origins]
+        # The two labels that each inequality compares.
+        self.pairs = np.column_stack([places.repeat(k - 1), rivals(places, k).ravel()])
+        self.labels = rng.standard_normal(k)[self.pairs[:, 0]]
+        # For each label, the directions that change its score alone.
+        blocks = np.linalg.inv(self.basis).T.reshape(k - 1, -1, len(self.basis))
+        self.directions = np.concatenate([-blocks.sum(axis=0, keepdims=True), blocks])
 
     def failing(self, v: Floats) -> Floats:
         return (self.rows @ v <= 0).reshape(-1, self.system.group)
@@ -41,4 +50,22 @@ class GroupSearcher(Searcher):
         failing = self.planes.failing(v)
         count = failing.sum(axis=1, keepdims=True)
         factors = np.where(failing, 1, np.where(count, _LOST, 1)) / np.maximum(count, 1)
-        return super()._slice(weights * factors.ravel(), v, size, moves)
+        weights, pairs = weights * factors.ravel(), self.planes.pairs
+        if failing.any() and self.rng.random() < _FOCUSED:
+            drawn = self.rng.choice(np.flatnonzero(failing), self.rng.integers(1, 3))
+            moving = np.unique(pairs[drawn])
+            rows = np.flatnonzero(np.isin(pairs, moving).any(axis=1))
+            if len(moving) < failing.shape[1] and len(rows) <= _MOST_ROWS:
+                return self._focused(moving, rows, weights[rows], v, moves)
+        return super()._slice(weights, v, size, moves)
+
+    def _focused(
+        self, moving: Rows, rows: Rows, weights: Floats, v: Floats, moves: Moves
+    ) -> tuple[Floats, Floats]:
+        """A walk in which the other labels' scores only change by a common factor."""
+        span = np.linalg.qr(np.vstack([v, *self.planes.directions[moving]]).T)[0]
+        basis = whitening(A := self.planes.rows[rows] @ span, self.run)
+        start, steps = unit(np.linalg.solve(basis, v @ span)), 20 * len(basis)
+        self.work += 1000 + steps * (2 + A.size / 2000)
+        last, best = anneal(unit(A @ basis), weights, start, steps, 2.0, moves, self.rng)
+        return unit(span @ basis @ last), unit(span @ basis @ best)

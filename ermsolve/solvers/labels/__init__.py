@@ -115,7 +115,7 @@ class Hinge(_Dense, hinge.Hinge):
     def claim(self, problem: Problem, run: Run) -> Claim:
         if not (fit := in_time(run.overtime(0.2), lambda: Softmax(problem))):
             return Claim(stop=run.stop(False))
-        points: Any = fit.data.A
+        points: Any = fit.A
         points = points if isinstance(points, np.ndarray) else points.toarray()
         A = kesler.spread(kesler.contrasts(fit.own[1], fit.k)[..., 1:], points)
         guess = next(fit.sharpened(run.part(run.remaining / 4)))
