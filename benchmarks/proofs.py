@@ -1,6 +1,6 @@
 """Time solving with and without a proof, and checking it, on one thread.
 
-python benchmarks/proofs.py FILE...
+python benchmarks/proofs.py cones|cover FILE...
 """
 
 import sys
@@ -16,9 +16,9 @@ import ermsolve
 REPEATS = 3
 
 
-def measure(file: str, proof: Path) -> list[object]:
+def measure(name: str, file: str, proof: Path) -> list[object]:
     problem = ermsolve.read(file)
-    methods = ermsolve.solver("cones"), ermsolve.solver("cones", proof=proof)
+    methods = ermsolve.solver(name), ermsolve.solver(name, proof=proof)
     runs = [
         [ermsolve.solve(problem, method, time_limit=None, threads=1) for method in methods]
         for _ in range(REPEATS)
@@ -32,6 +32,6 @@ def measure(file: str, proof: Path) -> list[object]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        table = [measure(file, Path(folder, "proof")) for file in sys.argv[1:]]
+        table = [measure(sys.argv[1], file, Path(folder, "proof")) for file in sys.argv[2:]]
     header = ["data", "optimum", "solve, s", "with a proof, ratio", "proof, kB", "check, s"]
     print(tabulate(table, header, floatfmt=("", "", ".3f", ".2f", ",.1f", ".2f")))

@@ -16,7 +16,17 @@ from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.hypotheses.multiclass import Multiclass
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.proofs.format import integers, matrix, numbers, records, require, unending
+from ermsolve.proofs.format import (
+    MAGIC,
+    first_line,
+    integers,
+    matrix,
+    numbers,
+    records,
+    require,
+    unending,
+)
+from ermsolve.proofs.packing import check_nodes
 from ermsolve.proofs.rows import Rows
 from ermsolve.proofs.space import KEPT_SPACES, Space
 from ermsolve.proofs.tree import Rays, check_tree, rays
@@ -46,13 +56,16 @@ def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
     """Confirm that no member of the class costs less than `target`, or raise RefutedClaim."""
     if not isinstance(problem.hypotheses, LinearClass):
         raise RefutedClaim("a proof speaks of halfspaces only")
-    heads = records(file)
+    magic, heads = first_line(file), records(file)
     try:
         plain = plain_bound(problem, _conflict(next(heads)["conflict"]))
-        if (first := next(heads, None)) is not None:
+        if (first := next(heads, None)) is None:
+            if plain < target:
+                raise RefutedClaim("the proof does not reach the bound")
+        elif magic == MAGIC:
             _check_pieces(problem, file, chain([first], heads), target)
-        elif plain < target:
-            raise RefutedClaim("the proof does not reach the bound")
+        else:
+            check_nodes(problem, file, first, heads, target if target > plain else 0)
     except (LookupError, TypeError, RecursionError, StopIteration) as error:
         raise RefutedClaim("the proof is malformed: a part is missing or out of range") from error
 

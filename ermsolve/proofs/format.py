@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from ermsolve.basics.errors import RefutedClaim
 
-MAGIC = b"ermsolve proof 1\n"
+MAGIC, COVER_MAGIC = b"ermsolve proof 1\n", b"ermsolve proof 2\n"  # trees of cones, and of rows
 SPLIT, LEAF, OPEN = range(3)  # the kinds of node
 GROUP_SIZES = 16  # a group starts with its weight times this, plus its number of rows less two
 
@@ -16,7 +18,7 @@ GROUP_SIZES = 16  # a group starts with its weight times this, plus its number o
 MOST_BITS = 2**16
 MOST_DEPTH = 2000
 ROOM, ROOM_PER_CELL = 2**32, 2**14  # bits for the rows' values on one path; more for larger data
-_LONGEST_LINE = 2**24
+LONGEST_LINE = 2**24
 _CHUNK = 2**16
 
 
@@ -25,13 +27,17 @@ def require(holds: object, fault: str) -> None:
         raise RefutedClaim(f"the proof is malformed: {fault}")
 
 
-def records(file: BinaryIO) -> Iterator[dict[str, Any]]:
-    """The head, and then the head of each piece. The caller reads the trees in between."""
-    if (start := file.readline(2 * len(MAGIC))) != MAGIC:
-        if start.removeprefix(BOM_UTF8).replace(b"\r", b"") == MAGIC:
+def first_line(file: BinaryIO) -> bytes:
+    if (start := file.readline(2 * len(MAGIC))) not in (MAGIC, COVER_MAGIC):
+        if start.removeprefix(BOM_UTF8).replace(b"\r", b"") in (MAGIC, COVER_MAGIC):
             raise RefutedClaim("the proof was saved as text, which damages it; copy it as binary")
-        raise RefutedClaim("the file is not a proof of format 1; write one with solve --proof")
-    while line := file.readline(_LONGEST_LINE):
+        raise RefutedClaim("the file is not a proof of format 1 or 2; write one with solve --proof")
+    return start
+
+
+def records(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    """The head, and then the head of each piece. The caller reads the bytes in between."""
+    while line := file.readline(LONGEST_LINE):
         try:
             record = json.loads(line)
         except (ValueError, RecursionError):
@@ -59,6 +65,11 @@ def integers(texts: Any, length: int | None = None) -> list[int]:
 def matrix(lines: Any, width: int) -> list[list[int]]:
     require(isinstance(lines, list) and len(lines) <= width, "a matrix has the wrong size")
     return [integers(line, width) for line in lines]
+
+
+def member_type(most: int) -> np.dtype[Any]:
+    """How the members of conflicts are stored, which are numbers up to `most`."""
+    return np.dtype("<u2" if most < 2**16 else "<u4")
 
 
 def numbers(file: BinaryIO, size: int) -> Iterator[int]:

@@ -1,11 +1,9 @@
 """The `auto` solver: which methods run on a problem, in which order and for how long."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 
 from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.linear.system import lifted_width, linear_class
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -88,12 +86,6 @@ def local_before_cover(shape: Shape) -> list[Step]:
     return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
 
 
-def too_wide_for_cones(problem: Problem) -> bool:
-    kind = linear_class(problem)
-    columns = lifted_width(problem) + kind.bias
-    return columns > _CONES_POSSIBLE and kind.max_features is None and not problem.caps
-
-
 def cones_alone(shape: Shape) -> list[Step]:
     return schedule(shape._replace(restricted=True))
 
@@ -102,15 +94,14 @@ def cones_alone(shape: Shape) -> list[Step]:
 class Auto(Scheduled):
     """The methods that suit the class and the shape of the data. Every bound is exact.
 
-    It has the options of `cones`. Only that search writes a `proof`, so with one it runs alone.
-    For cards, it has `each_size` too.
+    It has the options of `cones`. For cards, it has `each_size` too.
     """
 
     proof: OptionalPath = None
     each_size: bool = False
 
     def schedule(self, shape: Shape) -> list[Step]:
-        return cones_alone(shape) if self.proof else schedule(shape)
+        return schedule(shape)
 
     def unsupported(self, problem: Problem) -> str | None:
         if self.each_size and not is_card(problem):
@@ -138,12 +129,6 @@ class Auto(Scheduled):
             claim = other.claim(problem, run)
             details = {"method": other.name, "methods": [other.name], **claim.details}
             return replace(claim, details=details)
-        if self.proof and too_wide_for_cones(problem):
-            warnings.warn(
-                "a proof needs cones, which is slow on so many features unless the rows are "
-                "separable; without one, auto uses cover",
-                stacklevel=3,
-            )
         return super().claim(problem, run)
 
     def _specialist(self, problem: Problem) -> Solver | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ermsolve.problem import Problem
 from ermsolve.solvers.base import linear_only
+from ermsolve.solvers.branching import OptionalPath
 from ermsolve.solvers.steps import Scheduled, Shape, Step
 
 
@@ -11,8 +12,10 @@ from ermsolve.solvers.steps import Scheduled, Shape, Step
 class Cover(Scheduled):
     """The lightest set of rows that meets every conflict. Its bound is exact.
 
-    It has the options `heuristic`, `checkpoint` and `client`, as `cones` does.
+    It has the options `heuristic`, `proof`, `checkpoint` and `client`, as `cones` does.
     """
+
+    proof: OptionalPath = None
 
     def unsupported(self, problem: Problem) -> str | None:
         return linear_only(problem, honours=("nonnegative", "nonpositive", "normalise"))

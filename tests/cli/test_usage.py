@@ -52,17 +52,3 @@ def test_version(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"ermsolve {version('ermsolve')}\n"
-
-
-@pytest.mark.parametrize(
-    ("words", "warned"),
-    [
-        ("wdbc", True),
-        ("wdbc --solver cones", False),
-        ("wdbc --max-features 1", False),
-        ("xor", False),
-    ],
-)
-def test_a_proof_that_rules_out_cover_draws_a_warning(words, warned, tmp_path, capsys):
-    assert main(["solve", *words.split(), "--proof", str(tmp_path / "proof")]) == 0
-    assert ("without one, auto uses cover" in capsys.readouterr().err) == warned

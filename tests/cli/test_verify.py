@@ -130,7 +130,7 @@ def test_changed_data_is_refuted():
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
-        ("--solver cover --proof p", "cover has no proof"),
+        ("--solver milp --proof p", "milp has no proof"),
         ("--solver milp --checkpoint c", "milp has no checkpoint"),
         ("--class box --proof p", "with real weights; drop --proof"),
         ("--class box --checkpoint c", "drop --checkpoint"),

@@ -110,10 +110,12 @@ def test_a_search_that_is_cut_short_anywhere_keeps_a_valid_bound():
 
 
 def test_an_error_in_one_thread_ends_the_search_without_a_proof(monkeypatch):
-    def expand(model, node, incumbent, run, number, real=tree.expand):
-        if number == 2:
+    numbers = itertools.count()
+
+    def expand(*args, real=tree.expand):
+        if next(numbers) == 2:
             raise MemoryError
-        return real(model, node, incumbent, run, number)
+        return real(*args)
 
     monkeypatch.setattr(tree, "expand", expand)
     problem, run = noisy(1, rows=150, flips=40), Run(20, threads=2)

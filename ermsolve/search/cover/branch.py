@@ -6,9 +6,8 @@ import numpy as np
 
 from ermsolve.basics.exact import Integers
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.runtime.run import Run
 from ermsolve.search.convex.separate import positions, separate
-from ermsolve.search.cover.model import DROPPED, FORCED, FREE, PROVEN, Model, Node
+from ermsolve.search.cover.model import DROPPED, FORCED, FREE, PROVEN, Node
 from ermsolve.search.cover.relaxation import Relaxation
 from ermsolve.search.incumbent import Incumbent
 
@@ -19,9 +18,9 @@ _GROWTH = 1.01  # the root goes back into the queue as long as its packing grows
 _FOCUS = 5  # how fast a conflict stops counting for the branching as its Σ z rises
 
 
-def expand(model: Model, node: Node, incumbent: Incumbent, run: Run, number: int) -> list[Node]:
+def expand(lp: Relaxation, node: Node, incumbent: Incumbent) -> list[Node]:
     """Nodes that hold every halfspace of this one that is cheaper than the incumbent."""
-    lp = Relaxation(model, node, run, (run.seed * 7919 + number) % 2**31)
+    model, run = lp.model, lp.run
     first, stalled = _tighten(lp, lp.room(incumbent.cost), 0 if lp.root else _TAIL)
     if lp.empty:
         return []
@@ -80,7 +79,11 @@ def _round(lp: Relaxation, incumbent: Incumbent, surely: bool) -> None:
     verdict = separate(system, lp.run, rows[rows < len(system.A)])
     if isinstance(verdict, Conflict):
         cut = np.full((1, model.width), model.padding, np.uint32)
-        cut[0, : len(verdict.rows)] = positions(system, verdict)
+        rows = positions(system, verdict)
+        if system.signs.any():  # the signs that it leans on are members too
+            total = np.array(verdict.multipliers) @ system.exact(rows)
+            rows = np.append(rows, len(system.A) + np.flatnonzero(total[system.signs != 0]))
+        cut[0, : len(rows)] = rows
         lp.add(cut, PROVEN)
     elif verdict is not None:
         incumbent.offer(system.member(verdict))

@@ -40,6 +40,7 @@ class Relaxation:
         self.misled = False  # whether floats suggested a conflict that could not be proven
         self.empty = False  # whether the forced rows hold a conflict
         self._screen(0)
+        self._packing = np.empty(0, np.int64), np.empty(0)  # what `certify` counted
 
         size = min(len(self.state), _LARGEST_BASIS)
         self.k = len(node.tight)
@@ -114,7 +115,18 @@ class Relaxation:
         weights = self.model.weights * (1 - _ROUNDING)
         left = np.where(self.free, weights - load * (1 + _ROUNDING), 0)
         size = y.sum() * (1 - _ROUNDING) + left[left < 0].sum() * (1 + _ROUNDING) - TINY
-        return (size, left) if 0 < size < math.inf else (0.0, weights)
+        if not 0 < size < math.inf:
+            return 0.0, weights
+        self._packing = self.basic[: self.k], y
+        return size, left
+
+    def evidence(self) -> tuple[Integers, Floats]:
+        """For a proof: the conflicts that the bound rests on, and their amounts."""
+        if self.empty:  # a conflict of forced rows takes more than all rows weigh
+            stuck = ~self.free[self.members].any(axis=1) & (self.value > 0)
+            return self.cuts[stuck][:1], np.array([self.model.m + 1.0])
+        which, y = self._packing
+        return self.cuts[which[y > 0]], y[y > 0]
 
     def cost(self, size: float) -> int:
         """The bound that a packing of this size gives."""

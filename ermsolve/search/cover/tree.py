@@ -18,6 +18,8 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.cover.branch import expand
 from ermsolve.search.cover.model import UNCHECKED, Model, Node
+from ermsolve.search.cover.proof_writer import Writer
+from ermsolve.search.cover.relaxation import Relaxation
 from ermsolve.search.driver import Driver
 from ermsolve.search.driver.tree import Tree, Turn
 from ermsolve.search.incumbent import Incumbent
@@ -53,6 +55,10 @@ class CoverTree(Tree[Node]):
     def _model(self) -> Model:
         return Model(self._system, self._seed)
 
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer(self._system)
+
     def root(self) -> Node:
         return Node.root(self._system)
 
@@ -64,6 +70,9 @@ class CoverTree(Tree[Node]):
         system = self._system
         if not system.A.size:  # every halfspace is as good as any other
             turn.incumbent.offer(system.hypothesis(np.zeros(system.A.shape[1])))
+            if turn.log and len(system.A):  # each row is a conflict by itself
+                alone = np.arange(len(system.A))[:, None]
+                turn.log(self._writer.piece(piece, alone, np.ones(len(alone)), []))
             turn.settle_for(system.certain + int(system.weights.sum()))
             return []
         if not len(piece.cuts) and self._latest:
@@ -71,9 +80,12 @@ class CoverTree(Tree[Node]):
         stack, diving = [piece], turn.counts["dived"] < _DIVING * turn.counts["nodes"]
         crowded = turn.waiting * _size(piece) > _MEMORY
         while True:
-            number = turn.counts["nodes"]
+            node, seed = stack.pop(), (turn.run.seed * 7919 + turn.counts["nodes"]) % 2**31
             turn.count(nodes=1, dived=diving, work=_NODE + _ENTRY * system.A.size)
-            children = expand(self._model, stack.pop(), turn.incumbent, turn.run, number)
+            lp = Relaxation(self._model, node, turn.run, seed)
+            children = expand(lp, node, turn.incumbent)
+            if turn.log:
+                turn.log(self._writer.piece(node, *lp.evidence(), children))
             stack += children
             self._latest = children[0] if children else self._latest
             if not ((diving and len(children) > 1) or (stack and crowded)) or turn.over:

@@ -14,7 +14,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.proofs.conflict import Conflict
-from ermsolve.proofs.format import MAGIC, hexadecimal
+from ermsolve.proofs.format import COVER_MAGIC, MAGIC, hexadecimal
 
 Spans: TypeAlias = list[list[int]]  # where the pieces of one pass start and end in the spool
 
@@ -70,8 +70,11 @@ class ProofLog:
 
     def write(self) -> None:
         with self._intact(), replacing(self.path) as scratch, scratch.open("wb") as file:
-            file.write(MAGIC + json.dumps({"conflict": self._conflict}).encode() + b"\n")
-            file.writelines(self._chunks(self.proven))
+            chunks = self._chunks(self.proven)
+            # Only a tree of rows needs the newer format, and its root starts with this key.
+            magic = COVER_MAGIC if (first := next(chunks, b"")).startswith(b'{"cancel"') else MAGIC
+            file.write(magic + json.dumps({"conflict": self._conflict}).encode() + b"\n" + first)
+            file.writelines(chunks)
 
     def _chunks(self, spans: Spans) -> Iterator[bytes]:
         for start, end in spans:

@@ -126,7 +126,8 @@ class Search:
                 driver.workers.advance(current, run)
             else:
                 current.advance(run)
-            if driver.proof and current.finished and current.cutoff >= max(incumbent.bound, 1):
+            shown = current.finished or self._tree.best_first
+            if driver.proof and shown and current.bound >= max(incumbent.bound, 1):
                 driver.proof.proven = current.spans
             if driver.due():
                 driver.save()

@@ -29,13 +29,13 @@ class _Several:
         return None
 
 
-class _Dense:
+class _Dense(_Several):
     def unsupported(self, problem: Problem) -> str | None:
         if (size := kesler.entries(problem)) > kesler.MOST_ENTRIES:
             return (
                 f"its inequalities have {size:,} entries, and the limit is {kesler.MOST_ENTRIES:,}"
             )
-        return None
+        return super().unsupported(problem)
 
 
 class Auto(_Several, auto.Auto):

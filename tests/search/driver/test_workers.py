@@ -67,7 +67,9 @@ def test_a_task_rounds_long_weights_to_suit_the_incumbent():
 
 
 def test_cover_runs_on_the_workers(client, merged):
-    result = solve(read("new-thyroid"), solver("cover", heuristic=False, client=client))
+    problem = read("new-thyroid")
+    result = solve(problem, solver("cover", heuristic=False, client=client, proof="proof"))
+    verify(problem, result, "proof")
     assert len(merged) > 4
     assert result.lower_bound == result.loss == 11
 
