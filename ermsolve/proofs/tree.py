@@ -54,7 +54,7 @@ def check_tree(
     target: int,
 ) -> Iterator[Rays]:
     """Confirm that every leaf costs `target` or more, and yield the cones that are left open."""
-    n, nothing = len(generators), np.zeros(space.costs.shape[1], space.costs.dtype)
+    n, nothing = len(generators), np.zeros(1 + len(space.most), space.costs.dtype)
     stack = [Node(generators, [0] * n, space.kept, values, _signs(values), nothing, held)]
     while stack:
         node, kind = _decided(stack.pop(), space), next(nodes)
