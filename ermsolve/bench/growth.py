@@ -1,4 +1,4 @@
-"""Time against size: medians over seeds, their plot, and the laws that fit them."""
+"""Time or nodes against size: medians over seeds, their plot, and the laws that fit them."""
 
 import math
 from collections.abc import Sequence
@@ -37,13 +37,21 @@ class Point(NamedTuple):
     limit: float
 
 
-def points(records: Sequence[Record], key: str) -> list[Point]:
+def points(records: Sequence[Record], key: str, *, nodes: bool = False) -> list[Point]:
+    """Of the seconds or the nodes. The limit on nodes is the fewest that a censored run reached."""
     found = []
     for size, runs in sorted(grouped(records, key).items()):
-        times = [math.inf if censored(run) else run["seconds"] for run in runs]
-        middle = float(np.median(times))
-        found.append(Point(size, min(times), middle, max(times), runs[0]["time_limit"]))
+        measure = _nodes if nodes else lambda run: run["seconds"]
+        values = [math.inf if censored(run) else measure(run) for run in runs]
+        limit = runs[0]["time_limit"]
+        if nodes:
+            limit = min(map(_nodes, filter(censored, runs)), default=math.inf)
+        found.append(Point(size, min(values), float(np.median(values)), max(values), limit))
     return found
+
+
+def _nodes(record: Record) -> float:
+    return record.get("details", {}).get("nodes") or 1
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,7 @@ def verdict(series: Sequence[Point], symbol: str) -> str:
         for law in fitted
     )
     if fitted[1].residual < CLEARLY * fitted[0].residual:
-        return f"These times do not tell {best} from {other}."
+        return f"These medians do not tell {best} from {other}."
     return f"{best[0].upper()}{best[1:]} fits better than {other}."
 
 
@@ -121,23 +129,33 @@ def reach(series: Sequence[Point], symbol: str) -> str:
     return text
 
 
-def draw(axes: "Axes", records: Sequence[Record], key: str, label: str, style: str = "-") -> None:
-    """One solver's times against a key of its records."""
-    shade, limit = plots.colour(records[0]["solver"]), records[0]["time_limit"]
-    sizes, low, middle, high, _ = np.array(points(records, key)).T
+def draw(
+    axes: "Axes",
+    records: Sequence[Record],
+    key: str,
+    label: str,
+    style: str = "-",
+    *,
+    nodes: bool = False,
+) -> None:
+    """One solver's times, or nodes, against a key of its records."""
+    shade, series = plots.colour(records[0]["solver"]), points(records, key, nodes=nodes)
+    sizes, low, middle, high, limits = np.array(series).T
     axes.plot(sizes, middle, style, marker="o", markersize=4, color=shade, label=label)
-    band = np.minimum([low, high], np.where(np.isinf([low, high]), limit, np.inf))
+    band = np.where(np.isinf([low, high]), limits, [low, high])
     axes.fill_between(sizes, *band, color=shade, alpha=0.15, linewidth=0)
-    stopped = [record[key] for record in records if censored(record)]
-    axes.plot(stopped, [limit] * len(stopped), "^", color=shade, fillstyle="none", markersize=7)
-    axes.set(yscale="log", ylabel="seconds")
+    stopped = np.isinf(high)
+    axes.plot(sizes[stopped], limits[stopped], "^", color=shade, fillstyle="none", markersize=7)
+    axes.set(yscale="log", ylabel="nodes" if nodes else "seconds")
 
 
-def draw_law(axes: "Axes", law: Law, series: Sequence[Point]) -> None:
+def draw_law(
+    axes: "Axes", law: Law, series: Sequence[Point], style: str = ":", label: str | None = None
+) -> None:
     sizes = np.geomspace(series[0].size, series[-1].size, 200)
-    seconds = np.exp(law.log_seconds(sizes))
-    below = seconds <= series[-1].limit
-    axes.plot(sizes[below], seconds[below], ":", color=plots.GREY, linewidth=1.2)
+    values = np.exp(law.log_seconds(sizes))
+    below = values <= series[-1].limit
+    axes.plot(sizes[below], values[below], style, color=plots.GREY, linewidth=1.2, label=label)
 
 
 def draw_key(axes: "Axes", limit: float, *, fitted: bool = True) -> None:

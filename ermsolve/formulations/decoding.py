@@ -45,7 +45,7 @@ def decode(formulation: "Formulation", solved: Any) -> Result:
     if not (hypothesis := formulation.read(values)):
         raise InputError("the solution stands for no member of the class")
     if named and (terms := formulation.views.get("z")):
-        values["z"] = sum(matrix @ values[block] for block, matrix in terms.items())
+        values["z"] = np.sum([matrix @ values[block] for block, matrix in terms.items()], axis=0)
     details = {}
     if len(values.get("z", ())) == len(problem.y):
         said, wrong = values["z"] > 0.5, problem.wrong(hypothesis)

@@ -19,6 +19,7 @@ def made_up(_, job):
     if job.solver.name == "milp:pulp":
         return {"status": "crashed", "reason": "<script>alert(1)</script>"}
     laws = {"lp": 1e-6 * d**3, "milp": 1e-4 * 2**d}
+    laws["cones"] = laws["milp"] if "family" in job.tags else 0.01
     seconds = 1e-7 * m**2 if "varied" in job.tags else laws.get(name, 0.01)
     mistakes = 6 if name == "hinge" else 3
     return {
@@ -27,7 +28,7 @@ def made_up(_, job):
         "seconds": min(seconds, job.time_limit),
         **{"mistakes": mistakes, "loss": mistakes, "lower_bound": 0, "optimal": True},
         "hypothesis": {"weights": ["0"] * d, "bias": "1"},
-        "details": {"updates": 2},
+        "details": {"updates": 2, "nodes": 2**d},
         "history": [[seconds / 2, mistakes, 0]],
     }
 
@@ -45,7 +46,7 @@ def folder(tmp_path_factory):
     "finding",
     [
         "The polynomial d^3.00 (typically off by a factor of 1.00) fits better",
-        "The exponential 2^d (typically off by a factor of 1.00) fits better",
+        "cones on graphs: the exponential 2^d (typically off by a factor of 1.00) fits better",
         "cones takes a median of 0.1 s at m = 1,000, and is censored at m = 3,000.",
         "its time grows like m^2.00.",
         "The updates exceed (R/γ)² in none of",
@@ -65,7 +66,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(folder):
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("svg", "png")]
-    assert figures == [page.count("src="), page.count('src="data:')] == [7, 7]
+    assert figures == [page.count("src="), page.count('src="data:')] == [8, 8]
 
 
 def test_records_alone_give_the_same_figure(folder, tmp_path):

@@ -1,7 +1,6 @@
 """The LP on separable points against exact solvers on the same points with noise."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
 
 from ermsolve import generate, plots
 from ermsolve.bench import growth
@@ -12,42 +11,35 @@ from ermsolve.bench.records import Record, grouped
 from ermsolve.problem import Problem
 from ermsolve.solvers import solver
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 TITLE = "Realizable is easy, agnostic is hard"
 
 ROWS_PER_FEATURE = 10
-NOISE = 0.1
-EDGES_PER_VERTEX = 4
-DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 24, 32, 48, 64, 96, 128, 192, 256)
-VERTICES = (10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 100)
-SERIES = [
-    ("noisy", "milp"),
-    ("graph", "milp"),
-    ("noisy", "cover"),
-    ("graph", "cover"),
-    ("separable", "lp"),
-]
-_DATA = {"separable": "separable points", "noisy": "noisy points", "graph": "graphs"}
+NOISES = {"separable": 0.0, "noisy": 0.1, "random": 0.5}
+EDGES_PER_VERTEX = 1.5
+DIMENSIONS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 24, 32, 48, 64, 96, 128, 192, 256)
+VERTICES = range(4, 17)
+# A node of cones takes microseconds, so its counts span many powers of ten within the limit.
+COUNTED = [("random", "cones"), ("noisy", "cones"), ("graph", "cones")]
+SERIES = [("noisy", "milp"), ("noisy", "cover"), *COUNTED, ("separable", "lp"), ("twin", "lp")]
+_DATA = {
+    "separable": "separable points",
+    "noisy": "noisy labels",
+    "random": "random labels",
+    "graph": "graphs",
+    "twin": "separable points of the graphs' sizes",
+}
+_WIDE = ("graph", "twin")
 
 
 def run(lab: Lab) -> None:
-    seeds, limit = (3, 1.0) if lab.quick else (5, 6.0)
+    seeds, limit = (3, 1.0) if lab.quick else (5, 5.0)
 
     def steps(family: str, name: str) -> Iterator[list[Job]]:
-        for d in VERTICES if family == "graph" else DIMENSIONS[: -3 if lab.quick else None]:
+        method = solver(name, heuristic=False) if name == "cones" else solver(name)
+        for d in VERTICES if family in _WIDE else DIMENSIONS[: -3 if lab.quick else None]:
             title, tags = f"{family} d={d}", {"family": family}
             yield [
-                Job(
-                    title,
-                    _problem(family, d, seed),
-                    solver(name),
-                    limit,
-                    seed,
-                    label=name,
-                    tags=tags,
-                )
+                Job(title, _problem(family, d, seed), method, limit, seed, label=name, tags=tags)
                 for seed in range(seeds)
             ]
 
@@ -55,51 +47,75 @@ def run(lab: Lab) -> None:
 
 
 def _problem(family: str, d: int, seed: int) -> Problem:
+    edges = int(EDGES_PER_VERTEX * d)
     if family == "graph":
-        return generate.vertex_cover(EDGES_PER_VERTEX * d, vertices=d, seed=seed)
-    noise = NOISE if family == "noisy" else 0
-    return generate.flips(ROWS_PER_FEATURE * d, d, noise=noise, seed=seed)
+        return generate.vertex_cover(edges, vertices=d, seed=seed)
+    rows = d + edges if family == "twin" else ROWS_PER_FEATURE * d
+    return generate.flips(rows, d, noise=NOISES.get(family, 0), seed=seed)
 
 
 def report(records: list[Record]) -> Iterator[Block]:
     yield (
         f"Random points in d dimensions, {ROWS_PER_FEATURE}·d of them, are labelled by a "
-        f"halfspace, which the LP finds. Then {NOISE:.0%} of the labels are flipped, and the task "
-        "is the halfspace with the fewest mistakes. The second family encodes random graphs with "
-        f"d vertices and {EDGES_PER_VERTEX}·d edges: their fewest mistakes equal their smallest "
-        "vertex cover, which is why the task is NP-hard. The MILP is timed until it closes its "
-        "big-M model, and the solver cover until it proves the optimum for all halfspaces. "
-        "Each law is fitted with a fixed cost for the call. Timings illustrate NP-hardness. "
-        "They do not prove it: they measure these solvers on these instances."
+        f"halfspace, which the LP finds. Then {NOISES['noisy']:.0%} of the labels are flipped, or "
+        "half of them, which leaves them random, and the task is the halfspace with the fewest "
+        f"mistakes. Another family encodes random graphs with d vertices and {EDGES_PER_VERTEX}·d "
+        "edges: their fewest mistakes equal their smallest vertex cover, which is why the task is "
+        "NP-hard. The MILP is timed until it closes its big-M model, and the others until they "
+        "prove the optimum for all halfspaces."
     )
     series = dict(sorted(grouped(records, "family", "solver").items(), reverse=True))
-    figure, (left, right) = plots.panels(2, sharey=True, size=(10, 4.8))
-    for (family, name), runs in series.items():
-        _draw(right if family == "graph" else left, runs, f"{name} on {_DATA[family]}")
-    for axes in (left, right):
-        growth.draw_key(axes, records[0]["time_limit"])
-    largest = max(record["columns"] for record in records if record["family"] != "graph")
-    ticks = [2**k for k in range(1, largest.bit_length())]
-    left.set_xscale("log")
-    left.set_xticks(ticks, map(str, ticks))
-    left.tick_params("x", which="minor", bottom=False, labelbottom=False)
-    left.set(xlabel=f"dimension d, with {ROWS_PER_FEATURE}·d rows", title="Random points")
-    right.set(xlabel="vertices d", ylabel="", title="The reduction from vertex cover")
-    yield Picture(
-        "hardness",
-        figure,
-        f"{growth.KEY} Dots trace the law that fits better. Above the fixed cost, a polynomial is "
-        "straight on the left, and an exponential on the right.",
-    )
+    yield _seconds(series, records[0]["time_limit"])
     for (family, name), runs in series.items():
         points = growth.points(runs, "columns")
-        yield Finding(
-            f"On {_DATA[family]}, {name} {growth.reach(points, 'd')}. {growth.verdict(points, 'd')}"
+        law = f" {growth.verdict(points, 'd')}" if family == "separable" else ""
+        yield Finding(f"On {_DATA[family]}, {name} {growth.reach(points, 'd')}.{law}")
+    if counted := {pair[0]: series[pair] for pair in COUNTED if pair in series}:
+        yield (
+            "Between the fixed cost of a call and the limit, the seconds of a hard series span too "
+            "few powers of ten to tell an exponential from a steep polynomial. So do the nodes of "
+            "cover and the MILP, each of which solves an LP. The nodes of cones span five or six, "
+            "and do not depend on the machine. It runs without its local search, so they are all "
+            "of its work. This illustrates NP-hardness and does not prove it: it measures one "
+            "solver on these instances, and cover gets much further on some of them."
         )
+        yield _nodes(counted)
+        for family, runs in counted.items():
+            verdict = growth.verdict(growth.points(runs, "columns", nodes=True), "d")
+            yield Finding(
+                f"The nodes of cones on {_DATA[family]}: {verdict[0].lower()}{verdict[1:]}"
+            )
 
 
-def _draw(axes: "Axes", runs: Sequence[Record], label: str) -> None:
-    growth.draw(axes, runs, "columns", label)
-    points = growth.points(runs, "columns")
-    for law in growth.laws(points)[:1]:
-        growth.draw_law(axes, law, points)
+def _seconds(series: Mapping[tuple[str, str], list[Record]], limit: float) -> Picture:
+    figure, (left, right) = plots.panels(2, sharey=True, size=(10, 4.8))
+    for (family, name), runs in series.items():
+        label = f"{name} on {_DATA['separable' if family == 'twin' else family]}"
+        axes = right if family in _WIDE else left
+        growth.draw(axes, runs, "columns", label, "--" if family == "random" else "-")
+    for axes in (left, right):
+        growth.draw_key(axes, limit, fitted=False)
+    left.set_xscale("log", base=2)
+    left.xaxis.set_major_formatter("{x:g}")
+    left.set(xlabel=f"dimension d, with {ROWS_PER_FEATURE}·d rows", title="Random points")
+    right.set(xlabel="vertices d", ylabel="", title="The reduction from vertex cover")
+    return Picture("hardness", figure, growth.KEY)
+
+
+def _nodes(series: Mapping[str, list[Record]]) -> Picture:
+    figure, grid = plots.panels(len(series), sharey=True, size=(10, 4.2))
+    for axes, (family, runs) in zip(grid, series.items(), strict=True):
+        growth.draw(axes, runs, "columns", "median", nodes=True)
+        points = growth.points(runs, "columns", nodes=True)
+        for law in growth.laws(points):
+            growth.draw_law(axes, law, points, "--" if law.exponential else ":", law.formula("d"))
+        axes.set(xlabel="d", title=_DATA[family].capitalize())
+        axes.locator_params("x", integer=True)
+        axes.label_outer()
+        axes.legend(frameon=False, loc="upper left")
+    caption = (
+        "The nodes of cones, with the best exponential (dashes) and the best polynomial (dots), "
+        "each with a fixed cost. An exponential is straight here. A triangle marks the fewest "
+        "nodes that a censored run had reached."
+    )
+    return Picture("hardness-nodes", figure, caption)

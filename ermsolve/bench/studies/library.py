@@ -93,10 +93,12 @@ def _traces(instances: Mapping[str, list[Record]]) -> Picture:
         for run in traced:
             history = [*run["history"], (run["seconds"], *run["history"][-1][1:])]
             seconds, loss, bound = np.array(history, float).T
-            style = profiles.styles([run["solver"]])[0] | {"where": "post"}
+            (style,) = profiles.styles([run["solver"]])
+            style["where"] = "post"
             axes.step(seconds, loss, label=run["solver"], marker="o", markevery=[-1], **style)
             if bound.any():
-                axes.step(seconds, bound, **style | {"linestyle": "--"})
+                style["linestyle"] = "--"
+                axes.step(seconds, bound, **style)
         best = min((run["loss"] for run in traced), default=1)
         axes.set(xscale="log", xlabel="seconds", ylim=(-0.05 * best, 2 * best))
         axes.set_title(plots.literal(name))
