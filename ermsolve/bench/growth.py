@@ -74,10 +74,11 @@ class Law:
         return f"{symbol}^{self.slope:.2f}"
 
 
-def fit(series: Sequence[Point], *, exponential: bool) -> Law | None:
+def fit(series: Sequence[Point], *, exponential: bool, fixed_cost: bool = True) -> Law | None:
     """Least squares in log time. A censored median counts only against a law that is below it.
 
     Without the fixed cost, the flat start of any series would make it look exponential.
+    A count of nodes has no such cost.
     """
     sizes, _, medians, _, limits = np.array(series, float).T
     known = np.isfinite(medians)
@@ -85,27 +86,30 @@ def fit(series: Sequence[Point], *, exponential: bool) -> Law | None:
     if known.sum() < FEWEST_POINTS or np.ptp(times) < math.log(LEAST_RISE):
         return None
 
+    def law(parameters: Floats, residual: float = math.nan) -> Law:
+        log_cost, log_factor, slope = parameters
+        return Law(exponential, log_cost if fixed_cost else -math.inf, log_factor, slope, residual)
+
     def residuals(parameters: Floats) -> Floats:
-        above = Law(exponential, *parameters).log_seconds(sizes) - times
+        above = law(parameters).log_seconds(sizes) - times
         return np.where(known, above, np.minimum(above, 0))
 
     x = sizes if exponential else np.log(sizes)
     slopes = np.ptp(times) / np.ptp(x) * np.array([1, 2, 4])  # the problem is not convex
     starts = [[times.min(), times[-1] - slope * x[-1], slope] for slope in slopes]
     best = min((least_squares(residuals, start) for start in starts), key=lambda found: found.cost)
-    log_cost, log_factor, slope = best.x
-    return Law(exponential, log_cost, log_factor, slope, math.sqrt(np.mean(best.fun**2)))
+    return law(best.x, math.sqrt(np.mean(best.fun**2)))
 
 
-def laws(series: Sequence[Point]) -> list[Law]:
+def laws(series: Sequence[Point], fixed_cost: bool = True) -> list[Law]:
     """A power and an exponential, the better first; or none if there are too few points."""
-    both = [fit(series, exponential=exponential) for exponential in (False, True)]
+    both = [fit(series, exponential=kind, fixed_cost=fixed_cost) for kind in (False, True)]
     return sorted(filter(None, both), key=lambda law: law.residual)
 
 
-def verdict(series: Sequence[Point], symbol: str) -> str:
+def verdict(series: Sequence[Point], symbol: str, fixed_cost: bool = True) -> str:
     """Which law fits, in a sentence."""
-    if not (fitted := laws(series)):
+    if not (fitted := laws(series, fixed_cost)):
         return "The medians are too few or too flat to fit a law."
     best, other = (
         f"the {'exponential' if law.exponential else 'polynomial'} {law.formula(symbol)} "
@@ -154,7 +158,7 @@ def draw_law(
 ) -> None:
     sizes = np.geomspace(series[0].size, series[-1].size, 200)
     values = np.exp(law.log_seconds(sizes))
-    below = values <= series[-1].limit
+    below = values <= max(p.median if p.median < math.inf else p.limit for p in series[-2:])
     axes.plot(sizes[below], values[below], style, color=plots.GREY, linewidth=1.2, label=label)
 
 

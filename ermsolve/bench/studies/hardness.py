@@ -1,6 +1,8 @@
 """The LP on separable points against exact solvers on the same points with noise."""
 
+import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from ermsolve import generate, plots
 from ermsolve.bench import growth
@@ -74,17 +76,29 @@ def report(records: list[Record]) -> Iterator[Block]:
         yield (
             "Between the fixed cost of a call and the limit, the seconds of a hard series span too "
             "few powers of ten to tell an exponential from a steep polynomial. So do the nodes of "
-            "cover and the MILP, each of which solves an LP. The nodes of cones span five or six, "
+            "cover and the MILP, each of which solves an LP. The nodes of cones span many more, "
             "and do not depend on the machine. It runs without its local search, so they are all "
             "of its work. This illustrates NP-hardness and does not prove it: it measures one "
             "solver on these instances, and cover gets much further on some of them."
         )
         yield _nodes(counted)
         for family, runs in counted.items():
-            verdict = growth.verdict(growth.points(runs, "columns", nodes=True), "d")
-            yield Finding(
-                f"The nodes of cones on {_DATA[family]}: {verdict[0].lower()}{verdict[1:]}"
-            )
+            yield Finding(_growth(family, growth.points(runs, "columns", nodes=True)))
+
+
+def _growth(family: str, points: list[growth.Point]) -> str:
+    verdict = growth.verdict(points, "d", fixed_cost=False)
+    text = f"The nodes of cones on {_DATA[family]}: {verdict[0].lower()}{verdict[1:]}"
+    known = [point for point in points if point.median < math.inf]
+    if len(known) < growth.FEWEST_POINTS:
+        return text
+    # Lower terms could bend a polynomial too, so say how high its degree would have to be.
+    ends = known[0], known[len(known) // 2], known[-1]
+    early, late = (
+        f"{math.log(b.median / a.median, b.size / a.size):.1f} from d = {a.size} to {b.size}"
+        for a, b in pairwise(ends)
+    )
+    return f"{text} A polynomial would need the degree {early}, and {late}."
 
 
 def _seconds(series: Mapping[tuple[str, str], list[Record]], limit: float) -> Picture:
@@ -107,15 +121,15 @@ def _nodes(series: Mapping[str, list[Record]]) -> Picture:
     for axes, (family, runs) in zip(grid, series.items(), strict=True):
         growth.draw(axes, runs, "columns", "median", nodes=True)
         points = growth.points(runs, "columns", nodes=True)
-        for law in growth.laws(points):
+        for law in growth.laws(points, fixed_cost=False):
             growth.draw_law(axes, law, points, "--" if law.exponential else ":", law.formula("d"))
         axes.set(xlabel="d", title=_DATA[family].capitalize())
         axes.locator_params("x", integer=True)
         axes.label_outer()
         axes.legend(frameon=False, loc="upper left")
     caption = (
-        "The nodes of cones, with the best exponential (dashes) and the best polynomial (dots), "
-        "each with a fixed cost. An exponential is straight here. A triangle marks the fewest "
+        "The nodes of cones, with the best exponential (dashes) and the best power (dots). "
+        "An exponential is straight here. A triangle marks the fewest "
         "nodes that a censored run had reached."
     )
     return Picture("hardness-nodes", figure, caption)
