@@ -25,7 +25,7 @@ def card_trees(problem: Problem) -> Plant:
     task = task_of(problem)
 
     def plant(challenge: Challenge, _: int) -> CardTree:
-        own = replace(task, problem=challenge, answers=task.answers[challenge.rows])
+        own = replace(task, problem=challenge, answers=task.answers[:, challenge.rows])
         return CardTree(challenge, Table(own))
 
     return plant
