@@ -25,7 +25,14 @@ def card_trees(problem: Problem) -> Plant:
     task = task_of(problem)
 
     def plant(challenge: Challenge, _: int) -> CardTree:
-        own = replace(task, problem=challenge, answers=task.answers[:, challenge.rows])
+        own = replace(
+            task,
+            answers=np.ascontiguousarray(task.answers[:, challenge.rows]),
+            positive=challenge.y > 0,
+            weights=challenge.weights,
+            caps=challenge.caps,
+            item_weight=challenge.item_weight,
+        )
         return CardTree(challenge, Table(own))
 
     return plant
