@@ -101,7 +101,7 @@ def compare(
     --------
     >>> import ermsolve
     >>> comparison = ermsolve.compare(["and", "xor"], ["lp"], time_limit=5)
-    >>> [record["mistakes"] for record in comparison.records]
+    >>> [record["lower_bound"] for record in comparison.records]
     [0, 1]
     """
     if threads is None:
