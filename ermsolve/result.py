@@ -139,7 +139,7 @@ class Result:
             lines += [f"Rule: {first}", *rest]
             lines += map(printable, self.hypotheses.card(self.hypothesis))
         lines += [printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses)]
-        lines += size_lines(self.details.get("sizes"))
+        lines += size_lines(self.details.get("sizes"), isinstance(self.hypotheses, Cards))
         weightless = set(self.score.weightless if self.score else ())
         named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
         if wrong := [name for row, name in named if row not in weightless]:

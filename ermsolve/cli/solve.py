@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as one JSON object")
     output.add_argument(
-        "--each-size", action="store_true", default=None, help="also list the best smaller cards"
+        "--each-size", action="store_true", default=None, help="list the best rule of each size"
     )
     output.add_argument("--output", metavar="RESULT", help="save that JSON, for predict and verify")
     output.add_argument("--plot", metavar="PICTURE", help="draw the result, as PNG, SVG or PDF")

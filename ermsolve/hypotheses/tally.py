@@ -113,19 +113,20 @@ def card_lines(kind: Cards, card: Card, counts: Tally, label: object) -> Iterato
     )
 
 
-def size_lines(sizes: object) -> Iterator[str]:
-    """The best card of each size, from a result's details, which a file may have filled freely."""
+def size_lines(sizes: object, card: bool = True) -> Iterator[str]:
+    """The best rule of each size, from a result's details, which a file may have filled freely."""
     if not (isinstance(sizes, list) and sizes and all(isinstance(size, dict) for size in sizes)):
         return
-    rows = [["Items", "Mistakes", "Loss", "Bound"]]
+    noun, parts = ("card", "items") if card else ("rule", "features")
+    rows = [[parts.title(), "Mistakes", "Loss", "Bound"]]
     for size in sizes:
         values = map(size.get, ("items", "mistakes", "loss_exact", "lower_bound_exact"))
         rows.append(["-" if value is None else printable(value) for value in values])
     if all(row[1] == row[2] for row in rows[1:]):
         rows = [row[:2] + row[3:] for row in rows]
-    rules = ["Positive if", *(printable(size.get("condition") or "no card") for size in sizes)]
+    rules = ["Positive if", *(printable(size.get("condition") or f"no {noun}") for size in sizes)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield "The best card of up to so many items:"
+    yield f"The best {noun} of up to so many {parts}:"
     for row, rule in zip(rows, rules, strict=True):
         yield "  ".join(["", *map(str.rjust, row, widths), rule])
 

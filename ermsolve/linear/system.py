@@ -50,6 +50,8 @@ class System:
         """(w, b) in the user's units. Floats in v count at their binary value."""
         total = [Fraction(0)] * (self.X.shape[1] + 1)
         for value, vector in zip(v, self.basis, strict=True):
+            if not value:
+                continue
             factor = Fraction(value.item() if isinstance(value, np.generic) else value)
             for j, entry in vector.items():
                 total[j] += factor * entry

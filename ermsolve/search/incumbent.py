@@ -59,6 +59,11 @@ class Incumbent:
             return self._keep(*off_the_boundary(self.problem, hypothesis))
         return self._keep(hypothesis, self.problem.cost(hypothesis))
 
+    def adopt(self, tidied: Hypothesis | None) -> None:
+        """Put a member that is no worse in the place of the best one, once all search is over."""
+        if tidied:
+            self.hypothesis, self.cost = tidied, self.problem.cost(tidied)
+
     def _keep(self, hypothesis: Hypothesis, cost: int) -> bool:
         complexity = self._complexity(hypothesis)
         if not self.is_beaten_by(cost, complexity) or self.problem.violation(hypothesis):

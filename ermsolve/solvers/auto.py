@@ -19,6 +19,8 @@ CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32  # cover may prove so many
 _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
 
+UNSIZED = "only cards, and real weights under a max_features of 1 or more, are listed by size"
+
 # Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
 OPENING = [Step("lp"), Step("local", 0.0025)]
 
@@ -86,6 +88,11 @@ def local_before_cover(shape: Shape) -> list[Step]:
     return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
 
 
+def has_sizes(problem: Problem) -> bool:
+    kind = problem.hypotheses
+    return isinstance(kind, LinearClass) and bool(kind.max_features) and not specialist(problem)
+
+
 def cones_alone(shape: Shape) -> list[Step]:
     return schedule(shape._replace(restricted=True))
 
@@ -94,7 +101,7 @@ def cones_alone(shape: Shape) -> list[Step]:
 class Auto(Scheduled):
     """The methods that suit the class and the shape of the data. Every bound is exact.
 
-    It has the options of `cones`. For cards, it has `each_size` too.
+    It has the options of `cones`, of which `each_size` serves cards too.
     """
 
     proof: OptionalPath = None
@@ -104,8 +111,8 @@ class Auto(Scheduled):
         return schedule(shape)
 
     def unsupported(self, problem: Problem) -> str | None:
-        if self.each_size and not is_card(problem):
-            return "only cards, and integer weights on zeros and ones, are listed by size"
+        if self.each_size and not (is_card(problem) or has_sizes(problem)):
+            return UNSIZED
         if not (other := specialist(problem)):
             return None
         if self.proof:

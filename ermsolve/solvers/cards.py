@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cache, partial
 from typing import Any
 
 from ermsolve.basics.arguments import check_switch
-from ermsolve.basics.exact import spell
 from ermsolve.hypotheses.card import Cards
 from ermsolve.linear.limits import in_time
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
-from ermsolve.runtime.run import Progress, Run
+from ermsolve.runtime.run import Run
 from ermsolve.search.cards.local import Local
 from ermsolve.search.cards.table import Table
 from ermsolve.search.cards.task import Task, is_card, task_of
@@ -23,6 +21,7 @@ from ermsolve.search.driver.frontier import Frontier
 from ermsolve.search.driver.tree import WORK_PER_SECOND
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.solvers.branching import Branching
+from ermsolve.solvers.sizes import smaller_sizes, summary
 
 _SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
 _SAMPLE = 10**7  # answers, on which a large table gets its first card
@@ -67,14 +66,14 @@ class CardSearch(Branching):
     def claim(self, problem: Problem, run: Run) -> Claim:
         incumbent, details = Incumbent(problem, run), {}
         with self.driver(incumbent) as driver:
-            sizes = self._smaller_sizes(incumbent, run) if self.each_size else []
+            sizes = self._smaller_sizes(incumbent) if self.each_size else []
             task = task_of(problem)
             if self.heuristic and (step := task.answers.size // _SAMPLE) > 1:
                 _start_on(task.sample(step), incumbent, run.overtime(_GRACE))
             if table := in_time(run, lambda: Table(task)):
                 details = self._search(CardTree(problem, table), driver, run)
         if self.each_size:
-            details["sizes"] = [*sizes, _summary(task.items, incumbent)]
+            details["sizes"] = [*sizes, summary(task.items, incumbent)]
         return incumbent.claim(**details, **driver.details)
 
     def _search(self, tree: CardTree, driver: Driver, run: Run) -> dict[str, Any]:
@@ -107,45 +106,22 @@ class CardSearch(Branching):
         ties.advance(run)
         return {"simplest": ties.finished}
 
-    def _smaller_sizes(self, incumbent: Incumbent, run: Run) -> list[dict[str, Any]]:
-        """Each gets an equal share of the time that is left, and hands its card on."""
-        problem, sizes = incumbent.problem, []
-        kind: Any = problem.hypotheses
-        task, name = task_of(problem), "items" if isinstance(kind, Cards) else "max_features"
-        most = min(task.items, len(task.answers) + 1)
-        for items in range(max(len(task.required), 1), most):
-            share = run.part(run.remaining / (most - items + 1))
-            share = replace(share, history=[Progress(0, None, 0)])  # its bound is for fewer items
-            smaller = Incumbent(problem.over(replace(kind, **{name: items})), share)
-            if incumbent.hypothesis:
-                smaller.offer(incumbent.hypothesis)
+    def _smaller_sizes(self, incumbent: Incumbent) -> list[dict[str, Any]]:
+        task = task_of(incumbent.problem)
+
+        def search(items: int, smaller: Incumbent, share: Run) -> None:
             if table := in_time(share, partial(Table, replace(task, items=items))):
                 with Driver(smaller, client=self.client) as driver:
                     self._search(CardTree(smaller.problem, table), driver, share)
-            if smaller.hypothesis:
-                incumbent.offer(smaller.hypothesis)
-            sizes.append(_summary(items, smaller))
-            if run.over:
-                break
-        return sizes
+
+        name = "items" if isinstance(incumbent.problem.hypotheses, Cards) else "max_features"
+        sizes = range(max(len(task.required), 1), min(task.items, len(task.answers) + 1))
+        return smaller_sizes(incumbent, name, sizes, search)
 
 
 def _start_on(sample: Task, incumbent: Incumbent, run: Run) -> None:
     if sample.weights.any() and (table := in_time(run, lambda: Table(sample))):
         Local(table, incumbent, run.seed).search(run, 1)
-
-
-def _summary(items: int, incumbent: Incumbent) -> dict[str, Any]:
-    problem, best = incumbent.problem, incumbent.hypothesis
-    return {
-        "items": items,
-        "mistakes": best and int(problem.wrong(best).sum()),
-        "loss_exact": best and spell(incumbent.cost * problem.unit),
-        "lower_bound_exact": spell(incumbent.bound * problem.unit if best else Fraction(0)),
-        "proven": incumbent.closed,
-        "condition": best and problem.named(best).condition(),
-        "hypothesis": best and best.to_json(),
-    }
 
 
 @cache

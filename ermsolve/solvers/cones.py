@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ermsolve.problem import Problem
-from ermsolve.solvers.auto import cones_alone
+from ermsolve.solvers.auto import UNSIZED, cones_alone, has_sizes
 from ermsolve.solvers.base import linear_only
 from ermsolve.solvers.branching import OptionalPath
 from ermsolve.solvers.steps import Scheduled, Shape, Step
@@ -23,11 +23,16 @@ class Cones(Scheduled):
         Where to save the search as it goes. If the file exists, the search carries on from it.
     client : distributed.Client or str, optional
         A Dask cluster to search on, or the address of its scheduler.
+    each_size : bool
+        Under `max_features`, also put the best rule of each smaller size in `details["sizes"]`.
     """
 
     proof: OptionalPath = None
+    each_size: bool = False
 
     def unsupported(self, problem: Problem) -> str | None:
+        if self.each_size and not has_sizes(problem):
+            return UNSIZED
         caps = "max_false_positives", "max_false_negatives", "group_caps"
         signs = "nonnegative", "nonpositive", "normalise"
         return linear_only(problem, honours=(*signs, "max_features", "keep", *caps))

@@ -28,11 +28,13 @@ from ermsolve.search.subsets import screen, swaps
 from ermsolve.search.subsets.table import Table
 from ermsolve.search.subsets.tree import SubsetTree
 from ermsolve.solvers.branching import Branching
+from ermsolve.solvers.sizes import smaller_sizes, summary
 from ermsolve.solvers.tidy import tidy_claim
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
 _LOADERS = {"cones": cones.load, "cover": cover.load, "local": local.load}  # the slowest first
+_TELLING = 10  # choices of features from which their work is a guide to that of the others
 _HEURISTICS = "lp", "local", "swaps"
 
 
@@ -71,6 +73,7 @@ class Scheduled(Branching):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_switch("heuristic", self.heuristic)
+        check_switch("each_size", getattr(self, "each_size", False))
 
     @abstractmethod
     def schedule(self, shape: Shape) -> list[Step]:
@@ -88,36 +91,57 @@ class Scheduled(Branching):
     def claim(self, problem: Problem, run: Run) -> Claim:
         incumbent = Incumbent(problem, run)
         with self.driver(incumbent) as driver:
-            if not (system := set_up(incumbent, run)):
-                ended = incumbent.closed or run.interrupt.is_set()
-                advice = {} if ended else {"advice": "more time, or fewer rows and features"}
-                return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
-            steps = _Steps(driver, system, run)
-            taken: list[Step] = []
-            method = "presolve"
-            while not (incumbent.closed or run.over):
-                plan = self.schedule(steps.shape())
-                plan = [step for step in plan if self.heuristic or step.method not in _HEURISTICS]
-                if not (step := next((step for step in plan if step not in taken), None)):
-                    break
-                # The next search is likely to be needed too, and can be compiled meanwhile.
-                soon = [later.method for later in plan if later not in taken]
-                soon = list(dict.fromkeys(soon))[: 1 + (step.method == "local")]
-                load_together(run, *(load for name, load in _LOADERS.items() if name in soon))
-                if run.over:
-                    break
-                before = incumbent.bound
-                steps.take(step)
-                taken.append(step)
-                if incumbent.bound > before or (incumbent.closed and not before):
-                    method = step.method
+            sizes = self._smaller_sizes(incumbent) if getattr(self, "each_size", False) else None
+            claim = self._follow(driver, run)
+        # A checkpoint or proof that could not be written is known only now.
+        details = {**claim.details, **driver.details}
+        if sizes is not None:
+            incumbent.adopt(claim.hypothesis)
+            details["sizes"] = [*sizes, summary(incumbent.kind.max_features or 0, incumbent)]
+        return replace(claim, details=details)
+
+    def _smaller_sizes(self, incumbent: Incumbent) -> list[dict[str, Any]]:
+        def search(_: int, smaller: Incumbent, share: Run) -> None:
+            with Driver(smaller, client=self.client) as driver:
+                smaller.adopt(self._follow(driver, share).hypothesis)
+
+        kind, features = incumbent.kind, incumbent.problem.features
+        most = min(kind.max_features or 0, len(features) - len(kind.kept_columns(features)))
+        return smaller_sizes(incumbent, "max_features", range(1, most), search)
+
+    def _follow(self, driver: Driver, run: Run) -> Claim:
+        """Take the steps of the schedule."""
+        incumbent = driver.incumbent
+        if not (system := set_up(incumbent, run)):
+            ended = incumbent.closed or run.interrupt.is_set()
+            advice = {} if ended else {"advice": "more time, or fewer rows and features"}
+            return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
+        steps = _Steps(driver, system, run)
+        taken: list[Step] = []
+        method = "presolve"
+        while not (incumbent.closed or run.over):
+            plan = self.schedule(steps.shape())
+            plan = [step for step in plan if self.heuristic or step.method not in _HEURISTICS]
+            if not (step := next((step for step in plan if step not in taken), None)):
+                break
+            # The next search is likely to be needed too, and can be compiled meanwhile.
+            soon = [later.method for later in plan if later not in taken]
+            soon = list(dict.fromkeys(soon))[: 1 + (step.method == "local")]
+            load_together(run, *(load for name, load in _LOADERS.items() if name in soon))
+            if run.over:
+                break
+            before = incumbent.bound
+            steps.take(step)
+            taken.append(step)
+            if incumbent.bound > before or (incumbent.closed and not before):
+                method = step.method
         details: dict[str, Any] = {
             "method": method,
             "methods": list(dict.fromkeys(step.method for step in taken)),
         }
         if system.kind.max_features is not None and incumbent.hypothesis:
             details["simplest"] = incumbent.closed and steps.shed()
-        return tidy_claim(incumbent, steps.system, **details, **driver.details, **steps.advice())
+        return tidy_claim(incumbent, steps.system, **details, **steps.advice())
 
 
 class _Steps:
@@ -144,7 +168,7 @@ class _Steps:
         """The most promising choices come first and take longest, so this errs on the high side."""
         if not self._screening:
             return None
-        if not ((done := self._effort["choices"]) and self._subsets):
+        if not ((done := self._effort["choices"]) >= _TELLING and self._subsets):
             return math.inf
         return min(self._subsets.choices // done, 10**30) * self._effort["work"] / WORK_PER_SECOND
 

@@ -10,6 +10,7 @@ import pytest
 
 from ermsolve import Halfspaces, InputError, Problem, RefutedClaim, read, solve, solver, verify
 from ermsolve.cli import main
+from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.runtime.run import Run
 from ermsolve.search.driver.frontier import Frontier
 from ermsolve.search.incumbent import Incumbent
@@ -119,6 +120,19 @@ def test_the_milp_keeps_and_normalises():
             assert solve(problem, "milp").loss == least
 
 
+def test_one_run_lists_the_best_rule_of_each_size():
+    problem = read("iris", hypotheses=Halfspaces(max_features=4))
+    result = solve(problem, solver("auto", each_size=True))
+    alone = [solve(problem.over(Halfspaces(max_features=k))).mistakes for k in (1, 2, 3, 4)]
+    for k, size in enumerate(result.details["sizes"], 1):
+        rule = Halfspace.from_json(size["hypothesis"])
+        assert (size["items"], size["proven"]) == (k, True)
+        assert problem.cost(rule) == size["mistakes"] == alone.pop(0)
+        assert len(rule.used()) <= k
+    assert not alone
+    assert "The best rule of up to so many features" in str(result)
+
+
 def test_choices_are_numbered_without_gap_or_repeat():
     for size in range(5):
         places = tree._numbered(0, size, 6)
@@ -128,7 +142,8 @@ def test_choices_are_numbered_without_gap_or_repeat():
             tree._advance(places)
 
 
-def test_a_pass_survives_being_saved_after_every_choice():
+def test_a_pass_survives_being_saved_after_every_choice(monkeypatch):
+    monkeypatch.setattr(tree, "_STINT", 0)
     problem = read("iris-versicolor", hypotheses=Halfspaces(max_features=2))
     subsets, incumbent = SubsetTree(problem, 0), Incumbent(problem, Run())
     pieces, pauses = [subsets.root()], 0

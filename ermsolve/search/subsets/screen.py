@@ -25,7 +25,7 @@ _CALL, _ENTRY, _OFFER = 10_000, 2, 200_000  # what the other steps cost, in the 
 def load() -> None:
     problem = Problem([[0], [1]], [0, 1])
     with announced():
-        Screen(Table(presolve(problem), 0), Incumbent(problem, Run()), 1).prepare([0])
+        Screen(Table(presolve(problem), 0), Incumbent(problem, Run()), 1).prepare([0], 1)
 
 
 class Screen(Workspace):
@@ -41,10 +41,12 @@ class Screen(Workspace):
         self._pools = self._pool, self._state.integers, self._state.cap_counts
         self.nodes = self.work = 0
 
-    def prepare(self, columns: Sequence[int]) -> tuple[int, int]:
+    def prepare(self, columns: Sequence[int], enough: int) -> tuple[int, int]:
         """Put a choice at the root. Returns its rows, and the short weight that cancelled."""
         self._chosen[: len(columns)] = [self._table.axis[j] for j in columns]
-        count, certain, free = gather(self._table.axes, self._merger, self._chosen, *self._pools)
+        count, certain, free = gather(
+            self._table.axes, self._merger, self._chosen, enough, *self._pools
+        )
         root = self._frames[0]
         root[COUNT], root[NEXT], root[END], self._counters[DEPTH] = count, 0, 1 << free, 0
         self.work += _CALL + _ENTRY * self._merger.cells.size
@@ -58,11 +60,13 @@ class Screen(Workspace):
         The better rules that it meets go to the incumbent, and so lower the cutoff. Choices that
         start with the same features share work if they come one after another.
         """
-        table, counters, (count, certain) = self._table, self._counters, self.prepare(columns)
+        table, counters, certain = self._table, self._counters, 0
 
         def short(cost: int) -> int:
+            """The short weight of wrong rows in the block that proves this cost."""
             return -((table.system.certain - cost) >> table.shift) - certain
 
+        count, certain = self.prepare(columns, short(cutoff()))
         end, hope = self.work + work, short(self._incumbent.cost)
         while (need := short(cutoff())) > 0:
             if not (count and len(self._chosen)):
@@ -97,7 +101,7 @@ class Screen(Workspace):
         even = (Fraction(1, 1 << max(map(abs, g)).bit_length()) for g in generators)
         factors, _ = exact.whole(map(Fraction, scales) if scales else even)
         point = np.array(factors, object) @ np.array(generators, object)
-        v = [Fraction(0)] * len(table.powers)
+        v: list[Fraction | int] = [0] * len(table.powers)
         for line, value in zip(root, point, strict=True):
             v[line // 2] = (-1) ** line * value * Fraction(2) ** table.powers[line // 2]
         return table.system.hypothesis(v)

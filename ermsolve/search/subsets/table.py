@@ -77,12 +77,19 @@ class Table:
 
 @bare
 def gather(
-    axes: Axes, merger: Merger, chosen: Array, pool: Pool, integers: Array, cap_counts: Array
+    axes: Axes,
+    merger: Merger,
+    chosen: Array,
+    enough: int,
+    pool: Pool,
+    integers: Array,
+    cap_counts: Array,
 ) -> tuple[int, int, int]:
     """Start the pool with the root block of some axes, the bias last, as the cones search would.
 
     Equal rows are merged, and opposite ones cancel. Returns the number of rows that are left,
     the weight that cancelled, and how many generators, from the first on, may be negated.
+    If `enough` cancelled, there is no block.
     """
     held, root, places = merger.held, merger.root, merger.places
     shared = True
@@ -91,7 +98,10 @@ def gather(
         if not shared:
             held[level] = chosen[level]
             _refine(axes.orders[held[level]], merger.cells, level, merger.marks)
-    count, certain = _merge(axes, merger, cap_counts)
+    certain = _add_up(axes, merger.cells[-1], merger.sums)
+    if certain >= enough:
+        return 0, certain, 0
+    count = _cancel(axes, merger, cap_counts)
 
     free = signed = 0
     for k in chosen:
@@ -104,7 +114,7 @@ def gather(
     for k in range(2 * n):
         line, out = root[k % n] ^ (k >= n), pool[(VALUES + k) * stride :]
         for i in range(count):
-            out[i] = axes.lines[line ^ (places[i] & 1), places[i] >> 1]
+            out[i] = axes.lines[_at(line ^ (places[i] & 1)), _at(places[i] >> 1)]
     for k in range(VALUES + 2 * n):
         for i in range(count, stride):
             pool[k * stride + i] = 0
@@ -112,37 +122,50 @@ def gather(
 
 
 @bare
+def _at(index: int) -> np.uint64:
+    """An index that numba need not test for being negative."""
+    return np.uint64(index)
+
+
+@bare
 def _refine(order: Array, cells: Array, level: int, marks: Array) -> None:
     """Cut the cells of one level by a feature, into those of the next."""
-    for cell in range(len(order)):
-        marks[0, cell] = 0
+    for i in range(len(order)):
+        marks[0, i] = 0
     run = 0
     for entry in order:
         run += entry < 0
         row = max(entry, ~entry)
-        cell = cells[level, row]
-        first = marks[1, cell] if marks[0, cell] == run else row
-        marks[0, cell], marks[1, cell], cells[level + 1, row] = run, first, first
+        cell = _at(cells[level, _at(row)])
+        first = row + (marks[1, cell] - row) * (marks[0, cell] == run)
+        marks[0, cell], marks[1, cell], cells[level + 1, _at(row)] = run, first, first
 
 
 @bare
-def _merge(axes: Axes, merger: Merger, cap_counts: Array) -> tuple[int, int]:
-    """Fill `sums` and `places`. The row in place p has the number p + 1 in `cap_counts`."""
-    sums, cells, caps = merger.sums, merger.cells[-1], cap_counts.shape[1]
+def _add_up(axes: Axes, cells: Array, sums: Array) -> int:
+    """Fill `sums`, and return the weight that opposite rows cost."""
     for place in range(len(sums)):
         sums[place] = 0
+    for row in range(len(cells)):
+        sums[_at(2 * cells[row] + axes.negative[row])] += axes.weights[row]
+    certain = 0
+    for cell in range(len(cells)):
+        certain += min(sums[2 * cell], sums[2 * cell + 1])
+    return certain
+
+
+@bare
+def _cancel(axes: Axes, merger: Merger, cap_counts: Array) -> int:
+    """List the `places` that still matter. That of p has the number p + 1 in `cap_counts`."""
+    sums, cells, caps = merger.sums, merger.cells[-1], cap_counts.shape[1]
     for k in range(caps):
         for number in range(len(cap_counts)):
             cap_counts[number, k] = 0
-    for row in range(len(cells)):
-        place = 2 * cells[row] + axes.negative[row]
-        sums[place] += axes.weights[row]
-        for k in range(caps):
-            cap_counts[place + 1, k] += axes.cap_counts[row, k]
-    count = certain = 0
+        for row in range(len(cells)):
+            cap_counts[2 * cells[row] + axes.negative[row] + 1, k] += axes.cap_counts[row, k]
+    count = 0
     for cell in range(len(cells)):
         both = min(sums[2 * cell], sums[2 * cell + 1])
-        certain += both
         for place in range(2 * cell, 2 * cell + 2):
             sums[place] -= both
             matters = sums[place] > 0
@@ -150,4 +173,4 @@ def _merge(axes: Axes, merger: Merger, cap_counts: Array) -> tuple[int, int]:
                 matters |= cap_counts[place + 1, k] > 0
             merger.places[count] = place
             count += matters
-    return count, certain
+    return count

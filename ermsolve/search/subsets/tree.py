@@ -12,6 +12,7 @@ from ermsolve.search.subsets.screen import MOST_AXES, Screen
 from ermsolve.search.subsets.table import Table
 
 _PATIENCE, _PER_ROW = 20_000_000, 1000  # work for one choice; more is worth sharing and better axes
+_STINT = 500_000  # work between looks at the clock and at the other threads
 
 
 class _Span(NamedTuple):
@@ -45,7 +46,7 @@ class SubsetTree(ConeTree):
     def work(self, piece: Any, turn: Turn) -> list[Any]:
         if not isinstance(piece, _Span):
             return super().work(piece, turn)
-        number, stop = piece
+        counted, (number, stop) = piece.start, piece
         screen = Screen(self.table, turn.incumbent, len(self.given) + self.picks)
         patience = _PATIENCE + _PER_ROW * len(self.table.system.rows)
         places, open_choice = _numbered(number, self.picks, len(self.optional)), []
@@ -56,11 +57,12 @@ class SubsetTree(ConeTree):
                 and screen.settles(columns, lambda: turn.cutoff, patience, lambda: turn.over)
             ):
                 open_choice = [self._filled(columns)]
-            turn.count(nodes=screen.nodes, work=screen.work, choices=1)
-            screen.nodes = screen.work = 0
             number += 1
-            if open_choice or turn.over or turn.wanted:
-                break
+            if open_choice or number == stop or screen.work >= _STINT:
+                turn.count(nodes=screen.nodes, work=screen.work, choices=number - counted)
+                screen.nodes, screen.work, counted = 0, 0, number
+                if open_choice or turn.over or turn.wanted:
+                    break
             _advance(places)
         middle = (number + stop) // 2 if turn.waiting < 64 else number
         spans = _Span(middle, stop), _Span(number, middle)
