@@ -189,7 +189,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     def _coefficients(self) -> Floats:
         if isinstance(hypothesis := self._hypothesis(), LinearMachine):
-            lines = np.column_stack([hypothesis.weights, hypothesis.biases]).astype(float)
+            lines = np.c_[np.array(hypothesis.weights, float), np.array(hypothesis.biases, float)]
             lines = lines[self._order()]
             return lines if len(lines) > 2 else lines[1:] - lines[0]
         if type(hypothesis) is not Halfspace:

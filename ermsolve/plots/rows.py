@@ -60,7 +60,7 @@ def draw_boundary(axes: "Axes", problem: Problem, hypothesis: Hypothesis, line: 
     grid = np.column_stack([xs.ravel(), ys.ravel()])[:, : problem.X.shape[1]]
     if isinstance(hypothesis, LinearMachine):
         _draw_regions(axes, problem, hypothesis)
-        return
+        return True
     if type(hypothesis) is Halfspace:  # its scores give a line without the grid's steps
         height = scores_of(grid, hypothesis).reshape(xs.shape)
     else:
@@ -79,7 +79,7 @@ def draw_boundary(axes: "Axes", problem: Problem, hypothesis: Hypothesis, line: 
 def _draw_regions(axes: "Axes", problem: Problem, rule: LinearMachine) -> None:
     """Each label's region is the frame, less the side of each line on which another leads."""
     (left, right), (low, high) = limits = axes.get_xlim(), axes.get_ylim()
-    lines = np.column_stack([rule.weights, rule.biases])
+    lines = np.column_stack([np.array(rule.weights), np.array(rule.biases)])
     for rows, _, shade in by_label(problem):
         corners = np.array([(left, low), (right, low), (right, high), (left, high)])
         for *w, b in lines[problem.places[rows][0]] - lines:

@@ -50,12 +50,13 @@ class Auto(_Several, auto.Auto):
                 steps.pairs(math.inf)
             if self.heuristic:
                 steps.fit()
-                steps.separate(limit / 4)
-            for work in (0.02, 0.3):
-                steps.walk(work * self.heuristic, limit / 10)
-                steps.cover(work, limit / 10)
-            steps.pairs(limit / 4)
-            steps.walk(limit / 3 * run.threads * self.heuristic, limit / 3)
+                steps.separate(limit / 8)
+            steps.walk(0.02 * self.heuristic, limit / 20)
+            steps.cover(0.02, limit / 20)
+            steps.pairs(limit / 5)
+            steps.walk(0.3 * self.heuristic, limit / 20)
+            steps.cover(3, limit / 10)
+            steps.walk(limit * run.threads * self.heuristic, 0.45 * limit)
             steps.cover()
             if self.heuristic:  # the inequalities may be too many for cover
                 steps.walk(limit)

@@ -32,7 +32,7 @@ from ermsolve.search.loading import load_together
 from ermsolve.solvers import auto
 from ermsolve.solvers.tidy import tidy_machine
 
-_ENTRY = 5e-8  # seconds to build an entry of the construction
+_ENTRY = 1.5e-7  # seconds to build an entry of the construction
 _SMALL = 200_000  # entries of a construction that is always built
 _WIDEST = 200  # columns; in more, a walk gains less than more starts of the smooth fit
 EFFORT_PER_SECOND = 400  # of the local search, roughly
@@ -52,7 +52,7 @@ class Steps:
 
     def fit(self) -> None:
         if self._begin("softmax") and (fit := in_time(self.run, lambda: Softmax(self.problem))):
-            self.incumbent.offer(fit.best(self.run.part(self.run.remaining / 2)))
+            self.incumbent.offer(fit.best(self.run.part(self.run.remaining / 4)))
 
     def separate(self, clock: float) -> None:
         if self._begin("lp") and (system := self._system()):
@@ -127,7 +127,10 @@ class Steps:
         # A conflict that gives the whole bound lets `verify` check it.
         enough = self.conflict and self.conflict.bound(self.problem) >= claim.lower_bound
         rule = tidy_machine(self.problem, incumbent.hypothesis, incumbent.run)
-        return replace(claim, hypothesis=rule, conflict=self.conflict if enough else None)
+        stop = incumbent.run.stop(incumbent.closed)
+        return replace(
+            claim, hypothesis=rule, conflict=self.conflict if enough else None, stop=stop
+        )
 
     def _begin(self, method: str) -> bool:
         self._note_progress()
