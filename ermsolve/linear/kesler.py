@@ -37,7 +37,8 @@ class Kesler(System):
 
     def conflict(self, found: Conflict) -> Conflict:
         """A conflict of inequalities, as one of the source's rows."""
-        k, table = self.group + 1, {}
+        k = self.group + 1
+        table: dict[int, list[Fraction]] = {}
         others = rivals(self.source.places[self.origins], k).ravel()
         for i, multiplier in zip(found.rows, found.multipliers, strict=True):
             row = int(self.origins[i // self.group])

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from ermsolve.basics.arguments import check_switch
 from ermsolve.linear.limits import fits_a_tree, in_time
 from ermsolve.linear.presolve import System, independent
-from ermsolve.linear.system import feature_choice, linear_class
+from ermsolve.linear.system import feature_choice
 from ermsolve.problem import Problem
 from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
@@ -82,7 +82,7 @@ class Scheduled(Branching):
     def load(self, problem: Problem) -> None:
         super().load(problem)
         load_together(Run(), *_LOADERS.values())
-        if linear_class(problem).max_features is not None:
+        if getattr(problem.hypotheses, "max_features", None) is not None:
             load_together(Run(), screen.load)
 
     def load_ahead(self, problem: Problem) -> None:

@@ -15,6 +15,7 @@ from ermsolve.cli import main
 from ermsolve.hypotheses.multiclass import LinearMachine
 from ermsolve.runtime.run import Run
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.solvers import suited
 from ermsolve.solvers.labels.steps import Steps
 from tests.samples import TRAP_OPTIMA, TRAPS
 
@@ -83,6 +84,13 @@ def test_every_method_separates_three_bands(name):
     result = ermsolve.solve(BANDS, name, threads=1)
     assert result.hypothesis.predict(BANDS.X).tolist() == list("abbc")
     assert (result.optimal, result.solver) == (True, ermsolve.solver(name).name)
+
+
+@pytest.mark.parametrize("name", ["auto", "cover"])
+def test_a_search_loads_as_it_does_in_a_comparison(name):
+    method = suited(ermsolve.solver(name), LINE)
+    method.load(LINE)
+    assert (method.name, method.claim(LINE, Run()).lower_bound) == (name, 2)
 
 
 def test_the_milp_has_one_binary_for_each_row():

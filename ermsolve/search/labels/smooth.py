@@ -68,7 +68,7 @@ class Softmax:
 
             def loss(v: Floats) -> tuple[float, Floats]:
                 value, slope = self.loss(v, shares, power)  # noqa: B023
-                return value + ridge * (v @ v) / 2, slope + ridge * v  # noqa: B023
+                return value + ridge * float(v @ v) / 2, slope + ridge * v  # noqa: B023
 
             v = minimised(loss, v, np.zeros(len(v), np.int8), _STEPS * (1 if power else 4), run)
             yield v

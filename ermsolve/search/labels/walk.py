@@ -1,6 +1,7 @@
 """The local search of halfspaces, on groups of inequalities that count as one mistake."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
 from ermsolve.hypotheses.base import Hypothesis
@@ -24,12 +25,12 @@ class Groups(Arrangement):
         k, places = system.group + 1, system.source.places[system.origins]
         # The two labels that each inequality compares.
         self.pairs = np.column_stack([places.repeat(k - 1), rivals(places, k).ravel()])
-        self.labels = rng.standard_normal(k)[self.pairs[:, 0]]
+        self.labels = rng.integers(-1, 2, k, np.int8)[self.pairs[:, 0]]  # by which fresh fits tilt
         # For each label, the directions that change its score alone.
         blocks = np.linalg.inv(self.basis).T.reshape(k - 1, -1, len(self.basis))
         self.directions = np.concatenate([-blocks.sum(axis=0, keepdims=True), blocks])
 
-    def failing(self, v: Floats) -> Floats:
+    def failing(self, v: Floats) -> NDArray[np.bool_]:
         return (self.rows @ v <= 0).reshape(-1, self.system.group)
 
     def cost(self, v: Floats) -> float:

@@ -26,6 +26,8 @@ class _Several:
     def unsupported(self, problem: Problem) -> str | None:
         if getattr(self, "proof", None):
             return "a proof is written only for halfspaces with real weights"
+        if getattr(self, "each_size", False):
+            return "each_size needs a class with a size, and multiclass has none"
         return None
 
 

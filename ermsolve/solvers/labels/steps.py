@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
@@ -114,9 +115,8 @@ class Steps:
         run.pauses.extend(own.pauses)
         rule = claim.hypothesis
         assert isinstance(rule, Halfspace)
-        parts = [
-            Halfspace((0,) * len(rule.weights), -(c != a)) for c in range(len(self.problem.labels))
-        ]
+        zeros, k = (Fraction(0),) * len(rule.weights), len(self.problem.labels)
+        parts = [Halfspace(zeros, -Fraction(c != a)) for c in range(k)]
         self.incumbent.offer(LinearMachine.of([*parts[:b], rule, *parts[b + 1 :]]))
         return int(claim.lower_bound / part.unit), claim.stop == "finished"
 
