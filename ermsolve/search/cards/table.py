@@ -55,7 +55,7 @@ class Table:
             padding = np.zeros((self.first, *values.shape[1:]), dtype)
             return np.concatenate([padding, values[order].astype(dtype)])
 
-        self.origin, self._turned = placed(np.arange(q)), placed(turned)
+        self.origin, self.turned = placed(np.arange(q)), placed(turned)
         # After the last question comes one that every row affirms.
         bits = np.vstack([placed(bits), _in_words(np.ones(len(net), bool))])
         self._bits, self._rows = bits.view(np.uint8), len(net)
@@ -98,8 +98,8 @@ class Table:
     def offer(self, points: Points, incumbent: Incumbent) -> None:
         size = len(points), sum(map(abs, points.values()))
         if (best := self.cost(points)) and incumbent.is_beaten_by(best[0], size):
-            own = {int(self.origin[j]): -w if self._turned[j] else w for j, w in points.items()}
-            threshold = best[1] - sum(w for j, w in points.items() if self._turned[j])
+            own = {int(self.origin[j]): -w if self.turned[j] else w for j, w in points.items()}
+            threshold = best[1] - sum(w for j, w in points.items() if self.turned[j])
             incumbent.offer(self.task.build(own, threshold))
 
 

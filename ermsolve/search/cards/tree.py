@@ -91,15 +91,20 @@ class CardTree(Tree[Piece]):
         return [Piece(size + 1), *parts]
 
     def to_json(self, pieces: list[Piece]) -> dict[str, Any]:
-        return {"questions": digest(self.table.origin.tolist()), "pieces": pieces}
+        return {"questions": self._questions, "pieces": pieces}
 
     def from_json(self, data: dict[str, Any]) -> list[Piece]:
-        if data["questions"] != digest(self.table.origin.tolist()):
+        if data["questions"] != self._questions:
             raise InputError(
                 "the search began on other questions than this machine works out; "
                 "use the same version of ermsolve, or start afresh"
             )
         return [Piece(*piece) for piece in data["pieces"]]
+
+    @property
+    def _questions(self) -> str:
+        """Pieces name questions by position, and a box's signs go by which way each is turned."""
+        return digest([self.table.origin.tolist(), self.table.turned.tolist()])
 
     @property
     def _all(self) -> range:

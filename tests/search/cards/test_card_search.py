@@ -207,3 +207,14 @@ def test_caps_that_no_card_meets_together_are_priced_together():
     result = solve(Problem(X, y, hypotheses=kind), BARE, threads=1)
     assert result.stop == "infeasible"
     assert result.details.get("nodes", 0) < 10_000
+
+
+def test_pieces_are_refused_where_a_question_is_turned_the_other_way():
+    one, other = (
+        tree.CardTree(Problem([[0], [1]], [0, 1], hypotheses=Cards(), sample_weight=weights))
+        for weights in ([1, 2], [2, 1])
+    )
+    saved = one.to_json([tree.Piece(1, (), [one.table.first], [[1], [1]])])
+    assert len(one.from_json(saved)) == 1
+    with pytest.raises(InputError, match="other questions"):
+        other.from_json(saved)
