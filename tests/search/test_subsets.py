@@ -198,3 +198,11 @@ def test_a_result_saves_both_options_and_verify_checks_them(tmp_path):
     file.write_text(saved.replace('"normalise": "petal_width"', '"normalise": "sepal_length"'))
     assert main(["verify", "iris", path, "--proof", proof]) != 0
     assert not {"keep", "normalise"} & Halfspaces().to_json().keys()
+
+
+def test_huge_weights_that_cancel_leave_a_cutoff_that_the_kernel_takes():
+    X, y = [[0, 0], [0, 0], [1, 2], [-1, 1], [2, -1]], [0, 1, 1, 0, 1]
+    kind = Halfspaces(max_features=1, max_false_positives=1, max_false_negatives=1)
+    problem = Problem(X, y, hypotheses=kind, sample_weight=[10**30, 10**30, 1, 1, 1])
+    result = solve(problem, solver("cones", heuristic=False))
+    assert result.lower_bound == result.loss == 10**30

@@ -64,7 +64,7 @@ class Screen(Workspace):
 
         def short(cost: int) -> int:
             """The short weight of wrong rows in the block that proves this cost."""
-            return -((table.system.certain - cost) >> table.shift) - certain
+            return min(-((table.system.certain - cost) >> table.shift) - certain, 2**62)
 
         count, certain = self.prepare(columns, short(cutoff()))
         end, hope = self.work + work, short(self._incumbent.cost)
