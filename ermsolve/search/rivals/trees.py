@@ -47,9 +47,9 @@ def on_boundaries(rivals: Rivals, plant: Plant, run: Run) -> bool:
     if not isinstance(kind, Halfspaces) or kind.bias:
         return True
     if kind.integer_weights is not None:
-        every = Frontier(
-            tree := IntegerTree(problem), _Collector(rivals), rivals.limit + 1, [tree.root()]
-        )
+        if not (tree := IntegerTree(problem)).searchable:
+            return False
+        every = Frontier(tree, _Collector(rivals), rivals.limit + 1, [tree.root()])
         every.advance(run.part(until=lambda: not rivals.open.any()))
         return every.bound > rivals.limit or not rivals.open.any()
     if not (kind.nonnegative or kind.nonpositive or kind.max_features is not None):
