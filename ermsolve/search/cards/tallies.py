@@ -120,7 +120,9 @@ class Tallies:
                 trial = [min(p + rise * (j in move), highest) for j, p in enumerate(start)]
                 if (value := bound(trial)) > best:
                     prices, best, failures = trial, value, 0
-                elif (failures := failures + 1) > 2:
+                else:  # what a small rise does may be the luck of the greedy choice
+                    failures += rise > max(start) + _FINE * unit
+                if failures > 2:
                     break
         return prices
 
