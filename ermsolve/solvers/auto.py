@@ -59,7 +59,10 @@ def schedule(shape: Shape) -> list[Step]:
 def screen_first(shape: Shape, outlook: float) -> list[Step]:
     """Go straight through the choices of features, if a first try shows that there is time."""
     seconds = min(shape.time_limit, 600)
-    steps = [Step("swaps", min(seconds / 50, 2)), Step("cones", min(seconds / 20, 1))]
+    steps = [
+        Step("swaps", min(seconds / 50, 2), clock=seconds / 8),
+        Step("cones", min(seconds / 20, 1), clock=seconds / 8),
+    ]
     return steps + [Step("cones", clock=0.7 * seconds)] * (outlook < 2 * seconds * shape.threads)
 
 

@@ -18,7 +18,7 @@ from ermsolve.search import local
 from ermsolve.search.cones import tree as cones
 from ermsolve.search.convex.separate import decide
 from ermsolve.search.cover import tree as cover
-from ermsolve.search.descent import set_up
+from ermsolve.search.descent import descend, set_up
 from ermsolve.search.driver import Driver
 from ermsolve.search.driver.tree import WORK_PER_SECOND
 from ermsolve.search.incumbent import Incumbent
@@ -35,6 +35,7 @@ _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
 _LOADERS = {"cones": cones.load, "cover": cover.load, "local": local.load}  # the slowest first
 _TELLING = 10  # choices of features from which their work is a guide to that of the others
+_FEW_PICKS = 5
 _HEURISTICS = "lp", "local", "swaps"
 
 
@@ -192,6 +193,8 @@ class _Steps:
             return
         if step.method == "swaps":
             swaps.improve(tree, self.incumbent, run, step.work * WORK_PER_SECOND)
+            if tree.picks > _FEW_PICKS:  # the screen seldom gets so far, and a smooth fit does
+                descend(self.incumbent, self.run, 0)
             return
         search = self.driver.search(tree)
         (search.prove if step.targets else search.attempt)(run, step.work)
@@ -230,7 +233,7 @@ class _Steps:
     def _subsets(self) -> SubsetTree | None:
         load_together(run := self.run, cones.load, screen.load)
         table = None if run.over else in_time(run, lambda: Table(self.system, run.seed))
-        return table and SubsetTree(self.problem, run.seed, table)
+        return SubsetTree(self.problem, run.seed, table) if table else None
 
     @cached_property
     def _cover(self) -> cover.CoverTree:

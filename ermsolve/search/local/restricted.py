@@ -16,14 +16,15 @@ _TILTS = (2, 2, 4, 4, 1)  # after each try, the rows of a broken cap cost so man
 
 
 def search(incumbent: Incumbent, run: Run, effort: float) -> None:
-    """Offer good members of a restricted class. Features are added greedily, then swapped."""
+    """Offer good members of a restricted class. The incumbent gains features, then swaps."""
     d, (given, size) = lifted_width(incumbent.problem), feature_choice(incumbent.problem)
     if size == d:
         _fit(incumbent, run, list(range(d)), effort)
         return
-    chosen: list[int] = []
+    used = incumbent.hypothesis.used() if incumbent.hypothesis else []
+    chosen = [j for j in used if j not in given]
     size -= len(given)
-    for turn in range(size * (1 if effort <= 1 else 3)):
+    for turn in range(len(chosen), size * (1 if effort <= 1 else 3)):
         kept, costs = chosen[turn >= size :], {}
         for j in set(range(d)) - {*given, *kept}:
             if run.over or incumbent.closed:
