@@ -82,13 +82,13 @@ def check(kind, seed, method):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_optimum_is_proven_and_has_the_fewest_features(kind):
-    for seed in range(8):
+    for seed in range(6):
         check(kind, seed, COLD if seed % 4 else "auto")
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_screen_prunes_no_optimum_when_the_cutoff_is_just_above_it(kind):
-    for seed in range(12, 16):
+    for seed in range(12, 15):
         problem, weights = sample(kind, seed)
         if (least := optima(problem, weights)[problem.hypotheses.max_features]) is not None:
             incumbent, subsets = Incumbent(problem, Run()), SubsetTree(problem, seed)

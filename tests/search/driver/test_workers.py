@@ -41,6 +41,13 @@ def test_workers_find_and_prove_the_optimum(client, merged, monkeypatch):
     verify(problem, result, "p")
 
 
+def test_workers_screen_choices_of_features(client, merged):
+    problem = read("iris", hypotheses=Halfspaces(max_features=1, keep=[0], normalise=0))
+    result = solve(problem, solver("cones", heuristic=False, client=client))
+    assert merged
+    assert result.lower_bound == result.loss == solve(problem).loss
+
+
 def test_the_command_keeps_its_limit_and_resumes(client, merged):
     words = (
         f"solve ionosphere --scheduler {client.scheduler.address} --checkpoint c --output r.json"
