@@ -38,7 +38,11 @@ def specialist(problem: Problem) -> Solver | None:
 
 
 def schedule(shape: Shape) -> list[Step]:
-    """The steps for halfspaces with real weights. The run ends as soon as one closes the gap."""
+    """The steps for halfspaces with real weights. The run ends as soon as one closes the gap.
+
+    A step's number is its work, in seconds on one core. After each step this is asked again, with
+    the mistakes of the best rule so far, for the first step that has not been taken.
+    """
     few = shape.mistakes <= _FEW_MISTAKES
     if shape.screening is not None:
         return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]

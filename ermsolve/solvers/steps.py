@@ -115,7 +115,7 @@ class Scheduled(Branching):
         incumbent = driver.incumbent
         if not (system := set_up(incumbent, run)):
             ended = incumbent.closed or run.interrupt.is_set()
-            advice = {} if ended else {"advice": "more time, or fewer rows and features"}
+            advice = {} if ended else {"advice": "For a proof, try more time or a smaller table."}
             return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
         steps = _Steps(driver, system, run)
         taken: list[Step] = []
@@ -211,9 +211,9 @@ class _Steps:
         if incumbent.closed or self.run.interrupt.is_set():
             return {}
         if incumbent.bound >= _CLOSE * incumbent.cost or features <= 5:
-            return {"advice": "more time; a checkpoint keeps the work from one run to the next"}
+            return {"advice": "For a proof, try more time; a checkpoint keeps the work."}
         fewer = "a lower max_features" if self._choosing else "fewer features (max_features)"
-        return {"advice": f"{fewer}, a points card (the class card), or much more time"}
+        return {"advice": f"For a proof, try {fewer}, the class card, or much more time."}
 
     @cached_property
     def _reduced(self) -> System:

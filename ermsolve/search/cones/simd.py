@@ -4,13 +4,13 @@ These are portable LLVM vector operations: one instruction each with AVX-512, an
 A mask is an integer with one bit for each lane. Nothing here checks an index.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+
+from ermsolve.search.intrinsics import Vector, call, operation, pointer
 
 WIDTH = 16
 PLACES = 1024  # that `ranked` can tell apart
@@ -20,51 +20,7 @@ _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 
-class _Lanes(types.Type):
-    pass
-
-
-@register_model(_Lanes)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Lanes) -> None:
-        super().__init__(manager, kind, _VECTOR)
-
-
-_LANES, _ARRAY, _INT = _Lanes("Lanes"), types.float32[::1], types.int64
-
-
-def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn a function that emits instructions into one that kernels can call."""
-
-    def define(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data if kind == _ARRAY else value
-                for kind, value in zip(arguments, values, strict=True)
-            ]
-            builder.features = context.codegen().magic_tuple()[-1]  # of the processor
-            return emit(builder, *values)
-
-        typed = result(*arguments), generate
-        by_arity = [
-            lambda _, a: typed,
-            lambda _, a, b: typed,
-            lambda _, a, b, c: typed,
-            lambda _, a, b, c, d: typed,
-        ]
-        return intrinsic(by_arity[len(arguments) - 1])
-
-    return define
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
-    signature = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
-    return builder.call(function, values, **flags)
-
-
-def _at(builder: Any, data: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+_LANES, _INT = Vector(_VECTOR), types.int64
 
 
 def _bits(builder: Any, mask: Any) -> Any:
@@ -80,23 +36,23 @@ def _nonzero(builder: Any, value: Any) -> Any:
     return builder.icmp_signed("!=", integers, integers.type(None))
 
 
-@_operation(_LANES, _ARRAY, _INT)
+@operation(_LANES)
 def load(builder: Any, data: Any, index: Any) -> Any:
-    return builder.load(_at(builder, data, index), align=4, typ=_VECTOR)
+    return builder.load(pointer(builder, data, index, _VECTOR), align=4, typ=_VECTOR)
 
 
-@_operation(types.void, _ARRAY, _INT, _LANES)
+@operation(types.void)
 def store(builder: Any, data: Any, index: Any, value: Any) -> Any:
-    builder.store(value, _at(builder, data, index), align=4)
+    builder.store(value, pointer(builder, data, index, _VECTOR), align=4)
 
 
-@_operation(types.void, _ARRAY, _INT, _LANES, _INT)
+@operation(types.void)
 def store_masked(builder: Any, data: Any, index: Any, value: Any, mask: Any) -> None:
     """The masked lanes one after another, and anything in the rest of sixteen places."""
     if "+avx512f" in builder.features:
         name, rest = "experimental.vector.compress.v16f32", _VECTOR(ir.Undefined)
-        packed = _call(builder, name, _VECTOR, value, _bits(builder, mask), rest)
-        builder.store(packed, _at(builder, data, index), align=4)
+        packed = call(builder, name, _VECTOR, value, _bits(builder, mask), rest)
+        builder.store(packed, pointer(builder, data, index, _VECTOR), align=4)
         return
     # Elsewhere LLVM would compress lane by lane, but it turns this into one permutation of eight.
     eight = ir.VectorType(_I32, 8)
@@ -111,38 +67,37 @@ def store_masked(builder: Any, data: Any, index: Any, value: Any, mask: Any) -> 
         for k in map(_I32, range(8)):
             lane = builder.extract_element(half, builder.extract_element(order, k))
             packed = builder.insert_element(packed, lane, k)
-        at = builder.bitcast(builder.gep(data, [index]), packed.type.as_pointer())
-        builder.store(packed, at, align=4)
+        builder.store(packed, pointer(builder, data, index, packed.type), align=4)
         index = builder.add(index, builder.ctpop(bits))
 
 
-@_operation(_LANES, types.float32)
+@operation(_LANES)
 def splat(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_VECTOR(None), value, _I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_I32, WIDTH)(None))
 
 
-@_operation(_LANES, _LANES, _LANES, _LANES)
+@operation(_LANES)
 def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "fmuladd.v16f32", _VECTOR, a, b, c)
+    return call(builder, "fmuladd.v16f32", _VECTOR, a, b, c)
 
 
-@_operation(_LANES, _LANES, _LANES)
+@operation(_LANES)
 def least(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@_operation(_LANES, _LANES, _LANES)
+@operation(_LANES)
 def most(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-@_operation(_LANES, _LANES, _LANES)
+@operation(_LANES)
 def times(builder: Any, a: Any, b: Any) -> Any:
     return builder.fmul(a, b)
 
 
-@_operation(_LANES, _LANES, _LANES, _INT)
+@operation(_LANES)
 def ranked(builder: Any, a: Any, b: Any, first: Any) -> Any:
     """For a, b ≥ 0, positive values that rise roughly as a / b, and reach 2 where a does b.
 
@@ -158,55 +113,55 @@ def ranked(builder: Any, a: Any, b: Any, first: Any) -> Any:
     )
 
 
-@_operation(_LANES, _LANES, _LANES)
+@operation(_LANES)
 def where_weighty(builder: Any, a: Any, weights: Any) -> Any:
     """a, with zero in the lanes in which no bit of `weights` is set."""
     return builder.select(_nonzero(builder, weights), a, _VECTOR(None))
 
 
-@_operation(types.float32, _LANES)
+@operation(types.float32)
 def greatest(builder: Any, value: Any) -> Any:
-    return _call(builder, "vector.reduce.fmax.v16f32", ir.FloatType(), value, fastmath=("nnan",))
+    return call(builder, "vector.reduce.fmax.v16f32", ir.FloatType(), value, fastmath=("nnan",))
 
 
-@_operation(_LANES, _LANES, _LANES)
+@operation(_LANES)
 def add_size(builder: Any, a: Any, b: Any) -> Any:
     """a + |b|"""
-    return builder.fadd(a, _call(builder, "fabs.v16f32", _VECTOR, b))
+    return builder.fadd(a, call(builder, "fabs.v16f32", _VECTOR, b))
 
 
-@_operation(_INT, _LANES, _LANES)
+@operation(_INT)
 def at_most(builder: Any, a: Any, b: Any) -> Any:
     """The mask of the lanes with a ≤ b."""
     return _mask(builder, builder.fcmp_ordered("<=", a, b))
 
 
-@_operation(types.float32, _LANES)
+@operation(types.float32)
 def total(builder: Any, value: Any) -> Any:
     name, zero = "vector.reduce.fadd.v16f32", ir.FloatType()(0)
-    return _call(builder, name, zero.type, zero, value, fastmath=("reassoc",))
+    return call(builder, name, zero.type, zero, value, fastmath=("reassoc",))
 
 
-@_operation(_INT, _LANES, _INT)
+@operation(_INT)
 def tally(builder: Any, value: Any, mask: Any) -> Any:
     """The sum of the masked lanes, whose bits are read as integers below 2**27."""
     integers = builder.bitcast(value, ir.VectorType(_I32, WIDTH))
     chosen = builder.select(_bits(builder, mask), integers, integers.type(None))
-    return builder.zext(_call(builder, "vector.reduce.add.v16i32", _I32, chosen), _I64)
+    return builder.zext(call(builder, "vector.reduce.add.v16i32", _I32, chosen), _I64)
 
 
-@_operation(_INT, _LANES)
+@operation(_INT)
 def weighty(builder: Any, weights: Any) -> Any:
     """The mask of the lanes in which any bit is set."""
     return _mask(builder, _nonzero(builder, weights))
 
 
-@_operation(_INT, _INT)
+@operation(_INT)
 def ones(builder: Any, mask: Any) -> Any:
     return builder.ctpop(mask)
 
 
-@_operation(_INT, _INT)
+@operation(_INT)
 def lowest(builder: Any, mask: Any) -> Any:
     """The position of the lowest set bit."""
     return builder.cttz(mask, ir.IntType(1)(0))
