@@ -67,7 +67,8 @@ def screen_first(shape: Shape, outlook: float) -> list[Step]:
         Step("swaps", min(seconds / 50, 2), clock=seconds / 8),
         Step("cones", min(seconds / 20, 1), clock=seconds / 8),
     ]
-    return steps + [Step("cones", clock=0.7 * seconds)] * (outlook < 2 * seconds * shape.threads)
+    in_reach = outlook < 2 * seconds * shape.threads
+    return [*steps, Step("cones", clock=0.7 * seconds)] if in_reach else steps
 
 
 def try_cones(shape: Shape) -> list[Step]:
