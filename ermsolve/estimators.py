@@ -66,6 +66,12 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     intercept_ : array, shape (1,) or (k,)
         The weights and biases, rounded to floats.
     n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.ERMClassifier().fit([[1], [2], [3]], [0, 1, 1]).predict([[0], [4]]).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -1,4 +1,11 @@
-"""Synthetic problems. The same arguments and seed give the same rows, labelled 1 and -1."""
+"""Synthetic problems. The same arguments and seed give the same rows, labelled 1 and -1.
+
+Examples
+--------
+>>> import ermsolve
+>>> ermsolve.generate.flips(50, 3, seed=1)
+<Problem: 50 rows, 3 features, halfspace>
+"""
 
 import math
 from collections.abc import Hashable, Iterable

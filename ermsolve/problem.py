@@ -69,6 +69,12 @@ class Problem:
     weights, unit : read-only array of whole numbers, shape (m,), and a Fraction
         A mistake in row i costs `weights[i] * unit`.
     features, positive_label, negative_label, hypotheses
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.Problem([[0, 0], [0, 1], [1, 1]], ["no", "no", "yes"]).y.tolist()
+    [-1, -1, 1]
     """
 
     def __init__(

@@ -40,6 +40,12 @@ class Claim:
     stop : "finished", "limit", "interrupted" or "infeasible"
     details : dict
         Counts that are particular to the solver, as JSON values.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.Claim(ermsolve.Halfspace([1, 1], -0.5), lower_bound=1).evidence
+    'exact'
     """
 
     hypothesis: Hypothesis | None = None
@@ -84,6 +90,13 @@ class Result:
     details : dict
         Counts that are particular to the solver.
     history : tuple of (seconds, loss, bound)
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> result = ermsolve.solve(ermsolve.read("xor"))
+    >>> result.mistakes, result.lower_bound, result.optimal
+    (1, 1, True)
     """
 
     solver: str

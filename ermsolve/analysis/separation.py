@@ -139,7 +139,7 @@ def separation(problem: Problem, *, time_limit: float | None = 60) -> Separation
     check_problem("separation", problem)
     check_limits(time_limit, None, 0)
     if reason := Logistic().unsupported(problem):
-        raise InputError(f"separation is about logistic regression, but {reason}")
+        raise InputError(f"separation is about logistic regression, which refuses this: {reason}")
     run = Run(math.inf if time_limit is None else time_limit)
     with (
         run.catching_ctrl_c(),

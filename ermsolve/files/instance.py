@@ -92,6 +92,12 @@ def read(
     delimiter, encoding, sheet : str, optional
     decimal : "point" or "comma", optional
         These five are found from the content by default. Only `decimal` bears on a frame.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.read("iris", features="petal_length,petal_width")
+    <Problem: 100 rows, 2 features, halfspace>
     """
     given = dict(locals())
     del given["path"], given["hypotheses"]

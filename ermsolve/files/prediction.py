@@ -180,7 +180,7 @@ def _aligned(raw: RawTable, training: _Training, needed: list[str]) -> RawTable:
         absent = [name for name in asked if not raw.match(name)] or asked
         raise InputError(
             f"the result needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
-            f"but the file has {listed(raw.names)}; rename them, "
+            f"but the file has {listed(raw.names)}; add or rename columns, "
             "or add --no-header if its first row is data"
         )
     index, label = [""] * bool(raw.index), training.label or "label"

@@ -51,7 +51,13 @@ _NULL = type(None)
 
 
 def save(result: Result, path: FilePath) -> None:
-    """Write a result as JSON, whole or not at all."""
+    """Write a result as JSON, whole or not at all.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.save(ermsolve.solve(ermsolve.read("xor")), "xor.json")
+    """
     if not isinstance(result, Result):
         raise InputError("save takes a result, and then a path")
     text = json.dumps(to_json(result))
@@ -63,6 +69,13 @@ def load(path: FilePath) -> Result:
     """Read a result that `save` or `ermsolve solve --output` wrote.
 
     Only its form is checked. `verify` checks what it claims against the data.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.save(ermsolve.solve(ermsolve.read("xor")), "xor.json")
+    >>> ermsolve.load("xor.json").mistakes
+    1
     """
     with open(path, "rb") as file:
         content = file.read(MAX_BYTES + 1)

@@ -26,7 +26,7 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
         A file is read as the result records.
     result : Result
     proof : path, optional
-        A file that the `cones` solver wrote. Without one, the bound must follow from the
+        A file from a solver's `proof=`. Without one, the bound must follow from the
         result's conflict and from points that have both labels. A bound for cards needs
         none: it is checked by going through their questions.
 
@@ -34,6 +34,13 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
     ------
     RefutedClaim
         With the reason, unless every claim is established.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> problem = ermsolve.read("xor")
+    >>> result = ermsolve.solve(problem, ermsolve.solver("auto", proof="xor.proof"))
+    >>> ermsolve.verify(problem, result, "xor.proof")
     """
     if not isinstance(result, Result):
         raise InputError("verify takes a problem and then a result, as from ermsolve.load(path)")

@@ -53,7 +53,14 @@ class Box(Hypothesis):
 
 @dataclass(frozen=True, kw_only=True)
 class Boxes(RegionClass):
-    """Closed axis-aligned boxes with the positive label inside, and the empty box."""
+    """Closed axis-aligned boxes with the positive label inside, and the empty box.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("xor", hypotheses=ermsolve.Boxes())).mistakes
+    1
+    """
 
     name: ClassVar[str] = "box"
     member: ClassVar[type[Hypothesis]] = Box

@@ -123,6 +123,12 @@ class Cards(HypothesisClass):
     group_caps : sequence of (column, value, kind, most)
         Among the rows with this value in this column, at most so many "mistakes",
         "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("penguins", hypotheses=ermsolve.Cards(items=2))).mistakes
+    49
     """
 
     name: ClassVar[str] = "card"

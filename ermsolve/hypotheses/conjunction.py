@@ -55,7 +55,14 @@ class Conjunction(Hypothesis):
 
 @dataclass(frozen=True, kw_only=True)
 class Conjunctions(RegionClass, FiniteClass):
-    """Conjunctions of literals, negated or not, over features that are 0 or 1."""
+    """Conjunctions of literals, negated or not, over features that are 0 or 1.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("and", hypotheses=ermsolve.Conjunctions())).mistakes
+    0
+    """
 
     name: ClassVar[str] = "conjunction"
     member: ClassVar[type[Hypothesis]] = Conjunction

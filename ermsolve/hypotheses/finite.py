@@ -57,6 +57,13 @@ class Finite(FiniteClass):
         A function takes one row of X. A row of the matrix holds the predictions for the points
         0 to n - 1, and X is then one column of such numbers. A prediction is True or 1 for the
         positive label, and False, 0 or -1 for the other. A result over functions cannot be saved.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> rules = ermsolve.Finite([lambda x: x[0] > 0, lambda x: x[0] + x[1] > 1])
+    >>> ermsolve.solve(ermsolve.read("and", hypotheses=rules)).hypothesis.position
+    1
     """
 
     name: ClassVar[str] = "finite"

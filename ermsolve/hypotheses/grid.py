@@ -25,6 +25,12 @@ class GridHalfspaces(FiniteClass):
         From 1e-6 to 1.
     bias : bool
         False fixes b = 0.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("and", hypotheses=ermsolve.GridHalfspaces(0.1))).mistakes
+    0
     """
 
     name: ClassVar[str] = "grid"

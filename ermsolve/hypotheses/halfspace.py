@@ -24,6 +24,12 @@ class Halfspace(Hypothesis):
     weights : sequence of d numbers
     bias : number
         Both are kept as exact fractions.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.Halfspace([1, 1], -1.5).predict([[0, 1], [1, 1]]).tolist()
+    [-1, 1]
     """
 
     name: ClassVar[str] = "halfspace"
@@ -160,6 +166,13 @@ class Halfspaces(LinearClass):
         These features do not count against `max_features`.
     normalise : column name or position, optional
         Its weight is 1: it must be positive, and the others and the bias are divided by it.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> problem = ermsolve.read("and", hypotheses=ermsolve.Halfspaces(max_features=1))
+    >>> ermsolve.solve(problem).mistakes
+    1
     """
 
     name: ClassVar[str] = "halfspace"

@@ -126,6 +126,13 @@ class Multiclass(HypothesisClass):
     """The rules that give each of 2 to 50 labels its own weights and bias.
 
     A row is right when its own label scores strictly higher than every other.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> problem = ermsolve.Problem([[1], [2], [3]], list("abc"), hypotheses=ermsolve.Multiclass())
+    >>> ermsolve.solve(problem).mistakes
+    0
     """
 
     name: ClassVar[str] = "multiclass"

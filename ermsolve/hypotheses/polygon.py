@@ -58,7 +58,14 @@ class Polygon(Hypothesis):
 
 @dataclass(frozen=True, kw_only=True)
 class Polygons(RegionClass):
-    """Closed convex polygons with any number of sides and the positive label inside."""
+    """Closed convex polygons with any number of sides and the positive label inside.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("xor", hypotheses=ermsolve.Polygons())).mistakes
+    0
+    """
 
     name: ClassVar[str] = "polygon"
     member: ClassVar[type[Hypothesis]] = Polygon

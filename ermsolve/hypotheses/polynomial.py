@@ -85,6 +85,12 @@ class Polynomials(LinearClass):
     ----------
     degree : int
         The highest total degree of a term, from 1 to 30.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("xor", hypotheses=ermsolve.Polynomials(degree=2))).mistakes
+    0
     """
 
     name: ClassVar[str] = "polynomial"

@@ -54,7 +54,14 @@ class Stump(Hypothesis):
 
 @dataclass(frozen=True, kw_only=True)
 class Stumps(HypothesisClass):
-    """One threshold on one feature, with the positive label on either side."""
+    """One threshold on one feature, with the positive label on either side.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("iris-setosa", hypotheses=ermsolve.Stumps())).mistakes
+    0
+    """
 
     name: ClassVar[str] = "stump"
     member: ClassVar[type[Hypothesis]] = Stump

@@ -131,6 +131,12 @@ def solve(
         All cores by default.
     seed : int
         On one thread, a run that finishes gives the same hypothesis for the same seed.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("haberman"), time_limit=10).mistakes
+    66
     """
     check_problem("solve", problem)
     check_limits(time_limit, threads, seed)

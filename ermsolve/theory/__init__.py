@@ -1,4 +1,11 @@
-"""PAC learning in numbers: sample sizes, generalisation bounds, shattering and margins."""
+"""PAC learning in numbers: sample sizes, generalisation bounds, shattering and margins.
+
+Examples
+--------
+>>> import ermsolve
+>>> ermsolve.theory.vc_dimension(ermsolve.Halfspaces(), 2).value
+3
+"""
 
 from ermsolve.theory.bounds import generalisation_bound, guaranteed_error, sample_size
 from ermsolve.theory.margins import margin

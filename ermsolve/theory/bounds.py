@@ -54,6 +54,12 @@ def guaranteed_error(
     """The ε that any ERM reaches on this many rows, with probability at least 1 - δ.
 
     It is the converse of `sample_size`, and takes the same options. From 1 on it says nothing.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> round(ermsolve.theory.guaranteed_error(100, 0.05, size=1000), 3)
+    0.099
     """
     check_whole("rows", rows, 1, MAX_ROWS)
     _check_share("delta", delta)
@@ -80,6 +86,12 @@ def sample_size(
         Exactly one of |H|, log₂|H| and the VC dimension.
     agnostic : bool
         Drop the assumption that some member is perfect. ε is then the excess over the best one.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.theory.sample_size(0.1, 0.05, size=1000)
+    100
     """
     _check_share("epsilon", epsilon)
     _check_share("delta", delta)
@@ -127,6 +139,12 @@ def generalisation_bound(result: Result, delta: float = 0.05) -> Bound:
 
     The rows must be independent draws, and the class must be chosen before seeing them. The
     result need not be optimal. Row weights are ignored: every mistake counts once.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.theory.generalisation_bound(ermsolve.solve(ermsolve.read("and"))).vacuous
+    True
     """
     if not isinstance(result, Result) or result.hypothesis is None or result.mistakes is None:
         raise InputError("a generalisation bound needs a result that has a hypothesis")

@@ -40,7 +40,14 @@ class Margins:
 
 
 def margin(problem: Problem) -> Margins:
-    """The margin γ of separable rows, and Novikoff's bound (R/γ)². Row weights are ignored."""
+    """The margin γ of separable rows, and Novikoff's bound (R/γ)². Row weights are ignored.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> round(ermsolve.theory.margin(ermsolve.Problem([[1], [3]], [0, 1])).distance, 3)
+    1.0
+    """
     from ermsolve.solvers.margin import Separator, max_margin
 
     check_problem("margin", problem)

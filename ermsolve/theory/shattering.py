@@ -31,7 +31,14 @@ class Dimension:
 
 
 def vc_dimension(hypotheses: HypothesisClass, features: int) -> Dimension:
-    """The most points that a class shatters, when each has this many features."""
+    """The most points that a class shatters, when each has this many features.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.theory.vc_dimension(ermsolve.Boxes(), 2).value
+    4
+    """
     check_class(hypotheses)
     check_whole("features", features, 1, MAX_FEATURES)
     return Dimension(*hypotheses.vc_dimension(int(features)))
@@ -61,6 +68,12 @@ def shatters(hypotheses: HypothesisClass, points: Any) -> Shattering:
     hypotheses : hypothesis class
     points : array, shape (m, d)
         At most 14 points.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.theory.shatters(ermsolve.Boxes(), [[0], [1], [2]]).labelling
+    (1, -1, 1)
     """
     X = as_table(points)
     if len(X) > MAX_POINTS:
