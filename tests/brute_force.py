@@ -1,8 +1,10 @@
-"""The fewest mistakes of a halfspace, by enumeration in fractions. Shares no code with ermsolve."""
+"""The fewest mistakes of a halfspace, by exact enumeration. Shares no code with ermsolve."""
 
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
+from math import gcd, lcm
+from operator import mul
 
 
 def signed_rows(X, y, bias=True):
@@ -14,40 +16,52 @@ def signed_rows(X, y, bias=True):
     ]
 
 
-@cache
 def cells(rows):
-    """Every pattern of signs that rows·w takes on an open set of w. Zero rows have sign 0.
+    """Every pattern of signs that rows·w takes on an open set of w. Zero rows have sign 0."""
+    return _cells(tuple(map(_whole, rows)))
 
-    The cells of the other rows lie on one side of the last row's hyperplane or are cut by it, and
-    those that are cut are the cells of the other rows within that hyperplane.
+
+@cache
+def _cells(rows):
+    """The cells of the other rows lie on one side of the last row's hyperplane or are cut by it.
+
+    Those that are cut are the cells of the other rows within that hyperplane.
     """
     if not rows:
         return {(): ()}
     n = len(rows[0])
     *others, last = rows
-    found = {signs: w or (Fraction(0),) * n for signs, w in cells(tuple(others)).items()}
+    found = {signs: w or (0,) * n for signs, w in _cells(tuple(others)).items()}
     if not any(last):
         return {(*signs, 0): w for signs, w in found.items()}
     k = next(j for j in range(n) if last[j])
+    pivot, way = abs(last[k]), _sign(last[k])
     inside = tuple(
-        tuple(a[j] - a[k] * last[j] / last[k] for j in range(n) if j != k) for a in others
+        _whole([a[j] * pivot - a[k] * last[j] * way for j in range(n) if j != k]) for a in others
     )
-    points = [w for w in found.values() if _dot(last, w)]
-    for u in cells(inside).values():
-        w = list(u or (Fraction(0),) * (n - 1))
-        w.insert(k, Fraction(0))
-        w[k] = -_dot(last, w) / Fraction(last[k])
-        steps = [abs(_dot(a, w) / a[k]) / 2 for a in others if a[k] and _dot(a, w)]
-        for way in (1, -1):
-            points.append((*w[:k], w[k] + way * min(steps, default=1), *w[k + 1 :]))
-    patterns = {tuple(_sign(_dot(a, w)) for a in rows): w for w in points}
-    return {
-        s: w for s, w in patterns.items() if all(s[i] or not any(a) for i, a in enumerate(rows))
-    }
+    patterns = {(*signs, _sign(_dot(last, w))): w for signs, w in found.items() if _dot(last, w)}
+    far = 1 + max(abs(a[k]) for a in rows)  # so far out, a step of 1 changes no other sign
+    for signs, u in _cells(inside).items():
+        u = list(u or (0,) * (n - 1))
+        u.insert(k, 0)
+        w = [far * pivot * x for x in u]
+        for step in (1, -1):
+            w[k] = step - far * way * _dot(last, u)
+            pattern = (s or _sign(a[k] * step) for s, a in zip((*signs, 0), rows, strict=True))
+            patterns.setdefault(tuple(pattern), tuple(w))
+    return patterns
+
+
+def _whole(row):
+    """A positive multiple in the smallest whole numbers."""
+    scale = lcm(*(x.denominator for x in row))
+    row = [int(x * scale) for x in row]
+    common = gcd(*row) or 1
+    return tuple(x // common for x in row)
 
 
 def _dot(a, w):
-    return sum((p * q for p, q in zip(a, w, strict=True)), Fraction(0))
+    return sum(map(mul, a, w))
 
 
 def _sign(value):
@@ -90,5 +104,5 @@ def least_loss(
                 cap is None or sum(y[i] == side for i in wrong) <= cap for side, cap in caps.items()
             ):
                 losses.append(sum(weights[i] for i in wrong))
-    cells.cache_clear()
+    _cells.cache_clear()
     return min(losses, default=None)

@@ -1,7 +1,11 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
 from tests.cluster import two_workers
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -40,7 +40,7 @@ def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
         def typed(*kinds: Any) -> Any:
             return result(*map(_converted, kinds)), generate
 
-        by_arity = [
+        by_arity: list[Any] = [
             lambda _, a: typed(a),
             lambda _, a, b: typed(a, b),
             lambda _, a, b, c: typed(a, b, c),

@@ -238,6 +238,8 @@ def test_the_text_of_a_card():
     result = judged(ward(), Card(ITEMS, 1.5), details={"advice": "Try less."})
     assert str(result).splitlines()[:-1] == [
         "1 mistake in 8 rows. Not proven optimal: the lower bound is 0 (exact).",
+        "1 false positive and 0 false negatives: sensitivity 100.0%, specificity 75.0%.",
+        "The best constant rule, always yes, makes 4 mistakes.",
         "Points card: yes if the total is 2 or more",
         "  age is above 50  2",
         "  smoker is yes    1",

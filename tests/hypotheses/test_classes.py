@@ -14,7 +14,7 @@ from ermsolve.search.classes import box_sweep, polygon_chains
 from tests.hypotheses.enumeration import least_loss
 from tests.samples import KINDS, awkward
 
-OTHERS = [name for name in CLASSES if name != "halfspace"]
+OTHERS = [name for name in CLASSES if name not in ("halfspace", "multiclass")]
 WITH_MILP = ["box", "conjunction", "card"]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Table:
         self.items = min(task.items, len(order))
 
         def placed(values: Array, dtype: type = np.int64) -> Array:
-            padding = np.zeros((self.first, *values.shape[1:]), dtype)
+            padding: Any = np.zeros((self.first, *values.shape[1:]), dtype)
             return np.concatenate([padding, values[order].astype(dtype)])
 
         self.origin, self.turned = placed(np.arange(q)), placed(turned)

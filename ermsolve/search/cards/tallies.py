@@ -5,7 +5,7 @@ card then costs the tally's `base` plus the nets of the rows that it calls negat
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Tallies:
 
     def limits(self, cost: int) -> list[int]:
         """The same for each column of `nets`, though the others limit sums over negative calls."""
-        true = self._in_limbs(max(min(cost, self._total), -1) - self.true.base)
+        true: Any = self._in_limbs(max(min(cost, self._total), -1) - self.true.base)
         caps = (most - cap.base for most, cap in zip(self.most, self.caps, strict=True))
         return [self.rough_limit(cost) if cost >= 0 else -1, *true, *caps]
 

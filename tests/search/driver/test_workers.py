@@ -54,7 +54,7 @@ def test_the_command_keeps_its_limit_and_resumes(client, merged):
     )
     nodes = []
     for _ in range(2):
-        assert main([*words.split(), "--time-limit", "1.5"]) == 0
+        assert main([*words.split(), "--time-limit", "1.5", "--option", "heuristic=false"]) == 0
         with open("r.json") as file:
             result = json.load(file)
         assert result["stop"] == "limit"
@@ -91,7 +91,7 @@ def test_a_worker_dies(client, merged, monkeypatch):
 
     monkeypatch.setattr(workers, "_merge", killing)
     problem = read("mammographic")
-    result = solve(problem, solver("cones", proof="p", client=client))
+    result = solve(problem, solver("cones", heuristic=False, proof="p", client=client))
     assert len(merged) > 6
     assert len(client.nthreads()) == 1
     assert result.lower_bound == result.loss == 119
