@@ -1,4 +1,4 @@
-"""Reading proof files. docs/proofs.md describes the format."""
+"""Reading proof files. docs/proof-format.md describes the format."""
 
 import json
 from codecs import BOM_UTF8

@@ -1,4 +1,4 @@
-"""A second checker, in fractions, that follows docs/proofs.md and shares no code with the first.
+"""A second checker, in fractions, from docs/proof-format.md. It shares no code with the first.
 
 A tree is ["open"], ["leaf", groups] or ["split", u, v, p, q, first, second]. A group is
 [weight, rows, factors], and a factor is [a, code].

@@ -1,4 +1,4 @@
-"""Writing down each node as a piece of a proof. docs/proofs.md describes the format."""
+"""Writing down each node as a piece of a proof. docs/proof-format.md describes the format."""
 
 import hashlib
 import json

@@ -1,1 +1,1 @@
-"""The search for rules that are nearly as good as a given one. docs/ambiguity.md has the method."""
+"""The search for rules that are nearly as good as a given one. docs/methods.md has the method."""
