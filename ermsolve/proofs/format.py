@@ -74,20 +74,28 @@ def member_type(most: int) -> np.dtype[Any]:
 
 def numbers(file: BinaryIO, size: int) -> Iterator[int]:
     """The unsigned LEB128 numbers in the next `size` bytes."""
-    value = shift = 0
+    return chain.from_iterable(_chunks(file, size))
+
+
+def _chunks(file: BinaryIO, size: int) -> Iterator[list[int]]:
+    rest = b""  # the start of a number
     while size > 0:
         chunk = file.read(min(size, _CHUNK))
         require(chunk, "it is cut off")
-        size -= len(chunk)
-        for byte in chunk:
-            if byte < 128:
-                yield value | byte << shift
-                value = shift = 0
-            else:
-                value, shift = value | (byte - 128) << shift, shift + 7
-                if shift > MOST_BITS:
-                    require(False, "a number is too long")
-    require(not shift, "it is cut off")
+        size, data = size - len(chunk), np.frombuffer(rest + chunk, np.uint8)
+        edges = np.append(0, np.flatnonzero(data < 128) + 1)
+        starts, lengths, rest = edges[:-1], np.diff(edges), data[edges[-1] :].tobytes()
+        require(7 * max(len(rest), lengths.max(initial=0) - 1) <= MOST_BITS, "a number is too long")
+        values, longer = (data[starts] & 127).astype(np.int64), np.flatnonzero(lengths > 1)
+        for k in range(1, 9):  # so many bytes fit
+            values[longer] |= (data[starts[longer] + k] & 127).astype(np.int64) << 7 * k
+            longer = longer[lengths[longer] > k + 1]
+        listed = values.tolist()
+        for i in longer.tolist():
+            digits = data[edges[i] : edges[i + 1]].tolist()
+            listed[i] = sum((byte & 127) << 7 * k for k, byte in enumerate(digits))
+        yield listed
+    require(not rest, "it is cut off")
 
 
 def unending(stream: Iterator[int]) -> Iterator[int]:

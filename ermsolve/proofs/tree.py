@@ -1,8 +1,9 @@
-"""Check one tree of cones, in Python integers."""
+"""Check one tree of cones, in integers: int64 where they surely fit, and else Python's."""
 
 import hashlib
 import math
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,9 +21,13 @@ from ermsolve.proofs.format import (
     dyadic,
     require,
 )
+from ermsolve.proofs.leaves import Leaf, surely_enough
 from ermsolve.proofs.space import Space
 
 Rays: TypeAlias = bytes  # a digest, so that an open cone takes little memory however deep it is
+
+_INT64 = 2**63
+_FEW, _BATCH = 500, 2**18  # numbers in leaves that are worth the short cut, and that may wait
 
 
 class Node(NamedTuple):
@@ -33,6 +38,7 @@ class Node(NamedTuple):
     rows: NDArray[np.intp]  # those that are not yet decided
     values: Integers  # (n, rows), at the generators
     signs: NDArray[np.int8]  # of the values
+    sizes: list[int]  # for each generator, a positive bound on its values' size while in int64
     wrong: Integers  # the costs of the rows that are wrong in the whole cone
     held: int  # bits of memory, for this node and those above it
 
@@ -55,20 +61,57 @@ def check_tree(
 ) -> Iterator[Rays]:
     """Confirm that every leaf costs `target` or more, and yield the cones that are left open."""
     n, nothing = len(generators), np.zeros(1 + len(space.most), space.costs.dtype)
-    stack = [Node(generators, [0] * n, space.kept, values, _signs(values), nothing, held)]
+    if max(sizes := _sizes(values), default=0) < _INT64:
+        values = values.astype(np.int64)
+    stack = [Node(generators, [0] * n, space.kept, values, _signs(values), sizes, nothing, held)]
+    leaves, waiting = list[Leaf](), 0
     while stack:
         node, kind = _decided(stack.pop(), space), next(nodes)
         if kind == OPEN:
             yield rays(node.generators)
         elif kind == LEAF:
-            cost = space.certain + int(node.wrong[0]) + _groups(node, space, nodes, unit)
-            over = (count > most for count, most in zip(node.wrong[1:], space.most, strict=True))
-            if cost < target and not any(over):
-                raise RefutedClaim("a cone of the proof does not reach the bound")
+            cost, *counts = node.wrong.tolist()
+            over = any(count > most for count, most in zip(counts, space.most, strict=True))
+            leaf = Leaf(
+                node.rows, node.values, [], [], None if over else target - space.certain - cost
+            )
+            if node.values.dtype != object and _read(leaf, nodes):
+                leaves.append(leaf)
+                waiting += 1 + len(leaf.numbers) * n // 8 + leaf.values.size
+            else:
+                _check_leaf(leaf, space, nodes, unit)
         else:
             require(kind == SPLIT, "a node is of no known kind")
             require(len(stack) < MOST_DEPTH, "a tree is too deep")
             stack += _halves(node, space, nodes)
+        if waiting > _BATCH or not stack:
+            many = sum(len(leaf.numbers) for leaf in leaves) > _FEW
+            sure = surely_enough(leaves, space, unit) if many else np.zeros(len(leaves), bool)
+            for k in np.flatnonzero(~sure):
+                _check_leaf(leaves[k], space, iter([0]), unit)
+            leaves, waiting = [], 0
+
+
+def _read(leaf: Leaf, nodes: Iterator[int]) -> bool:
+    """Take a leaf's groups from the stream, unless there are too many to keep."""
+    numbers, starts = leaf.numbers, leaf.starts
+    for code in islice(nodes, _BATCH // GROUP_SIZES):
+        if not code:
+            return True
+        starts.append(len(numbers))
+        numbers.append(code)
+        numbers += islice(nodes, 2 + 3 * (code % GROUP_SIZES))
+    return False
+
+
+def _check_leaf(leaf: Leaf, space: Space, rest: Iterator[int], unit: int) -> None:
+    weight = _groups(leaf, space, chain(leaf.numbers, rest), unit)
+    if leaf.need is not None and weight < leaf.need:
+        raise RefutedClaim("a cone of the proof does not reach the bound")
+
+
+def _sizes(values: Integers) -> list[int]:
+    return list(abs(values).max(axis=1, initial=1).tolist())
 
 
 def _signs(values: Integers) -> NDArray[np.int8]:
@@ -79,9 +122,13 @@ def _decided(node: Node, space: Space) -> Node:
     """Count the rows that are ≤ 0 at every generator, and drop those that are ≥ 0 as well."""
     hope = node.signs.max(axis=0, initial=0) > 0
     keep = (hope & (node.signs.min(axis=0, initial=0) < 0)).nonzero()[0]
-    wrong = node.wrong + space.costs[node.rows[~hope]].sum(axis=0)
+    rows, wrong = node.rows, node.wrong
+    if len(lost := rows[~hope]):
+        wrong = wrong + space.costs.take(lost, axis=0).sum(axis=0)
     values, signs = node.values.take(keep, axis=1), node.signs.take(keep, axis=1)
-    return Node(node.generators, node.powers, node.rows[keep], values, signs, wrong, node.held)
+    return Node(
+        node.generators, node.powers, rows[keep], values, signs, node.sizes, wrong, node.held
+    )
 
 
 def _halves(node: Node, space: Space, nodes: Iterator[int]) -> Iterator[Node]:
@@ -95,22 +142,27 @@ def _halves(node: Node, space: Space, nodes: Iterator[int]) -> Iterator[Node]:
     pu, qv = p * node.generators[u], q * node.generators[v]
     pointers = 64 * (node.values.size + node.generators.size)  # the halves share the other values
     held = space.reserve(node.held + pointers, len(node.rows) + len(pu), pu.tolist() + qv.tolist())
-    middle, line = pu + qv, p * node.values[u] + q * node.values[v]
+    known, bounds = node.values, node.sizes
+    if known.dtype != object and p * bounds[u] + q * bounds[v] >= _INT64:
+        bounds = _sizes(known)  # the rows that are left are mostly far smaller
+        known = known if p * bounds[u] + q * bounds[v] < _INT64 else known.astype(object)
+    middle, line, size = pu + qv, p * known[u] + q * known[v], p * bounds[u] + q * bounds[v]
     line_signs = _signs(line)
     for k in (u, v):
         generators, powers = node.generators.copy(), node.powers.copy()
-        values, signs = node.values.copy(), node.signs.copy()
+        values, signs, sizes = known.copy(), node.signs.copy(), bounds.copy()
+        sizes[k] = min(size, _INT64)
         generators[k], powers[k], values[k], signs[k] = middle, power, line, line_signs
-        yield Node(generators, powers, node.rows, values, signs, node.wrong, held)
+        yield Node(generators, powers, node.rows, values, signs, sizes, node.wrong, held)
 
 
-def _groups(node: Node, space: Space, nodes: Iterator[int], unit: int) -> int:
+def _groups(leaf: Leaf, space: Space, nodes: Iterator[int], unit: int) -> int:
     """The weight of a leaf's groups. Each has a wrong row; what they overspend is taken off."""
     if not (code := next(nodes)):
         return 0
-    rows, merged = node.rows.tolist(), space.merged
-    values = dict(zip(rows, node.values.T.tolist(), strict=True))
-    left = dict(zip(rows, space.costs[node.rows, 0].tolist(), strict=True))
+    rows, merged = leaf.rows.tolist(), space.merged
+    values = dict(zip(rows, leaf.values.T.tolist(), strict=True))
+    left = dict(zip(rows, space.costs[leaf.rows, 0].tolist(), strict=True))
     total = 0
     while code:
         weight, extra = code // GROUP_SIZES * unit, code % GROUP_SIZES

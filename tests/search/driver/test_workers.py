@@ -90,11 +90,11 @@ def test_a_worker_dies(client, merged, monkeypatch):
             os.kill(victim, signal.SIGKILL)
 
     monkeypatch.setattr(workers, "_merge", killing)
-    problem = read("mammographic")
+    problem = read("iris-versicolor")
     result = solve(problem, solver("cones", heuristic=False, proof="p", client=client))
     assert len(merged) > 6
     assert len(client.nthreads()) == 1
-    assert result.lower_bound == result.loss == 119
+    assert result.lower_bound == result.loss == 25
     verify(problem, result, "p")
 
 
