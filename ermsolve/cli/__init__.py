@@ -1,6 +1,8 @@
 """The command line: arguments and printing only."""
 
+import atexit
 import codecs
+import gc
 import io
 import os
 import sys
@@ -56,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         codecs.register_error("ermsolve", _spell_out)
         sys.stdout.reconfigure(errors="ermsolve")
+    if argv is None:  # a process of our own, much of whose time would go to scanning imports
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = build_parser([word for word in words if word in COMMANDS][:1])
     if words in ([], ["generate"], ["theory"]):  # these can only list what may follow
