@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from ermsolve.hypotheses.halfspace import LinearClass
 from ermsolve.problem import Problem
@@ -18,6 +19,8 @@ from ermsolve.solvers.steps import Scheduled, Shape, Step
 CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32  # cover may prove so many
 _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
+_DIRECTIONS_FROM = 5  # columns
+_FEW_PAIRS, _MOST_PAIRS = 2**21, 2**23  # past the first, directions is quicker at low targets only
 
 UNSIZED = "only cards, and real weights under a max_features of 1 or more, are listed by size"
 
@@ -46,8 +49,9 @@ def schedule(shape: Shape) -> list[Step]:
     few = shape.mistakes <= _FEW_MISTAKES
     if shape.screening is not None:
         return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]
-    if shape.restricted or (shape.columns <= CONES_QUICK and not few):
-        return [*OPENING, *try_cones(shape), long_local(shape), Step("cones", targets=True)]
+    if shape.restricted or by_directions(shape) or (shape.columns <= CONES_QUICK and not few):
+        tries = try_cones(shape)
+        return [*OPENING, *tries, long_local(shape), Step(tries[-1].method, targets=True)]
     if shape.columns > _CONES_POSSIBLE or (shape.columns > CONES_QUICK and few):
         return [*OPENING, *local_before_cover(shape), Step("cover")]
     if few:  # and few columns: either search may be the quicker by far, so they take turns
@@ -58,6 +62,13 @@ def schedule(shape: Shape) -> list[Step]:
     share = 0.3 if shape.mistakes <= _MANY_MISTAKES else 0.04
     turn = Step("cover", clock=share * min(shape.time_limit, 200))
     return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
+
+
+def by_directions(shape: Shape) -> bool:
+    """Whether to leave the bias out of the cones. That pays when many rows are wrong."""
+    most = _FEW_PAIRS if shape.columns <= CONES_QUICK else _MOST_PAIRS
+    many = shape.mistakes > max(_FEW_MISTAKES, 5 * shape.columns)
+    return many and shape.columns >= _DIRECTIONS_FROM and 0 < shape.pairs <= most
 
 
 def screen_first(shape: Shape, outlook: float) -> list[Step]:
@@ -74,12 +85,13 @@ def screen_first(shape: Shape, outlook: float) -> list[Step]:
 def try_cones(shape: Shape) -> list[Step]:
     """Two short tries at the whole proof, and then rising targets, which show if it is in reach."""
     size = max(1, shape.rows * shape.columns / 50_000)  # a large set needs longer to show anything
+    method: Literal["cones", "directions"] = "directions" if by_directions(shape) else "cones"
     return [
         Step("cones", 0.03 * size),
         Step("local", 0.01),
-        Step("cones", 0.33 * size),
+        Step(method, 0.33 * size),
         Step("local", 0.1),
-        Step("cones", min(shape.time_limit / 20, 3), targets=True),
+        Step(method, min(shape.time_limit / 20, 3), targets=True),
     ]
 
 

@@ -19,7 +19,9 @@ from ermsolve.search.cones import tree as cones
 from ermsolve.search.convex.separate import decide
 from ermsolve.search.cover import tree as cover
 from ermsolve.search.descent import descend, set_up
+from ermsolve.search.directions import tree as directions
 from ermsolve.search.driver import Driver
+from ermsolve.search.driver.targets import Search
 from ermsolve.search.driver.tree import WORK_PER_SECOND
 from ermsolve.search.incumbent import Incumbent
 from ermsolve.search.loading import load_together
@@ -33,7 +35,14 @@ from ermsolve.solvers.tidy import tidy_claim
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
-_LOADERS = {"cones": cones.load, "cover": cover.load, "local": local.load}  # the slowest first
+# The slowest to compile comes first.
+_LOADERS = {
+    "cones": cones.load,
+    "cover": cover.load,
+    "local": local.load,
+    "directions": directions.load,
+}
+_TANGLED = 0.2 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
 _TELLING = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
 _HEURISTICS = "lp", "local", "swaps"
@@ -50,6 +59,7 @@ class Shape(NamedTuple):
     threads: int = 1
     # If choices of features are screened: the seconds of work that those left look like taking.
     screening: float | None = None
+    pairs: int = 0  # of rows with opposite labels, while `directions` can be used and gets on well
 
 
 class Step(NamedTuple):
@@ -59,7 +69,7 @@ class Step(NamedTuple):
     within reach. `clock` is the most seconds that the step may last.
     """
 
-    method: Literal["lp", "local", "swaps", "cones", "cover"]
+    method: Literal["lp", "local", "swaps", "cones", "directions", "cover"]
     work: float = math.inf
     targets: bool = False
     clock: float = math.inf
@@ -153,6 +163,8 @@ class _Steps:
         self._restricted = self._choosing or bool(self.problem.caps)
         self._screening = self._choosing and not driver.proof
         self._effort: Counter[str] = Counter()  # of the whole proof
+        self._searches: dict[str, Search] = {}
+        self._was_tangled = False
         self._searched = 0  # turns of the local search
         self._earlier = driver.notes.get("local", 0)  # its longest turn before this run
 
@@ -163,7 +175,21 @@ class _Steps:
         avoidable = min(self.incumbent.cost - system.certain, total := int(weights.sum()))
         mistakes = avoidable * len(weights) / (total or 1)
         limits = self.run.time_limit, self.run.threads
-        return Shape(columns, mistakes, len(weights), self._restricted, *limits, self._outlook())
+        hints = self._outlook(), self._pairs()
+        return Shape(columns, mistakes, len(weights), self._restricted, *limits, *hints)
+
+    def _pairs(self) -> int:
+        if self._restricted or self.driver.proof or not self._searched or self._tangled():
+            return 0
+        return directions.pairs(self._reduced)
+
+    def _tangled(self) -> bool:
+        """Ties send `directions` back to cones with a bias, which alone are then far quicker."""
+        searches = [search for name, search in self._searches.items() if name != "cover"]
+        own = sum(search.count("directions") for search in searches)
+        if sum(search.count("work") for search in searches) - own > max(own, _TANGLED):
+            self._was_tangled = True
+        return self._was_tangled
 
     def _outlook(self) -> float | None:
         """The most promising choices come first and take longest, so this errs on the high side."""
@@ -174,7 +200,9 @@ class _Steps:
         return min(self._subsets.choices // done, 10**30) * self._effort["work"] / WORK_PER_SECOND
 
     def take(self, step: Step) -> None:
-        run = self.run.part(step.clock)
+        run = self.run.part(
+            step.clock, until=self._tangled if step.method == "directions" else bool
+        )
         if step.method == "lp":
             self._separate(run)
         elif step.method == "local":
@@ -185,7 +213,8 @@ class _Steps:
             if step.work == step.clock == math.inf:
                 self._search_locally(run, math.inf, share=1)
         elif not run.over:
-            search = self.driver.search(self._cones if step.method == "cones" else self._cover)
+            tree = getattr(self, f"_{step.method}")
+            search = self._searches[step.method] = self.driver.search(tree)
             (search.prove if step.targets else search.attempt)(run, step.work)
 
     def _screen(self, step: Step, run: Run) -> None:
@@ -225,9 +254,12 @@ class _Steps:
 
     @cached_property
     def _cones(self) -> cones.ConeTree:
-        return cones.ConeTree(
-            self.problem, self.run.seed, None if self._choosing else self._reduced
-        )
+        whole = None if self._choosing else self._reduced
+        return cones.ConeTree(self.problem, self.run.seed, whole)
+
+    @cached_property
+    def _directions(self) -> directions.DirectionTree:
+        return directions.DirectionTree(self.problem, self.run.seed, self._reduced)
 
     @cached_property
     def _subsets(self) -> SubsetTree | None:

@@ -26,6 +26,21 @@ def test_the_schedule(shape, expected):
 
 
 @pytest.mark.parametrize(
+    ("shape", "last"),
+    [
+        (Shape(columns=7, mistakes=82, pairs=29_000), "directions"),
+        (Shape(columns=9, mistakes=147, pairs=134_000), "directions"),
+        (Shape(columns=9, mistakes=147, pairs=0), "cones"),
+        (Shape(columns=4, mistakes=66, pairs=18_000), "cones"),
+        (Shape(columns=6, mistakes=1155, pairs=6_000_000), "cones"),
+        (Shape(columns=14, mistakes=24, pairs=18_000), "cover"),
+    ],
+)
+def test_the_bias_is_left_out_where_many_rows_are_wrong(shape, last):
+    assert schedule(shape)[-1].method == last
+
+
+@pytest.mark.parametrize(
     ("name", "kind", "method", "methods"),
     [
         ("separable", Halfspaces(), "lp", ["lp"]),

@@ -28,9 +28,8 @@ _KERNEL_FLIPS = 12  # the kernel loops over the signs of this many axes
 class Coordinates:
     """A system in the coordinates of the search: shuffled, and in whole numbers where it can be."""
 
-    tangle = (
-        0  # a cone with so few rows is finished in integers, if the kernel keeps sticking in it
-    )
+    # A cone with so few rows is finished in integers, if the kernel keeps sticking in it.
+    tangle = 0
 
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
         self.system = system = straightened(system)
@@ -86,10 +85,10 @@ class Coordinates:
             "cancel": system.certain > 0,
         }
 
-    def orthant(self, number: int) -> "Cone | None":
+    def orthant(self, number: int, first_axes: int | None = None) -> "Cone | None":
         """One of the cones that cover every vector with the right signs, or None past the last."""
-        signs = self.system.signs.tolist()
-        axes, free = sorted(range(self.n), key=lambda k: abs(signs[k])), signs.count(0)
+        signs = self.system.signs[:first_axes].tolist()
+        axes, free = sorted(range(len(signs)), key=lambda k: abs(signs[k])), signs.count(0)
         flips = min(free, _KERNEL_FLIPS)
         if number >> free - flips:
             return None

@@ -9,7 +9,7 @@ from ermsolve.hypotheses.halfspace import Halfspace
 from ermsolve.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.search.cones import kernel, pairs, proof_writer, splits
 from ermsolve.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Array, Scratch
-from ermsolve.search.cones.cone import Cone, Generators, flipped, reduced, split
+from ermsolve.search.cones.cone import Cone, reduced, split
 from ermsolve.search.cones.kernel import (
     BLOCK,
     COST,
@@ -23,6 +23,7 @@ from ermsolve.search.cones.kernel import (
     U,
     V,
 )
+from ermsolve.search.cones.path import Path
 from ermsolve.search.cones.simd import WIDTH
 from ermsolve.search.cones.values import upper_bounds
 from ermsolve.search.cones.weights import shortened
@@ -36,20 +37,16 @@ _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
 
 
-class Workspace:
+class Workspace(Path):
     """The kernel's arrays, for up to m rows at n generators. The root's block starts the pool."""
 
-    _generators: Generators  # of the root
-
     def __init__(self, m: int, n: int, counts: Array, limits: Array) -> None:
+        super().__init__(_DEEPEST, kernel.MISSED + len(limits))
         stride = -(-m // WIDTH) * WIDTH
         size = (VALUES + 2 * n) * stride
         self._pool = np.empty(size * _POOL_BLOCKS + _POOL_SPARE, np.float32)
         skip = -self._pool.ctypes.data // 4 % WIDTH  # aligned vectors load faster
         self._pool = self._pool[skip:]
-        self._frames = np.zeros((_DEEPEST, kernel.MISSED + len(limits)), np.int64)
-        self._splits = np.empty((_DEEPEST, 2))
-        self._counters = np.zeros(kernel.COUNTERS, np.int64)
         self._state = kernel.State(
             pool=self._pool,
             integers=self._pool.view(np.int32),
@@ -68,19 +65,6 @@ class Workspace:
             graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
             flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
         )
-
-    def _at(self, depth: int) -> Generators:
-        """The generators of a frame: each frame is the latest child of the one before."""
-        generators = self._generators
-        for above in range(depth):
-            generators = self._child(above, generators, int(self._frames[above, NEXT]) - 1)
-        return generators
-
-    def _child(self, depth: int, generators: Generators, child: int) -> Generators:
-        if not depth:
-            return flipped(generators, child)
-        u, v = self._frames[depth, [U, V]].tolist()
-        return split(generators, u, v, *self._splits[depth].tolist())[child]
 
 
 class Stack(Workspace):
@@ -142,9 +126,8 @@ class Stack(Workspace):
         return bool(stale or self._log.size[0] >= self._log.full)
 
     def dissolve(self) -> list[Cone]:
-        """End the search, and return what is left of it, the largest cone first."""
-        rest = list(iter(self.give, None))
-        self.advance(cutoff=0, hope=0, work=0)
+        rest = super().dissolve()
+        self.advance(cutoff=0, hope=0, work=0)  # which writes the piece of the proof
         return rest
 
     @property
@@ -207,14 +190,3 @@ class Stack(Workspace):
                 halves = split(generators, u, v, abs(y), abs(x))
                 return [Cone(self.space, reduced(half), history=self._history) for half in halves]
         return []
-
-    def give(self) -> Cone | None:
-        """Take the largest part that is not begun off the stack."""
-        for depth in range(self._counters[DEPTH] + 1):
-            start, end = self._frames[depth, [NEXT, END]].tolist()
-            if start < end:
-                self._frames[depth, END] = middle = (start + end) // 2
-                if not depth:
-                    return Cone(self.space, reduced(self._generators), range(middle, end))
-                return Cone(self.space, reduced(self._child(depth, self._at(depth), middle)))
-        return None

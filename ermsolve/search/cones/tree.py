@@ -12,6 +12,7 @@ from ermsolve.runtime.run import Run
 from ermsolve.search.compiled import announced
 from ermsolve.search.cones.cone import Columns, Cone, Coordinates
 from ermsolve.search.cones.descent import begin, descend
+from ermsolve.search.cones.path import Path
 from ermsolve.search.cones.stack import Stack
 from ermsolve.search.driver.tree import Tree, Turn
 from ermsolve.search.incumbent import Incumbent
@@ -24,14 +25,14 @@ class _Choices(NamedTuple):
     first: int
 
 
-class _Orthants(NamedTuple):
+class Orthants(NamedTuple):
     """Those of one choice of features, from this number on."""
 
     space: Coordinates
     first: int
 
 
-Piece: TypeAlias = _Choices | _Orthants | Cone | Stack
+Piece: TypeAlias = _Choices | Orthants | Cone | Path
 
 
 def load() -> None:
@@ -70,19 +71,20 @@ class ConeTree(Tree[Piece]):
     def work(self, piece: Piece, turn: Turn) -> list[Piece]:
         match piece:
             case _Choices(chosen, _) if len(chosen) == self._size:
-                return [_Orthants(self._space(chosen), 0)]
+                return [Orthants(self._space(chosen), 0)]
             case _Choices(chosen, first):
                 room, due = self._size - len(chosen), sum(j > first for j in self._given)
                 ways = [chosen] * (first not in self._given) + [(*chosen, first)] * (room > due)
                 return [_Choices(way, first + 1) for way in ways if self._d - first >= room]
-            case _Orthants(space, first):
-                return [_Orthants(space, first + 1), cone] if (cone := space.orthant(first)) else []
+            case Orthants(space, first):
+                return [Orthants(space, first + 1), cone] if (cone := space.orthant(first)) else []
             case Cone():
                 return [*begin(piece, turn)]
+        assert isinstance(piece, Stack)
         return [*descend(piece, turn)]
 
     def unfolded(self, piece: Piece) -> list[Piece]:
-        return [*piece.dissolve()] if isinstance(piece, Stack) else [piece]
+        return [*piece.dissolve()] if isinstance(piece, Path) else [piece]
 
     def to_json(self, pieces: list[Piece]) -> dict[str, Any]:
         spaces = {piece.space for piece in pieces if not isinstance(piece, _Choices)}
@@ -90,7 +92,7 @@ class ConeTree(Tree[Piece]):
             "spaces": sorted({(space.columns, digest(space.description)) for space in spaces}),
             "cancel": self._cancel,
             "choices": [piece for piece in pieces if isinstance(piece, _Choices)],
-            "orthants": [(p.space.columns, p.first) for p in pieces if isinstance(p, _Orthants)],
+            "orthants": [(p.space.columns, p.first) for p in pieces if isinstance(p, Orthants)],
             "open": [
                 (
                     cone.space.columns,
@@ -123,7 +125,7 @@ class ConeTree(Tree[Piece]):
             }
         return [
             *(_Choices(tuple(chosen), first) for chosen, first in data["choices"]),
-            *(_Orthants(spaces[tuple(columns)], first) for columns, first in data["orthants"]),
+            *(Orthants(spaces[tuple(columns)], first) for columns, first in data["orthants"]),
             *(
                 Cone(
                     spaces[tuple(columns)],

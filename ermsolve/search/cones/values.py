@@ -42,9 +42,23 @@ def upper_bounds(cone: Cone) -> tuple[Pool, Generators, NDArray[np.bool_]]:
         scaled[(scaled < 0) & (scaled > -_DUST * np.abs(scaled).max(axis=0))] = 0
     bounds = _rounded_up(scaled, upper > 0)
 
-    total = (shifts + powers).tolist()
-    generators = zip(cone.generators, total, strict=True)
-    return bounds, tuple(tuple(x << (max(total) - e) for x in g) for g, e in generators), rough
+    return bounds, _divided(cone.generators, (shifts + powers).tolist()), rough
+
+
+def unscaled_bounds(cone: Cone) -> tuple[Pool, Generators]:
+    """As `upper_bounds`, but with no row scaled, so that two rows can simply be added."""
+    values, errors, powers = cone.space.enclosures(cone.generators)
+    upper = np.concatenate([values + errors, errors - values])
+    np.nextafter(upper, np.inf, out=upper, where=np.tile(errors > 0, (2, 1)))
+    shifts = np.frexp((np.abs(values) + errors).max(axis=1))[1]
+    bounds = _rounded_up(np.ldexp(upper, -np.tile(shifts, 2)[:, None]), upper > 0)
+    return bounds, _divided(cone.generators, (shifts + np.array(powers)).tolist())
+
+
+def _divided(generators: Generators, powers: list[int]) -> Generators:
+    """Each generator over its power of two, and all times the largest of those."""
+    pairs = zip(generators, powers, strict=True)
+    return tuple(tuple(x << (max(powers) - e) for x in g) for g, e in pairs)
 
 
 def axis_bounds(values: Floats, errors: Floats) -> tuple[Pool, int]:

@@ -54,6 +54,13 @@ class Search:
     def counts(self) -> Counter[str]:
         return self._whole.counts + self._on_targets
 
+    def count(self, name: str) -> int:
+        """One of `counts`, which may be asked for while threads add to them."""
+        partial = self._partial
+        return (
+            self._whole.counts[name] + self._spent[name] + (partial.counts[name] if partial else 0)
+        )
+
     @property
     def whole_counts(self) -> Counter[str]:
         return self._whole.counts

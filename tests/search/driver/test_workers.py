@@ -7,12 +7,13 @@ import signal
 import numpy as np
 import pytest
 
-from ermsolve import Halfspaces, Problem, read, solve, solver
+from ermsolve import Halfspaces, Problem, generate, read, solve, solver
 from ermsolve.cli import main
 from ermsolve.files.verification import verify
 from ermsolve.runtime.run import Run
 from ermsolve.search import driver
 from ermsolve.search.cones.tree import ConeTree
+from ermsolve.search.directions.tree import DirectionTree
 from ermsolve.search.driver import workers
 from ermsolve.search.driver.frontier import Frontier
 from ermsolve.search.incumbent import Incumbent
@@ -39,6 +40,15 @@ def test_workers_find_and_prove_the_optimum(client, merged, monkeypatch):
     assert any(answer.better for answer in merged)
     assert result.optimal
     verify(problem, result, "p")
+
+
+def test_workers_search_directions(client, merged):
+    problem = generate.gaussians(200, 4)
+    incumbent = Incumbent(problem, run := Run())
+    with driver.Driver(incumbent, client=client) as shared:
+        shared.search(DirectionTree(problem, 0)).attempt(run)
+    assert merged
+    assert incumbent.bound == incumbent.cost == solve(problem).mistakes
 
 
 def test_workers_screen_choices_of_features(client, merged):
