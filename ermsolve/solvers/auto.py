@@ -43,8 +43,9 @@ def specialist(problem: Problem) -> Solver | None:
 def schedule(shape: Shape) -> list[Step]:
     """The steps for halfspaces with real weights. The run ends as soon as one closes the gap.
 
-    A step's number is its work, in seconds on one core. After each step this is asked again, with
-    the mistakes of the best rule so far, for the first step that has not been taken.
+    A step's number is its work, in seconds on one core; without one it runs to the limit. `clock`
+    caps its wall time, and with `targets` it proves rising bounds. After each step this is asked
+    again, with the mistakes of the best rule so far, for the first step that has not been taken.
     """
     few = shape.mistakes <= _FEW_MISTAKES
     if shape.screening is not None:
@@ -58,14 +59,17 @@ def schedule(shape: Shape) -> list[Step]:
         first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]
         turns = [Step("cover", 3), Step("cones", 3), Step("cover")]
         return [*OPENING, *first, *local_before_cover(shape), *turns]
-    # Many mistakes in 8 or 9 columns: where cones is slow to raise the bound, cover is quicker.
+    # 8 or 9 columns, and not by directions: where cones is slow, cover raises the bound sooner.
     share = 0.3 if shape.mistakes <= _MANY_MISTAKES else 0.04
     turn = Step("cover", clock=share * min(shape.time_limit, 200))
     return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
 
 
 def by_directions(shape: Shape) -> bool:
-    """Whether to leave the bias out of the cones. That pays when many rows are wrong."""
+    """Whether to leave the bias out of the cones. That pays when many rows are wrong.
+
+    `pairs` is the positive rows times the negative ones, or 0 where that search is no option.
+    """
     most = _FEW_PAIRS if shape.columns <= CONES_QUICK else _MOST_PAIRS
     many = shape.mistakes > max(_FEW_MISTAKES, 5 * shape.columns)
     return many and shape.columns >= _DIRECTIONS_FROM and 0 < shape.pairs <= most

@@ -129,7 +129,7 @@ class Scheduled(Branching):
             return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
         steps = _Steps(driver, system, run)
         taken: list[Step] = []
-        method = "presolve"
+        method = "checkpoint" if driver.resumed else "presolve"
         while not (incumbent.closed or run.over):
             plan = self.schedule(steps.shape())
             plan = [step for step in plan if self.heuristic or step.method not in _HEURISTICS]

@@ -1,4 +1,4 @@
-"""Writing down trees of cones, as the pieces of a proof. docs/proofs.md describes the format."""
+"""Writing down trees of cones, as the pieces of a proof. docs/proof-format.md has the format."""
 
 import json
 import math
