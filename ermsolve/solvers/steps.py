@@ -42,7 +42,7 @@ _LOADERS = {
     "local": local.load,
     "directions": directions.load,
 }
-_TANGLED = 0.2 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
+_TANGLED = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
 _TELLING = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
 _HEURISTICS = "lp", "local", "swaps"
@@ -185,10 +185,9 @@ class _Steps:
 
     def _tangled(self) -> bool:
         """Ties send `directions` back to cones with a bias, which alone are then far quicker."""
-        searches = [search for name, search in self._searches.items() if name != "cover"]
-        own = sum(search.count("directions") for search in searches)
-        if sum(search.count("work") for search in searches) - own > max(own, _TANGLED):
-            self._was_tangled = True
+        if search := self._searches.get("directions"):
+            own = search.count("directions")
+            self._was_tangled |= search.count("work") - own > own + _TANGLED
         return self._was_tangled
 
     def _outlook(self) -> float | None:
