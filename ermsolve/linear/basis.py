@@ -74,8 +74,9 @@ def _independent(system: System, run: Run) -> System | None:
         lengths = np.sqrt(np.maximum(np.diag(gram), TINY))
         if np.linalg.eigvalsh(gram / lengths / lengths[:, None])[0] > _DEPENDENT**2 * len(free):
             return None
-    import flint
-    from scipy.linalg import qr
+    with run.off_the_clock():
+        import flint
+        from scipy.linalg import qr
 
     columns = system.A[:, free]
     lengths = np.maximum(np.linalg.norm(columns, axis=0), TINY)

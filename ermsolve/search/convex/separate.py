@@ -19,6 +19,7 @@ from ermsolve.linear.system import Rows, System, linear_class
 from ermsolve.problem import Problem
 from ermsolve.proofs.conflict import Conflict
 from ermsolve.runtime.run import Run
+from ermsolve.search.convex import gordan
 from ermsolve.search.convex.highs import ENTRY, DenseLP
 from ermsolve.search.incumbent import Incumbent
 
@@ -78,8 +79,6 @@ def certify(
     start = [*range(len(working)), *(len(working) + int(k) for k in fixed)]
     fresh = _violated(system, rows, v) if any(v) else working if len(working) else rows[:1]
     while len(fresh):
-        from ermsolve.search.convex import gordan
-
         before = len(working)
         working = np.concatenate([working, np.setdiff1d(fresh, working)])
         start = [i if i < before else i - before + len(working) for i in start]
