@@ -54,7 +54,9 @@ def schedule(shape: Shape) -> list[Step]:
         tries = try_cones(shape)
         return [*OPENING, *tries, long_local(shape), Step(tries[-1].method, targets=True)]
     if shape.columns > _CONES_POSSIBLE or (shape.columns > CONES_QUICK and few):
-        return [*OPENING, *local_before_cover(shape), Step("cover")]
+        # If cover is slow, the cause may be a rule that is one mistake from the best.
+        again = [Step("cover", 5), Step("local", 6, clock=shape.time_limit / 6), Step("cover")]
+        return [*OPENING, *local_before_cover(shape), *again]
     if few:  # and few columns: either search may be the quicker by far, so they take turns
         first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]
         turns = [Step("cover", 3), Step("cones", 3), Step("cover")]

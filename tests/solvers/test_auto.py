@@ -13,10 +13,10 @@ TRY_CONES = "cones local cones local targets"
         (Shape(columns=4, mistakes=66), f"{TRY_CONES} local targets"),
         (Shape(columns=7, mistakes=33), f"{TRY_CONES} local targets"),
         (Shape(columns=7, mistakes=5), "cones local cones local cover cones cover"),
-        (Shape(columns=8, mistakes=32), "local local local cover"),
+        (Shape(columns=8, mistakes=32), "local local local cover local cover"),
         (Shape(columns=9, mistakes=40), f"{TRY_CONES} local cover targets"),
-        (Shape(columns=10, mistakes=147), "local local local local local local cover"),
-        (Shape(columns=35, mistakes=1), "local cover"),
+        (Shape(columns=10, mistakes=147), "local local local local local local cover local cover"),
+        (Shape(columns=35, mistakes=1), "local cover local cover"),
         (Shape(columns=35, mistakes=1, restricted=True), f"{TRY_CONES} local targets"),
     ],
 )
