@@ -13,8 +13,10 @@ import ermsolve
 from ermsolve import InputError, Multiclass, Problem, RefutedClaim
 from ermsolve.cli import main
 from ermsolve.hypotheses.multiclass import LinearMachine
+from ermsolve.linear.kesler import kesler
 from ermsolve.runtime.run import Run
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.labels.exchange import exchange
 from ermsolve.solvers import suited
 from ermsolve.solvers.labels.steps import Steps
 from tests.samples import TRAP_OPTIMA, TRAPS
@@ -178,3 +180,13 @@ def test_refusals_name_their_cause(tmp_path):
     for message, call in refusals.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_exchanges_reach_the_optimum_and_prove_nothing(seed):
+    X, y, weights = tied(seed)
+    problem = Problem(X, y, hypotheses=KIND, sample_weight=weights)
+    incumbent, optimum = Incumbent(problem, Run()), least_loss(X, y, weights)
+    run = Run(time_limit=20).part(until=lambda: incumbent.cost * problem.unit <= optimum)
+    exchange(kesler(problem), incumbent, run)
+    assert (problem.cost(incumbent.hypothesis) * problem.unit, incumbent.bound) == (optimum, 0)

@@ -58,7 +58,9 @@ class Auto(_Several, auto.Auto):
             steps.pairs(limit / 5)
             steps.walk(0.3 * self.heuristic, limit / 20)
             steps.cover(3, limit / 10)
-            steps.walk(limit * run.threads * self.heuristic, 0.45 * limit)
+            if self.heuristic:
+                steps.walk(limit * run.threads, 0.2 * limit)
+                steps.exchange(0.25 * limit)
             steps.cover()
             if self.heuristic:  # the inequalities may be too many for cover
                 steps.walk(limit)

@@ -27,6 +27,7 @@ from ermsolve.search.convex.separate import decide
 from ermsolve.search.cover import tree as cover
 from ermsolve.search.driver import Driver
 from ermsolve.search.incumbent import Incumbent
+from ermsolve.search.labels.exchange import exchange
 from ermsolve.search.labels.smooth import Softmax
 from ermsolve.search.labels.walk import GroupSearcher
 from ermsolve.search.loading import load_together
@@ -74,6 +75,11 @@ class Steps:
             while work > 0 and not run.over:
                 self.incumbent.offer(fit.best(run, rng))
                 work -= each
+
+    def exchange(self, clock: float) -> None:
+        if self._begin("local") and (system := self._system()) and fits_a_tree(system, self.run):
+            load_together(self.incumbent.run, cover.load)
+            exchange(system, self.incumbent, self.run.part(clock))
 
     def cover(self, work: float = math.inf, clock: float = math.inf) -> None:
         assert self.driver
