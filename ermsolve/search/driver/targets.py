@@ -142,7 +142,7 @@ class Search:
         return current.finished
 
     def _next_target(self, run: Run) -> int:
-        """Extrapolate the logarithm of the work, which errs on the high side."""
+        """Extrapolate the logarithm of the work. The cost means that the whole proof looks near."""
         cost, bound = self._incumbent.cost, self._incumbent.bound
         # Steps are shares of the cost, which may be too long for a float.
         step = (cost - bound) / cost / 8
