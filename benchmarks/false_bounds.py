@@ -19,10 +19,10 @@ from tabulate import tabulate
 
 import ermsolve
 from ermsolve import Boxes, Conjunctions, Halfspaces, Problem
-from ermsolve.backends import BACKENDS
-from ermsolve.backends.base import Settings
+from ermsolve.programs.backends import BACKENDS
+from ermsolve.programs.backends.base import Settings
 
-LIBRARIES = {name: import_module(f"ermsolve.backends.{name}_") for name in BACKENDS}
+LIBRARIES = {name: import_module(f"ermsolve.programs.backends.{name}_") for name in BACKENDS}
 
 
 def clustered(rng: np.random.Generator, size: int, shape: tuple[int, ...]) -> np.ndarray:

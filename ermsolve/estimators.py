@@ -13,14 +13,14 @@ from ermsolve.basics import exact
 from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.basics.table import Table, as_table
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass, check_class
-from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.halfspace import Halfspace, Halfspaces, LinearClass
-from ermsolve.hypotheses.multiclass import LinearMachine, Multiclass
-from ermsolve.problem import Problem
+from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces, LinearClass
+from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
+from ermsolve.core.hypothesis import Hypothesis, HypothesisClass, check_class
+from ermsolve.core.problem import Problem
+from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve
-from ermsolve.solvers.base import Solver
+from ermsolve.tables.table import Table, as_table
 
 try:
     from joblib import effective_n_jobs

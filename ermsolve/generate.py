@@ -17,7 +17,7 @@ from ermsolve.basics.arguments import check_number, check_whole
 from ermsolve.basics.arrays import MAX_CELLS
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.problem import Problem
+from ermsolve.core.problem import Problem
 
 __all__ = ["flips", "gaussians", "outliers", "separable", "slow_perceptron", "vertex_cover"]
 

@@ -8,7 +8,7 @@ import pytest
 
 import ermsolve
 from ermsolve import Halfspaces, Problem
-from ermsolve.backends import BACKENDS
+from ermsolve.programs.backends import BACKENDS
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import SOLVERS
 from tests.brute_force import least_loss, signed_rows

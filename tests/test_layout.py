@@ -6,10 +6,10 @@ from pathlib import Path
 import ermsolve
 
 LAYERS = [
-    *("__version__", "basics", "runtime", "hypotheses", "problem", "fingerprints"),
-    *("proofs", "result", "linear"),
-    *("backends", "formulations", "search", "solvers", "files", "analysis", "theory"),
-    *("generate", "estimators", "plots", "bench", "cli", "__main__"),
+    {"__version__", "basics"},
+    {"runtime"},
+    {"tables", "core", "engine", "programs", "classes", "solvers", "files", "analysis", "plots"},
+    *({name} for name in ("theory", "generate", "estimators", "bench", "cli", "__main__")),
 ]
 ROOT = Path(ermsolve.__file__).parent
 
@@ -23,7 +23,8 @@ def imported_parts(path):
 def test_each_part_imports_only_from_those_before_it():
     for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
-        assert set(imported_parts(path)) <= set(LAYERS[: LAYERS.index(own) + 1]), path
+        level = next(k for k, layer in enumerate(LAYERS) if own in layer)
+        assert set(imported_parts(path)) <= set().union(*LAYERS[: level + 1]), path
 
 
 def test_help_loads_no_heavy_library():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ermsolve import Boxes, Claim, Halfspace, Halfspaces, InputError, Problem, plots
-from ermsolve.hypotheses.stump import Stumps
-from ermsolve.result import judge
+from ermsolve.classes.textbook.stump import Stumps
+from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
 

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 import ermsolve
-from ermsolve.backends import BACKENDS
 from ermsolve.cli import build_parser
 from ermsolve.files.results import to_json
+from ermsolve.programs.backends import BACKENDS
 from ermsolve.solvers import SOLVERS
 
 INTERNAL = {"ermsolve.Claim": ("loss", "conflict", "model_bound", "model")}

@@ -13,12 +13,12 @@ from ermsolve.basics.arguments import check_number
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, places, printable
+from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.classes.textbook.grid import GridHalfspaces
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem, check_problem
+from ermsolve.core.result import Loss, Result, judge
 from ermsolve.files import results
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.grid import GridHalfspaces
-from ermsolve.hypotheses.multiclass import Multiclass
-from ermsolve.problem import Problem, check_problem
-from ermsolve.result import Loss, Result, judge
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Run, Stop, cores
 from ermsolve.solvers import check_limits, solver

@@ -12,17 +12,17 @@ from ermsolve.analysis.evaluation import Evaluation, evaluation
 from ermsolve.analysis.folds import Design, by_folds, by_test_rows, for_baselines
 from ermsolve.analysis.rates import Trial
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
-from ermsolve.hypotheses.card import Cards
-from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.hypotheses.multiclass import Multiclass
-from ermsolve.problem import Problem, check_problem
-from ermsolve.result import Claim, Result, judge
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.rule import Halfspaces
+from ermsolve.classes.halfspace.solvers.logistic import Logistic
+from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.problem import Problem, check_problem
+from ermsolve.core.result import Claim, Result, judge
+from ermsolve.core.solver import Solver
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Run, cores
 from ermsolve.solvers import as_solver, check_limits, suited
-from ermsolve.solvers.base import Solver
-from ermsolve.solvers.logistic import Logistic
 
 SIZES = ("items", "points", "max_features", "integer_weights", "degree")
 MAX_SIZES = 100

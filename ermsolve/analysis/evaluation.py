@@ -10,8 +10,8 @@ from ermsolve.analysis.folds import Design
 from ermsolve.analysis.rates import TIE, Row, Trial, row_of
 from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted, percent, places, printable
-from ermsolve.hypotheses.score import number
-from ermsolve.result import Result
+from ermsolve.core.result import Result
+from ermsolve.core.score import number
 from ermsolve.runtime.run import Run, Stop
 
 FORMAT = 1

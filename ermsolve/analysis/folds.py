@@ -14,18 +14,18 @@ import numpy as np
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
-from ermsolve.basics.table import Table, as_table
 from ermsolve.basics.text import counted, listed
-from ermsolve.files.features import feature_names
-from ermsolve.files.formats import is_frame
+from ermsolve.classes.card.items import Question
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.linear.standard import float_costs
+from ermsolve.classes.halfspace.rule import Halfspaces
+from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.core.problem import Problem
 from ermsolve.files.prediction import read_new
-from ermsolve.files.table import check_shape
-from ermsolve.hypotheses.card import Cards
-from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.hypotheses.items import Question
-from ermsolve.hypotheses.multiclass import Multiclass
-from ermsolve.linear.standard import float_costs
-from ermsolve.problem import Problem
+from ermsolve.tables.features import feature_names
+from ermsolve.tables.formats import is_frame
+from ermsolve.tables.raw import check_shape
+from ermsolve.tables.table import Table, as_table
 
 MAX_FOLDS = 10_000  # over all repeats
 _SHARED = (

@@ -5,27 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.halfspace import Halfspace, LinearClass
-from ermsolve.linear.limits import too_large
-from ermsolve.linear.system import lifted_width, linear_class
-from ermsolve.problem import Problem
-from ermsolve.result import Result
+from ermsolve.analysis.rivals.challenge import Challenge
+from ermsolve.analysis.rivals.hunt import Hunt, forcing
+from ermsolve.analysis.rivals.rivals import Rivals
+from ermsolve.analysis.rivals.shared import Plant
+from ermsolve.analysis.rivals.tolls import ChallengeCones
+from ermsolve.analysis.rivals.trees import card_trees, on_boundaries
+from ermsolve.analysis.rivals.walk import Walk
+from ermsolve.classes.card.search.task import is_card
+from ermsolve.classes.halfspace.linear.limits import too_large
+from ermsolve.classes.halfspace.linear.system import lifted_width, linear_class
+from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.classes.halfspace.search.cones import tree as cones
+from ermsolve.classes.halfspace.search.cover import tree as cover
+from ermsolve.classes.halfspace.search.integers.tree import IntegerTree
+from ermsolve.classes.halfspace.solvers.auto import CONES_QUICK, Auto
+from ermsolve.classes.halfspace.tidy import tidy
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result
+from ermsolve.engine.loading import load_together
 from ermsolve.runtime.run import Progress, Run
-from ermsolve.search.cards.task import is_card
-from ermsolve.search.cones import tree as cones
-from ermsolve.search.cover import tree as cover
-from ermsolve.search.integers.tree import IntegerTree
-from ermsolve.search.loading import load_together
-from ermsolve.search.rivals.challenge import Challenge
-from ermsolve.search.rivals.hunt import Hunt, forcing
-from ermsolve.search.rivals.rivals import Rivals
-from ermsolve.search.rivals.shared import Plant
-from ermsolve.search.rivals.tolls import ChallengeCones
-from ermsolve.search.rivals.trees import card_trees, on_boundaries
-from ermsolve.search.rivals.walk import Walk
-from ermsolve.solvers.auto import CONES_QUICK, Auto
-from ermsolve.solvers.tidy import tidy
 
 _OVERTIME = 0.5  # seconds for the walk, or for tidying rivals, even after the limit
 

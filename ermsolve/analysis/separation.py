@@ -11,16 +11,16 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted, listed, places, printable
-from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.linear.limits import in_time
-from ermsolve.linear.system import weight_signs
-from ermsolve.problem import Problem, check_problem
+from ermsolve.classes.halfspace.linear.limits import in_time
+from ermsolve.classes.halfspace.linear.system import weight_signs
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.halfspace.search.convex.gordan import independent
+from ermsolve.classes.halfspace.search.convex.overlap import Directions, Split
+from ermsolve.classes.halfspace.solvers.logistic import Logistic
+from ermsolve.core.problem import Problem, check_problem
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Run, Stop
-from ermsolve.search.convex.gordan import independent
-from ermsolve.search.convex.overlap import Directions, Split
 from ermsolve.solvers import check_limits
-from ermsolve.solvers.logistic import Logistic
 
 FORMAT = 1
 _SIGNS = 5  # seconds at least for the signs of the infinities, which take a search each

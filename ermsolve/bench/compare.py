@@ -20,12 +20,12 @@ from ermsolve.bench.blocks import Table
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, grouped
+from ermsolve.core.problem import Problem
+from ermsolve.core.solver import Solver
 from ermsolve.files.instance import read
-from ermsolve.problem import Problem
 from ermsolve.runtime.cluster import Cluster
 from ermsolve.runtime.run import cores
 from ermsolve.solvers import as_solver, check_limits
-from ermsolve.solvers.base import Solver
 
 Instance: TypeAlias = Problem | FilePath
 Choice: TypeAlias = str | Solver

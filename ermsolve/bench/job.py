@@ -7,9 +7,9 @@ from types import CodeType
 from typing import Any
 
 from ermsolve.bench.records import Record, digest
-from ermsolve.fingerprints import for_records, options
-from ermsolve.problem import Problem
-from ermsolve.solvers.base import Solver
+from ermsolve.core.fingerprints import for_records, options
+from ermsolve.core.problem import Problem
+from ermsolve.core.solver import Solver
 
 
 @dataclass(frozen=True)

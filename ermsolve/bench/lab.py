@@ -13,8 +13,8 @@ from ermsolve.bench.isolation import Worker
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Journal, Record, digest, environment
 from ermsolve.bench.remote import Remote
+from ermsolve.core.solver import Solver
 from ermsolve.runtime.cluster import Cluster, connected
-from ermsolve.solvers.base import Solver
 
 _NO_RESULT = {"mistakes": None, "loss": None, "lower_bound": None, "optimal": False}
 _NOT_RUN = {"seconds": None, "memory_mb": None, "reason": None}

@@ -8,8 +8,8 @@ from ermsolve.bench.audit import audited
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, read_records, write_records
 from ermsolve.bench.studies import STUDIES, study
+from ermsolve.core.solver import Solver
 from ermsolve.runtime.run import cores
-from ermsolve.solvers.base import Solver
 
 MOST_WORKERS = 2  # more runs at a time would compete for caches and distort each other's times
 

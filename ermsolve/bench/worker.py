@@ -11,9 +11,9 @@ from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.bench.isolation import hard_limit, resident
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, line
+from ermsolve.classes.halfspace.rule import Halfspaces
+from ermsolve.core.result import Result
 from ermsolve.files.results import to_json
-from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.result import Result
 from ermsolve.solvers import solve, suited
 
 

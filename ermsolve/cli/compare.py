@@ -10,8 +10,8 @@ from ermsolve.basics.errors import InputError
 from ermsolve.bench.compare import compare, distinct, named_problems
 from ermsolve.bench.records import line
 from ermsolve.cli import options, reading
+from ermsolve.core.solver import Solver
 from ermsolve.solvers import solver
-from ermsolve.solvers.base import Solver
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

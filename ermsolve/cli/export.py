@@ -5,8 +5,8 @@ import argparse
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import options, reading
-from ermsolve.formulations import FORMULATIONS, formulate
-from ermsolve.formulations.base import check_model_name
+from ermsolve.programs.formulate import FORMULATIONS, formulate
+from ermsolve.programs.formulation import check_model_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from ermsolve.files.library import FOLDER, index
+from ermsolve.tables.library import FOLDER, index
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

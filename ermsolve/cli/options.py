@@ -9,8 +9,8 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses import CLASSES
-from ermsolve.hypotheses.base import HypothesisClass
+from ermsolve.classes import CLASSES
+from ermsolve.core.hypothesis import HypothesisClass
 
 
 def names(text: str) -> list[str]:

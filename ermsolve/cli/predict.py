@@ -9,10 +9,10 @@ from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import places, printable
 from ermsolve.cli import reading
+from ermsolve.core.score import number, summary
 from ermsolve.files.prediction import predict
 from ermsolve.files.results import load
 from ermsolve.files.writing import inert, write_rows
-from ermsolve.hypotheses.score import number, summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed, printable
 from ermsolve.cli.options import COLUMNS
+from ermsolve.core.hypothesis import HypothesisClass
+from ermsolve.core.problem import Problem
 from ermsolve.files.instance import read
-from ermsolve.hypotheses.base import HypothesisClass
-from ermsolve.problem import Problem
 
 _VALUES = {"action": "append", "metavar": "VALUE"}
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.

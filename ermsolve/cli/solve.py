@@ -8,10 +8,10 @@ from pathlib import Path
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
+from ermsolve.core.problem import Problem
+from ermsolve.core.solver import Solver
 from ermsolve.files.results import save, to_json
-from ermsolve.problem import Problem
 from ermsolve.solvers import SOLVERS, solve, solver, suited
-from ermsolve.solvers.base import Solver
 
 # The flags that only some solvers take, and the option that each sets.
 _SOLVER_FLAGS = {

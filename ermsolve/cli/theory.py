@@ -6,9 +6,9 @@ from typing import Any
 from ermsolve import theory
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted
+from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.cli import options, reading
 from ermsolve.files.results import load
-from ermsolve.hypotheses.halfspace import Halfspaces
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import spell
 from ermsolve.basics.text import counted, printable
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.rule import LinearClass
 from ermsolve.cli import reading
+from ermsolve.core.result import Result
 from ermsolve.files.instance import read_again
 from ermsolve.files.results import load
 from ermsolve.files.verification import verify
-from ermsolve.hypotheses.card import Cards
-from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,19 +8,19 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
-from ermsolve.files import advice, cells, features, labels
-from ermsolve.files.features import split_lists
-from ermsolve.files.formats import naming, read_table
-from ermsolve.files.options import Options, split
-from ermsolve.files.table import RawTable
-from ermsolve.hypotheses.base import HypothesisClass, check_class
-from ermsolve.hypotheses.card import Cards
-from ermsolve.hypotheses.groups import group_caps_of
-from ermsolve.hypotheses.halfspace import Halfspaces
-from ermsolve.problem import Problem, Source
-from ermsolve.result import Result
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.rule import Halfspaces
+from ermsolve.core.groups import group_caps_of
+from ermsolve.core.hypothesis import HypothesisClass, check_class
+from ermsolve.core.problem import Problem, Source
+from ermsolve.core.result import Result
+from ermsolve.tables import advice, cells, features, labels
+from ermsolve.tables.features import split_lists
+from ermsolve.tables.formats import naming, read_table
+from ermsolve.tables.options import Options, split
+from ermsolve.tables.raw import RawTable
+from ermsolve.tables.table import Table
 
 Columns: TypeAlias = str | int | Iterable[str | int]
 

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers, Signs
-from ermsolve.basics.table import Table
 from ermsolve.basics.text import counted, listed
-from ermsolve.files import advice, features, labels
-from ermsolve.files.cells import is_number, numbers
-from ermsolve.files.formats import naming, read_table
-from ermsolve.files.options import Options
-from ermsolve.files.table import RawTable, Sparse, numbered
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.card import Card
-from ermsolve.hypotheses.score import Score
-from ermsolve.result import Result
+from ermsolve.classes.card.rule import Card
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.result import Result
+from ermsolve.core.score import Score
+from ermsolve.tables import advice, features, labels
+from ermsolve.tables.cells import is_number, numbers
+from ermsolve.tables.formats import naming, read_table
+from ermsolve.tables.options import Options
+from ermsolve.tables.raw import RawTable, Sparse, numbered
+from ermsolve.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,13 +14,13 @@ from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
-from ermsolve.hypotheses import CLASSES
-from ermsolve.hypotheses.base import Hypothesis, HypothesisClass
-from ermsolve.hypotheses.multiclass import LinearMachine
-from ermsolve.hypotheses.score import Confusion, Loss, Score, number, plain, summary
-from ermsolve.hypotheses.tally import Tally
-from ermsolve.proofs.conflict import Conflict
-from ermsolve.result import Evidence, Result
+from ermsolve.classes import CLASSES
+from ermsolve.classes.card.tally import Tally
+from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.classes.multiclass.rule import LinearMachine
+from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.result import Evidence, Result
+from ermsolve.core.score import Confusion, Loss, Score, number, plain, summary
 from ermsolve.runtime.run import Progress, Stop
 
 FORMAT = 1

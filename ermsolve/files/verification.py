@@ -8,13 +8,13 @@ import numpy as np
 from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import spell
+from ermsolve.classes.card.check import beyond_reach, check_cards
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.proofs.check import check_proof, plain_bound
+from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.core.problem import Problem, check_problem
+from ermsolve.core.result import SCRIPT_MODEL, Result, tally_of
 from ermsolve.files.instance import read_again
-from ermsolve.hypotheses.card import Cards
-from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.problem import Problem, check_problem
-from ermsolve.proofs.cards import beyond_reach, check_cards
-from ermsolve.proofs.check import check_proof, plain_bound
-from ermsolve.result import SCRIPT_MODEL, Result, tally_of
 
 
 def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None = None) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from ermsolve.basics.atomic import FilePath, replacing
-from ermsolve.basics.table import spelled
 from ermsolve.basics.text import printable
-from ermsolve.files.cells import is_number
-from ermsolve.problem import Problem
+from ermsolve.core.problem import Problem
+from ermsolve.tables.cells import is_number
+from ermsolve.tables.table import spelled
 
 
 def inert(value: object) -> str:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.analysis.evaluation import Evaluation
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result
 from ermsolve.plots.errors import evaluation_figure
 from ermsolve.plots.scene import Scene
 from ermsolve.plots.style import (
@@ -19,8 +21,6 @@ from ermsolve.plots.style import (
     panels,
     save,
 )
-from ermsolve.problem import Problem
-from ermsolve.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,9 +6,9 @@ import numpy as np
 
 from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.basics.exact import to_digits
-from ermsolve.hypotheses.base import Hypothesis
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
 from ermsolve.plots.rows import draw_boundary, places_of
-from ermsolve.problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.hypotheses.multiclass import LinearMachine
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.multiclass.rule import LinearMachine
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
 from ermsolve.plots.style import by_label
-from ermsolve.problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

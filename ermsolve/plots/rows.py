@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.hypotheses.multiclass import LinearMachine
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.multiclass.rule import LinearMachine
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
 from ermsolve.plots.style import (
     NEGATIVE,
     POSITIVE,
     by_label,
     literal,
 )
-from ermsolve.problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

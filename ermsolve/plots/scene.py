@@ -10,17 +10,17 @@ from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers
 from ermsolve.basics.text import counted
-from ermsolve.hypotheses.base import Hypothesis
-from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.hypotheses.polynomial import Polynomial, Polynomials
-from ermsolve.hypotheses.tally import Tally
+from ermsolve.classes.card.picture import card_figure, draw_totals
+from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.classes.card.tally import Tally
+from ermsolve.classes.halfspace.polynomial import Polynomial, Polynomials
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result, tally_of
 from ermsolve.plots import marks, planes
-from ermsolve.plots.card import card_figure, draw_totals
 from ermsolve.plots.rows import binned, draw_counts, draw_plane, draw_scores, scores_of
 from ermsolve.plots.style import panels, title
-from ermsolve.problem import Problem
-from ermsolve.result import Result, tally_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

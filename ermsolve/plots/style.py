@@ -12,8 +12,8 @@ from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import to_digits
 from ermsolve.basics.text import counted, printable
-from ermsolve.problem import Problem
-from ermsolve.result import Result
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

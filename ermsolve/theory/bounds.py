@@ -7,8 +7,8 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_number, check_switch, check_whole
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses.parts import FiniteClass
-from ermsolve.result import Result
+from ermsolve.core.parts import FiniteClass
+from ermsolve.core.result import Result
 
 MAX_ROWS = 10**300  # so that a count of rows fits a float
 

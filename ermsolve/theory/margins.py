@@ -7,8 +7,8 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
-from ermsolve.hypotheses.halfspace import LinearClass
-from ermsolve.problem import Problem, check_problem
+from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.core.problem import Problem, check_problem
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def margin(problem: Problem) -> Margins:
     >>> round(ermsolve.theory.margin(ermsolve.Problem([[1], [3]], [0, 1])).distance, 3)
     1.0
     """
-    from ermsolve.solvers.margin import Separator, max_margin
+    from ermsolve.classes.halfspace.solvers.margin import Separator, max_margin
 
     check_problem("margin", problem)
     kind = problem.hypotheses

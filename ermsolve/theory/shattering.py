@@ -7,11 +7,11 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.table import as_table
-from ermsolve.hypotheses.base import HypothesisClass, check_class
-from ermsolve.problem import Problem
+from ermsolve.core.hypothesis import HypothesisClass, check_class
+from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
+from ermsolve.tables.table import as_table
 
 MAX_POINTS = 14  # each point doubles the problems to solve
 MAX_FEATURES = 1_000_000

@@ -8,11 +8,11 @@ import pytest
 import ermsolve
 from ermsolve import Cards, Halfspaces, InputError, Problem
 from ermsolve.analysis import hunting
-from ermsolve.hypotheses.questions import questions
+from ermsolve.analysis.rivals import hunt, shared
+from ermsolve.analysis.rivals.rivals import Rivals
+from ermsolve.analysis.rivals.walk import Walk
+from ermsolve.classes.card.questions import questions
 from ermsolve.runtime.run import Run
-from ermsolve.search.rivals import hunt, shared
-from ermsolve.search.rivals.rivals import Rivals
-from ermsolve.search.rivals.walk import Walk
 from tests import every_rule
 
 SEEDS = range(int(os.environ.get("ERMSOLVE_SEEDS", "6")))

@@ -19,7 +19,7 @@ import ermsolve
 from ermsolve import Cards, Claim, Halfspace, Halfspaces, InputError, Problem, Stumps, evaluate
 from ermsolve.analysis.folds import by_folds, for_baselines
 from ermsolve.cli import main
-from ermsolve.files.library import FOLDER
+from ermsolve.tables.library import FOLDER
 
 
 @pytest.fixture(autouse=True)
@@ -116,7 +116,7 @@ def test_logistic_agrees_with_scikit_learn_on_the_same_folds(name, weighted):
 
 @pytest.mark.parametrize("name", ["stump", "box", "conjunction", "polygon", "polynomial", "finite"])
 def test_every_class_is_scored_as_its_own_rules_are(name):
-    from ermsolve.hypotheses import CLASSES
+    from ermsolve.classes import CLASSES
 
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2 if name == "conjunction" else 5, (18, 2))

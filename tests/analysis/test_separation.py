@@ -8,8 +8,8 @@ import pytest
 
 import ermsolve
 from ermsolve import Cards, Halfspaces, InputError, Polynomials, Problem, separation
+from ermsolve.classes.halfspace.search.convex import overlap
 from ermsolve.cli import main
-from ermsolve.search.convex import overlap
 
 SIGN = [[1, 40, 1], [1, 55, 1], [0, 35, 0], [0, 40, 1], [0, 45, 0], [0, 55, 1], [0, 60, 0]]
 # With entries from -1 to 1, no minor of order 3 is above 4: these generate every cone.

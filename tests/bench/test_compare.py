@@ -14,7 +14,7 @@ from ermsolve import Claim, Finite, Halfspace, Halfspaces, InputError, Problem, 
 from ermsolve.bench.compare import Comparison, named_problems
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import read_records
-from ermsolve.fingerprints import for_records
+from ermsolve.core.fingerprints import for_records
 from tests.bench.solvers import Faulty, Honest, Logging, line
 
 FAULTS = ["picky", "narrow", "false bound", "false loss", "raises", "dies", "greedy", "hangs"]

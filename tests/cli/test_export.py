@@ -5,8 +5,8 @@ import highspy
 import pyscipopt
 import pytest
 
-from ermsolve.backends.pulp_ import _CBC
 from ermsolve.cli import main
+from ermsolve.programs.backends.pulp_ import _CBC
 from tests.samples import TRAP_OPTIMA, TRAPS
 
 

@@ -10,15 +10,15 @@ import pytest
 
 import ermsolve
 from ermsolve import Cards, Claim, Halfspace, Problem, generate, read, save
+from ermsolve.classes.card.items import Item
+from ermsolve.classes.card.rule import Card
+from ermsolve.classes.halfspace.polynomial import Polynomial
+from ermsolve.classes.textbook.conjunction import Conjunction
+from ermsolve.classes.textbook.stump import Stump
 from ermsolve.cli import build_parser, main
 from ermsolve.cli.options import hypothesis_class
 from ermsolve.cli.reading import read_problem
-from ermsolve.hypotheses.card import Card
-from ermsolve.hypotheses.conjunction import Conjunction
-from ermsolve.hypotheses.items import Item
-from ermsolve.hypotheses.polynomial import Polynomial
-from ermsolve.hypotheses.stump import Stump
-from ermsolve.result import judge
+from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 
 SAVED = Path(__file__).parents[1] / "files" / "saved"

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ermsolve import InputError, Problem, read
-from ermsolve.files import cells, table, textual
+from ermsolve.tables import cells, textual
+from ermsolve.tables import raw as table
 
 X = [[1.5, 20], [-2.25, 3], [0.1, 0], [4, 7.5]]
 Y = [1, -1, 1, -1]

@@ -1,8 +1,8 @@
 import pytest
 
 from ermsolve import read, solve
-from ermsolve.files.library import FOLDER, index
-from ermsolve.hypotheses import CLASSES
+from ermsolve.classes import CLASSES
+from ermsolve.tables.library import FOLDER, index
 
 # These take too long to close here, so only the bounds of a short run are compared.
 SLOW = {"bupa", "breast-cancer-wisconsin", "ionosphere", "tic-tac-toe"}

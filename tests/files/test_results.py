@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from ermsolve import Claim, Halfspace, Halfspaces, InputError, Problem, load, read, save, solve
+from ermsolve.classes import CLASSES
+from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.core.result import judge
 from ermsolve.files.instance import read_again
 from ermsolve.files.results import from_json, to_json
-from ermsolve.hypotheses import CLASSES
-from ermsolve.proofs.conflict import Conflict
-from ermsolve.result import judge
 from ermsolve.runtime.run import Run
 
 FORMAT_1 = Path(__file__).with_name("result_format_1.json")

@@ -18,15 +18,15 @@ from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
+from ermsolve.classes.card.questions import questions
+from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Claim
+from ermsolve.core.solver import Solver
 from ermsolve.files.instance import read
-from ermsolve.files.library import FOLDER
-from ermsolve.hypotheses.card import Card, Cards
-from ermsolve.hypotheses.questions import questions
-from ermsolve.problem import Problem
-from ermsolve.result import Claim
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solver
-from ermsolve.solvers.base import Solver
+from ermsolve.tables.library import FOLDER
 
 TITLE = "Points cards"
 

@@ -10,7 +10,7 @@ from ermsolve.bench.blocks import Block, Finding, Picture
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.problem import Problem
+from ermsolve.core.problem import Problem
 from ermsolve.solvers import solver
 
 TITLE = "Realizable is easy, agnostic is hard"

@@ -14,8 +14,8 @@ from ermsolve.bench.profiles import shifted_mean, solved
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
 from ermsolve.files.instance import read
-from ermsolve.files.library import FOLDER, index
 from ermsolve.solvers import solver
+from ermsolve.tables.library import FOLDER, index
 
 TITLE = "Solvers and back ends on the library"
 

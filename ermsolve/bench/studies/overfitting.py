@@ -13,9 +13,9 @@ from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record
-from ermsolve.hypotheses.polygon import Polygons
-from ermsolve.hypotheses.polynomial import Polynomials
-from ermsolve.problem import Problem
+from ermsolve.classes.halfspace.polynomial import Polynomials
+from ermsolve.classes.textbook.polygon import Polygons
+from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
 

@@ -12,12 +12,12 @@ from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.hypotheses.box import Box, Boxes
-from ermsolve.hypotheses.conjunction import Conjunction, Conjunctions
-from ermsolve.problem import Problem
-from ermsolve.result import judge
+from ermsolve.classes.textbook.box import Box, Boxes
+from ermsolve.classes.textbook.conjunction import Conjunction, Conjunctions
+from ermsolve.classes.textbook.direct import Direct
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
-from ermsolve.solvers.direct import Direct
 
 TITLE = "PAC learning in practice"
 

@@ -12,9 +12,9 @@ from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab, censored
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
-from ermsolve.problem import Problem
+from ermsolve.classes.halfspace.solvers.margin import Separator, max_margin
+from ermsolve.core.problem import Problem
 from ermsolve.solvers import solver
-from ermsolve.solvers.margin import Separator, max_margin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

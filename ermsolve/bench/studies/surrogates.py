@@ -13,11 +13,11 @@ from ermsolve.bench.blocks import Block, Finding, Picture, Table
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.core.problem import Problem
 from ermsolve.files.instance import read
-from ermsolve.files.library import FOLDER
-from ermsolve.hypotheses.halfspace import Halfspace
-from ermsolve.problem import Problem
 from ermsolve.solvers import solver
+from ermsolve.tables.library import FOLDER
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

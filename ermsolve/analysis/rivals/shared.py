@@ -1,0 +1,105 @@
+"""One pass over a class's own tree that settles many rows at once.
+
+The tree gets a challenge as an ordinary problem. So long as it finds nothing, what it prunes holds
+no rival that is wanted. When it finds one, the question narrows, and the pass goes back to the
+pieces that were open a moment before.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ermsolve.analysis.rivals.challenge import Challenge
+from ermsolve.analysis.rivals.rivals import Mask, Rivals
+from ermsolve.basics.errors import InputError
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.engine.driver.frontier import Frontier
+from ermsolve.engine.driver.tree import WORK_PER_SECOND, Tree
+from ermsolve.engine.incumbent import Incumbent
+from ermsolve.runtime.run import Run
+
+Plant: TypeAlias = Callable[[Any, int], Tree[Any]]  # from a problem and a seed
+
+_SHORTEST, _LONGEST = WORK_PER_SECOND / 40, WORK_PER_SECOND  # between notes of the open pieces
+
+
+class Pass(Frontier):
+    """A search for any member of a tree that costs at most `limit`."""
+
+    def __init__(self, tree: Tree[Any], limit: int, saved: Any = None) -> None:
+        incumbent, pieces = Incumbent(tree.problem, Run()), [tree.root()]
+        if incumbent.cost > limit + 1:  # so that no tree offers costlier ones, or looks for ties
+            incumbent.hypothesis, incumbent.cost = None, limit + 2
+        with suppress(InputError):  # the pieces were in other coordinates
+            pieces = pieces if saved is None else tree.from_json(saved)
+        super().__init__(tree, incumbent, limit + 1, pieces)
+        self._limit = limit
+
+    @property
+    def found(self) -> Hypothesis | None:
+        return self.incumbent.hypothesis if self.incumbent.cost <= self._limit else None
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether there is proven to be none."""
+        return self.bound > self._limit
+
+    def advance(self, run: Run) -> None:
+        super().advance(run.part(until=lambda: self.incumbent.cost <= self._limit))
+
+
+class Shared:
+    """Is there a rival that puts so many of some rows on their other side?
+
+    `question` gives the rows and that number. Its answer may only narrow, and must rule out each
+    rival that is given to `take`.
+    """
+
+    def __init__(
+        self,
+        rivals: Rivals,
+        question: Callable[[], tuple[Mask, int]],
+        plant: Plant,
+        take: Callable[[Hypothesis, Run], object],
+    ) -> None:
+        self._rivals, self._question, self._plant, self._take = rivals, question, plant, take
+        self._saved: Any = None  # pieces that hold every rival that is still wanted
+        self._asked: tuple[Mask, int] = np.zeros(0, bool), 0
+        self._stride = _SHORTEST
+        self.hopeless = False  # the tree leaves a part of the class out
+
+    def exhausted(self, run: Run) -> bool:
+        """Go on until there is proven to be none left (True), or the run is over."""
+        while True:
+            rows, least = self._question()
+            if rows.sum() < least:
+                return True
+            if run.over or self.hopeless:
+                return False
+            if least != self._asked[1] or not np.array_equal(rows, self._asked[0]):
+                self._begin(rows, least, run.seed)
+            self._advance(self._pass, run)
+            if self._pass.exhausted:
+                return True
+
+    def _begin(self, rows: Mask, least: int, seed: int) -> None:
+        if self._saved is None:  # later on the probes stay, and with them the tree's coordinates
+            self._challenge = Challenge(self._rivals, rows)
+        self._challenge.ask(rows, least)
+        self._pass = Pass(self._plant(self._challenge, seed), self._rivals.limit, self._saved)
+        self._asked = rows, least
+
+    def _advance(self, current: Pass, run: Run) -> None:
+        work = current.counts["work"] + self._stride
+        current.pausing = lambda: current.counts["work"] >= work
+        current.advance(run)
+        if rival := current.found:
+            self._take(rival, run)
+            self._stride = max(self._stride / 2, _SHORTEST)
+        elif current.cutoff <= self._rivals.limit:
+            self.hopeless = True
+        elif not current.finished:
+            self._saved = current.tree.to_json(current.unfolded())
+            self._stride = min(2 * self._stride, _LONGEST)

@@ -1,0 +1,1 @@
+"""Points cards: yes/no questions, whole points for each, and a threshold."""

@@ -1,0 +1,186 @@
+"""A local search for cards: take an item off, and put the best one on in its place."""
+
+import itertools
+
+import numpy as np
+
+from ermsolve.classes.card.search.cells import sums_by_cell
+from ermsolve.classes.card.search.lanes import (
+    WIDTH,
+    add,
+    at,
+    at_most,
+    least,
+    load,
+    most,
+    splat,
+    store,
+    sub,
+    where,
+)
+from ermsolve.classes.card.search.monotone import NEVER
+from ermsolve.classes.card.search.table import Points, Table
+from ermsolve.classes.card.search.tallies import BITS
+from ermsolve.classes.card.search.task import Array
+from ermsolve.engine.compiled import bare
+from ermsolve.engine.incumbent import Incumbent
+from ermsolve.runtime.run import Run
+
+_POINTS = 20  # the most that it gives; each more makes a step dearer
+_STEP = 40_000  # the work of a step, besides its loops
+_BROKEN = 1 << BITS  # plus the mistakes beyond the caps, the cost of a card that breaks one
+
+
+class Local:
+    """Iterated descent, which goes on from where it was left."""
+
+    def __init__(self, table: Table, incumbent: Incumbent, seed: int) -> None:
+        self._table, self._incumbent = table, incumbent
+        self._random, tallies = np.random.default_rng(seed), table.tallies
+        shift = max(int(table.task.weights.sum()).bit_length() - BITS + 2, 0)
+        nets = [tallies.true.net >> shift, *(cap.net for cap in tallies.caps)]
+        self._nets = np.array(nets).astype(np.int32)
+        caps = (cap.base - most for cap, most in zip(tallies.caps, tallies.most, strict=True))
+        self._bases = np.array([tallies.true.base >> shift, *caps])
+        self._item = table.task.item_weight >> shift
+        self._points = min(table.points(table.items), _POINTS)
+        self._current: tuple[int, Points] | None = None
+        self._never, self._work = NEVER * (self._item + 1), 0
+        self._best: tuple[int, Points] = self._never, {}
+
+    def search(self, run: Run, work: float) -> None:
+        """Go on until it has had this much work in all."""
+        before = offered = self._best
+        unclosed = run.part(until=lambda: self._incumbent.closed)
+        while self._work < work and not unclosed.over and self._table.items:
+            cost, card = self._current or self._best
+            trial = self._descended(self._shaken(card), unclosed)
+            if trial[0] <= cost or self._random.random() < 0.1:
+                self._current = trial
+            self._work += _STEP
+            if self._best is not offered:
+                self._table.offer((offered := self._best)[1], self._incumbent)
+        if self._best is not before:
+            self._table.offer(self._simplified(self._best[1], run.overtime(0.1)), self._incumbent)
+
+    def _simplified(self, card: Points, run: Run) -> Points:
+        """Drop items, and lower points, while that costs nothing."""
+        while (best := self._table.cost(card)) and card:
+            top = max(map(abs, card.values()))
+            options = itertools.chain(
+                (card | {j: 0} for j in card),
+                ({j: round(w * k / top) for j, w in card.items()} for k in range(1, top)),
+                (card | {j: w - (w > 0) + (w < 0)} for j, w in card.items()),
+            )
+            for option in options:
+                simpler = {j: w for j, w in option.items() if w}
+                if run.over:
+                    return card
+                found = not self._missing(simpler) and self._table.cost(simpler)
+                if found and found[0] <= best[0]:
+                    card = simpler
+                    break
+            else:
+                break
+        return card
+
+    def _shaken(self, card: Points) -> Points:
+        """Without some items, at another scale, or with a question picked at random."""
+        if not card:
+            return card
+        random, table = self._random, self._table
+        kept = random.permutation(list(card))[random.integers(1, min(len(card), 4) + 1) :].tolist()
+        card = {j: card[j] for j in kept}
+        if card and random.random() < 0.5:
+            scale = random.uniform(1, self._points + 1) / max(map(abs, card.values()))
+            card = {j: (int(abs(w) * scale) or 1) * (1 if w > 0 else -1) for j, w in card.items()}
+        if len(allowed := np.flatnonzero(self._allowed(card))):
+            j = int(random.choice(allowed))
+            sign = int(table.rows.signs[j] or random.choice((-1, 1)))
+            card[j] = sign * int(random.integers(1, self._points + 1))
+        return card
+
+    def _descended(self, card: Points, run: Run) -> tuple[int, Points]:
+        """Add items while they pay, and then replace each in turn until none gains."""
+        totals = np.zeros(self._nets.shape[1], np.int64)
+        for j, worth in card.items():
+            totals += self._table.answers(j) * np.int64(worth)
+        cost, idle, growing = self._never, 0, True
+        while idle <= len(card) and not run.over:
+            if card and not (growing and len(card) < self._table.items):
+                j = next(iter(card))
+                totals -= self._table.answers(j) * np.int64(card.pop(j))
+            before, (cost, j, worth) = cost, self._step(card, totals)
+            if worth:
+                card[j] = worth
+                totals += self._table.answers(j) * np.int64(worth)
+            if self._missing(card):
+                cost = before
+                continue
+            growing, idle = cost < before, 0 if cost < before else idle + 1
+            rank = cost, len(card), sum(map(abs, card.values()))
+            if rank < (self._best[0], len(self._best[1]), sum(map(abs, self._best[1].values()))):
+                self._best = cost, dict(card)
+        return cost, card
+
+    def _missing(self, card: Points) -> set[int]:
+        return set(range(len(self._table.task.required))) - set(self._table.rows.column[list(card)])
+
+    def _allowed(self, card: Points) -> Array:
+        column = self._table.rows.column
+        used = np.bincount(column[list(card)], minlength=column.max() + 1)
+        allowed = (used < self._table.task.per_column)[column]
+        if missing := self._missing(card):
+            allowed &= np.isin(column, list(missing))
+        allowed[: self._table.first] = allowed[list(card)] = False
+        return allowed
+
+    def _step(self, card: Points, totals: Array) -> tuple[int, int, int]:
+        """The cost after the best addition, its question and its points, which may be 0."""
+        rows, q, level = self._table.rows, self._table.stop, totals - totals.min() + 1
+        levels = int(level.max()) + 1
+        sums = np.array([sums_by_cell(rows.yes, level, net, levels) for net in self._nets])
+        sums = sums.cumsum(axis=1, dtype=np.int32)
+        costs, worths = np.empty((2, q), np.int32)
+        _best_points(sums, self._bases, rows.signs, self._points, costs, worths)
+        self._work += _STEP + len(sums) * (rows.yes.size + 4 * self._points * sums[0].size // WIDTH)
+        self._work += 3 * len(level)
+        costs[~self._allowed(card)] = NEVER
+        j = int(self._random.choice(np.flatnonzero(costs == costs.min())))
+        cost = int(costs[j]) + self._item * (len(card) + 1)
+        true, *counts = sums[:, :, q] + self._bases[:, None]
+        excess = np.maximum(counts, 0).sum(axis=0)
+        without = int(np.where(excess, _BROKEN + excess, true).min()) + self._item * len(card)
+        # An item that gains nothing may open the way for another.
+        adds = self._missing(card) or (cost <= without and costs[j] < NEVER)
+        return (cost, j, int(worths[j])) if adds else (without, 0, 0)
+
+
+@bare
+def _best_points(
+    sums: Array, bases: Array, signs: Array, points: int, costs: Array, worths: Array
+) -> None:
+    """`sums` has the nets up to each total, by tally, total and question."""
+    (tallies, levels, width), q, zero = sums.shape, len(signs), splat(0)
+    for b in range(0, q, WIDTH):
+        best, chosen, sign = splat(NEVER), zero, load(signs, b)
+        for step in range(2, 2 * points + 2):
+            worth, low = (step >> 1) * (1 - 2 * (step & 1)), splat(NEVER)
+            for threshold in range(min(worth, 0), levels + max(worth, 0)):
+                no, yes = (
+                    min(max(threshold, 0), levels - 1),
+                    min(max(threshold - worth, 0), levels - 1),
+                )
+                cost = excess = zero
+                for t in range(tallies - 1, -1, -1):
+                    excess = add(excess, most(cost, zero))
+                    cost = splat(at(bases, t) + at(sums, (t * levels + no) * width + q))
+                    cost = sub(cost, load(sums, (t * levels + no) * width + b))
+                    cost = add(cost, load(sums, (t * levels + yes) * width + b))
+                low = least(low, where(at_most(excess, zero), cost, add(excess, splat(_BROKEN))))
+            better = ~at_most(best, low) & (
+                at_most(zero, sign) if worth > 0 else at_most(sign, zero)
+            )
+            best, chosen = where(better, low, best), where(better, splat(worth), chosen)
+        store(costs, b, best)
+        store(worths, b, chosen)

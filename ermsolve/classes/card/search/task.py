@@ -1,0 +1,93 @@
+"""What the search needs of a problem, whether its class is cards or halfspaces on 0/1 columns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ermsolve.basics.exact import Integers
+from ermsolve.classes.card.questions import questions
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
+from ermsolve.core.hypothesis import Cap, Hypothesis
+from ermsolve.core.problem import Problem
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """At most `items` questions, with whole points of at most the size `points`."""
+
+    answers: Array  # bool (q, m)
+    positive: Array
+    weights: Integers
+    caps: Sequence[Cap]
+    item_weight: int
+    items: int
+    points: int
+    signs: Array  # 1 where the points may not be negative, -1 where not positive, else 0
+    column: Array  # of each question
+    nested: Array  # whether it is one of its column's cuts
+    per_column: int
+    required: Sequence[int]  # columns
+    build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[k] > threshold
+
+    def sample(self, step: int) -> "Task":
+        """The like on each `step`-th row."""
+        return replace(
+            self,
+            answers=self.answers[:, ::step],
+            positive=self.positive[::step],
+            weights=self.weights[::step],
+            caps=[Cap(cap.rows[::step], cap.most // (2 * step)) for cap in self.caps],
+            item_weight=self.item_weight // step,
+        )
+
+
+def is_card(problem: Problem) -> bool:
+    kind = problem.hypotheses
+    if not isinstance(kind, Halfspaces):
+        return isinstance(kind, Cards)
+    return bool(kind.integer_weights and kind.bias and ((problem.X == 0) | (problem.X == 1)).all())
+
+
+def task_of(problem: Problem) -> Task:
+    kind = problem.hypotheses
+    costs = problem.y > 0, problem.weights, problem.caps, problem.item_weight
+    if isinstance(kind, Cards):
+        asked = questions(problem)
+        return Task(
+            asked.answers.T,
+            *costs,
+            kind.items,
+            kind.points,
+            asked.signs,
+            asked.column,
+            asked.nested,
+            kind.per_column or kind.items,
+            asked.required,
+            asked.card,
+        )
+    assert isinstance(kind, Halfspaces)
+    assert kind.integer_weights
+    d = problem.X.shape[1]
+    up, down = kind.signed_columns(problem.features)
+    # A weight that must be both ≥ 0 and ≤ 0 is 0, as is that of a question that no row affirms.
+    answers = np.ascontiguousarray((problem.X == 1).T)
+    answers[list(up & down)] = False
+    items = d if kind.max_features is None else min(kind.max_features, d)
+    signs = np.array([(j in up) - (j in down) for j in range(d)])
+    build = partial(_halfspace, d)
+    return Task(
+        answers, *costs, items, kind.integer_weights, signs, np.arange(d), signs > 1, d, (), build
+    )
+
+
+def _halfspace(d: int, points: Mapping[int, int], threshold: int) -> Halfspace:
+    weights = tuple(Fraction(points.get(j, 0)) for j in range(d))
+    return Halfspace(weights, -threshold - Fraction(1, 2))

@@ -1,0 +1,131 @@
+"""The `cards` solver: a search over sets of questions, and over the points of the best sets."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from ermsolve.basics.arguments import check_switch
+from ermsolve.classes.card.rule import Cards
+from ermsolve.classes.card.search.local import Local
+from ermsolve.classes.card.search.table import Table
+from ermsolve.classes.card.search.task import Task, is_card, task_of
+from ermsolve.classes.card.search.tree import CardTree
+from ermsolve.classes.halfspace.linear.limits import in_time
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Claim
+from ermsolve.engine.branching import Branching
+from ermsolve.engine.compiled import announced
+from ermsolve.engine.driver import Driver
+from ermsolve.engine.driver.frontier import Frontier
+from ermsolve.engine.driver.tree import WORK_PER_SECOND
+from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.sizes import smaller_sizes, summary
+from ermsolve.runtime.run import Run
+
+_SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
+_SAMPLE = 10**7  # answers, on which a large table gets its first card
+_GRACE = 0.5  # seconds for that, even if asking the questions took all the time
+_ADVICE = "For a proof, try fewer items or cuts, or more time; a checkpoint keeps the work."
+
+
+@dataclass(frozen=True, kw_only=True)
+class CardSearch(Branching):
+    """The best card, with the fewest items and then the fewest points. Its bound is exact.
+
+    It also takes integer weights on columns of zeros and ones, and has the options `heuristic`,
+    `checkpoint` and `client`, as `cones` does.
+
+    Parameters
+    ----------
+    each_size : bool
+        Also put the best card of at most 1, 2, ... items in `details["sizes"]`.
+    """
+
+    heuristic: bool = True
+    each_size: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_switch("heuristic", self.heuristic)
+        check_switch("each_size", self.each_size)
+
+    @property
+    def name(self) -> str:
+        return "cards"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if is_card(problem):
+            return None
+        return "it finds cards, and integer weights with a bias on columns of zeros and ones"
+
+    def load(self, problem: Problem) -> None:
+        super().load(problem)
+        _compile()
+
+    def claim(self, problem: Problem, run: Run) -> Claim:
+        incumbent, details = Incumbent(problem, run), {}
+        with self.driver(incumbent) as driver:
+            sizes = self._smaller_sizes(incumbent) if self.each_size else []
+            task = task_of(problem)
+            if self.heuristic and (step := task.answers.size // _SAMPLE) > 1:
+                _start_on(task.sample(step), incumbent, run.overtime(_GRACE))
+            if table := in_time(run, lambda: Table(task)):
+                details = self._search(CardTree(problem, table), driver, run)
+        if self.each_size:
+            details["sizes"] = [*sizes, summary(task.items, incumbent)]
+        return incumbent.claim(**details, **driver.details)
+
+    def _search(self, tree: CardTree, driver: Driver, run: Run) -> dict[str, Any]:
+        incumbent, table = driver.incumbent, tree.table
+        incumbent.prove(table.tallies.true.certain)
+        local, search = Local(table, incumbent, run.seed), driver.search(tree)
+
+        def improve(seconds: float, clock: float = math.inf) -> None:
+            if self.heuristic and not search.finished:
+                local.search(run.part(clock), seconds * WORK_PER_SECOND)
+
+        # A better card and a bound for an early end take turns with the proof, at small shares.
+        seconds, opening = 0.1, run.part(min(run.time_limit / 3, 600))
+        while not (incumbent.closed or opening.over or search.finished):
+            improve(min(seconds / 20 / run.threads, 5 if driver.workers else 60) + 0.01)
+            if seconds > 2:
+                search.climb(opening.part(seconds / 20 / run.threads))
+            search.attempt(opening, seconds)
+            seconds *= 3
+        # Each size takes many times as long as the one before.
+        alone = not (driver.checkpoint or driver.workers)
+        if alone and run.time_limit < math.inf and tree.begun < tree.items:
+            improve(math.inf, run.remaining / 2)
+            search.prove(run)
+        search.attempt(run)
+        if not incumbent.closed:
+            return {} if run.interrupt.is_set() else {"advice": _ADVICE}
+        ties = Frontier(tree, incumbent, incumbent.cost, [] if search.finished else [tree.root()])
+        ties.pausing = lambda: ties.counts["work"] > _SIMPLEST * WORK_PER_SECOND
+        ties.advance(run)
+        return {"simplest": ties.finished}
+
+    def _smaller_sizes(self, incumbent: Incumbent) -> list[dict[str, Any]]:
+        task = task_of(incumbent.problem)
+
+        def search(items: int, smaller: Incumbent, share: Run) -> None:
+            if table := in_time(share, partial(Table, replace(task, items=items))):
+                with Driver(smaller, client=self.client) as driver:
+                    self._search(CardTree(smaller.problem, table), driver, share)
+
+        name = "items" if isinstance(incumbent.problem.hypotheses, Cards) else "max_features"
+        sizes = range(max(len(task.required), 1), min(task.items, len(task.answers) + 1))
+        return smaller_sizes(incumbent, name, sizes, search)
+
+
+def _start_on(sample: Task, incumbent: Incumbent, run: Run) -> None:
+    if sample.weights.any() and (table := in_time(run, lambda: Table(sample))):
+        Local(table, incumbent, run.seed).search(run, 1)
+
+
+@cache
+def _compile() -> None:
+    problem = Problem([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, 0, 0], hypotheses=Cards())
+    with announced():
+        CardSearch().claim(problem, Run())

@@ -1,0 +1,152 @@
+"""How a card fares on its training rows, and the card as it is printed."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ermsolve.basics.exact import Signs
+from ermsolve.basics.text import counted, listed, printable, width
+from ermsolve.classes.card.items import Item
+from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.tables.table import Table
+
+_MOST_BANDS = 12  # that fit on a line
+
+
+class Band(NamedTuple):
+    totals: str
+    rows: int
+    positive: int
+    says_positive: bool
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a result keeps of the table, so that it can show its card without it."""
+
+    questions: int  # in the class
+    totals: tuple[int, ...]  # those that occur, rising
+    rows: tuple[int, ...]  # with each total
+    positive: tuple[int, ...]  # of those rows
+    gaps: tuple[str, ...]  # the card's columns in which a value is missing
+    bits: tuple[str, ...]  # and those that hold only 0 and 1
+
+    def __post_init__(self) -> None:
+        counts = zip(self.totals, self.rows, self.positive, strict=True)
+        if not self.totals or not all(rows and 0 <= part <= rows for _, rows, part in counts):
+            raise ValueError("the counts of its tally do not fit together")
+
+    def wording(self, item: Item) -> str:
+        if item.column in self.bits and item.test in (">", "<=") and item.value == 0:
+            return printable(f"{item.column} is {int(item.test == '>')}")
+        return printable(item)
+
+    def bands(self, least: int, most: int = _MOST_BANDS) -> list[Band]:
+        """The totals, in ranges if there are many. No range spans the threshold."""
+        step = 1
+        if len(self.totals) > most:
+            step = math.ceil((self.totals[-1] - self.totals[0] + 1) / (most - 1))
+        groups: dict[int, list[tuple[int, int, int]]] = {}
+        for entry in zip(self.totals, self.rows, self.positive, strict=True):
+            groups.setdefault((entry[0] - least) // step, []).append(entry)
+        bands = []
+        for place, group in groups.items():
+            totals, rows, positive = zip(*group, strict=True)
+            name = f"{totals[0]}..{totals[-1]}" if totals[1:] else str(totals[0])
+            bands.append(Band(name, sum(rows), sum(positive), place >= 0))
+        return bands
+
+
+def tally(kind: Cards, card: Card, table: Table, y: Signs) -> Tally:
+    totals, places, rows = np.unique(card.totals(table), return_inverse=True, return_counts=True)
+    columns = {item.column: table.column(item.column) for item in card.items}
+    seen = {name: values[~np.isnan(values)] for name, (values, _) in columns.items()}
+    return Tally(
+        questions=sum(map(len, kind.ask(table, range(len(table.names))))),
+        totals=tuple(totals.tolist()),
+        rows=tuple(rows.tolist()),
+        positive=tuple(np.bincount(places[y > 0], minlength=len(totals)).tolist()),
+        gaps=tuple(name for name in seen if len(seen[name]) < len(table)),
+        bits=tuple(n for n in seen if not columns[n][1] and np.isin(seen[n], (0, 1)).all()),
+    )
+
+
+def outcome(card: Card, label: object) -> str:
+    """What a positive row is, as in "survived" or "sex is male". `label` names its column."""
+    positive = printable(card.positive_label)
+    if not isinstance(label, str):
+        return positive
+    if positive.lower() in ("1", "+1", "yes", "true") and label.lower() not in _NO_OUTCOME:
+        return printable(label)
+    return f"{printable(label)} is {positive}"
+
+
+_NO_OUTCOME = ("y", "label", "class", "target", "outcome", "type", "result", "status")
+
+
+def heading(card: Card, label: object) -> str:
+    if card.items:
+        return f"{outcome(card, label)} if the total is {card.least} or more"
+    always = card.positive_label if card.least <= 0 else card.negative_label
+    return f"no items; every row gets the label {printable(always)}"
+
+
+def card_lines(kind: Cards, card: Card, counts: Tally, label: object) -> Iterator[str]:
+    yield f"Points card: {heading(card, label)}"
+    yield from _aligned([[f"  {counts.wording(item)}", str(item.points)] for item in card.items])
+    if gaps := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
+        but = ', except to "is missing"' * any(item.test == "missing" for item in card.items)
+        yield f"  A gap in {listed(list(dict.fromkeys(gaps)))} answers no{but}."
+    if card.items:
+        bands = counts.bands(card.least)
+        columns = [[b.totals, f"{b.rows:,}", share(b.positive, b.rows)] for b in bands]
+        if 0 < (below := sum(not band.says_positive for band in bands)) < len(bands):
+            columns.insert(below, ["|"] * 3)
+        titles = ["Total", "Rows", outcome(card, label)]
+        yield from _aligned(list(zip(titles, *columns, strict=True)))
+    yield (
+        f"The bound holds for {counted(counts.questions, 'question')} ({_cuts(kind)}) "
+        f"and points from -{kind.points} to {kind.points}."
+    )
+
+
+def size_lines(sizes: object, card: bool = True) -> Iterator[str]:
+    """The best rule of each size, from a result's details, which a file may have filled freely."""
+    if not (isinstance(sizes, list) and sizes and all(isinstance(size, dict) for size in sizes)):
+        return
+    noun, parts = ("card", "items") if card else ("rule", "features")
+    rows = [[parts.title(), "Mistakes", "Loss", "Bound"]]
+    for size in sizes:
+        values = map(size.get, ("items", "mistakes", "loss_exact", "lower_bound_exact"))
+        rows.append(["-" if value is None else printable(value) for value in values])
+    if all(row[1] == row[2] for row in rows[1:]):
+        rows = [row[:2] + row[3:] for row in rows]
+    rules = ["Positive if", *(printable(size.get("condition") or f"no {noun}") for size in sizes)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield f"The best {noun} of up to so many {parts}:"
+    for row, rule in zip(rows, rules, strict=True):
+        yield "  ".join(["", *map(str.rjust, row, widths), rule])
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that is 0 or 100 only if that is exact."""
+    percent = round(100 * part / whole)
+    return f"{min(max(percent, 1), 99) if 0 < part < whole else percent}%"
+
+
+def _cuts(kind: Cards) -> str:
+    if isinstance(kind.cuts, tuple):
+        return "with the cuts that were set"
+    most = "every cut" if kind.cuts == "all" else f"up to {counted(kind.cuts, 'cut')}"
+    return f"{most} of each numeric column"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first column to the left, and the others to the right."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    for first, *cells in rows:
+        rest = (cell.rjust(size) for cell, size in zip(cells, widths[1:], strict=True))
+        yield "  ".join([first + " " * (widths[0] - width(first)), *rest])

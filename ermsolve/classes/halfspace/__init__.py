@@ -1,0 +1,1 @@
+"""Halfspaces. The LP and the MILP are in formulations/, and the perceptron is in solvers/."""

@@ -1,0 +1,1 @@
+"""Halfspace problems as linear and mixed-integer programs."""

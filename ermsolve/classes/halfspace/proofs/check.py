@@ -1,0 +1,126 @@
+"""Check a lower bound for halfspaces against a proof. Costs are in the problem's units."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from itertools import chain, product
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ermsolve.basics.errors import RefutedClaim
+from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.classes.halfspace.proofs.format import (
+    MAGIC,
+    first_line,
+    integers,
+    matrix,
+    numbers,
+    records,
+    require,
+    unending,
+)
+from ermsolve.classes.halfspace.proofs.packing import check_nodes
+from ermsolve.classes.halfspace.proofs.rows import Rows
+from ermsolve.classes.halfspace.proofs.space import KEPT_SPACES, Space
+from ermsolve.classes.halfspace.proofs.tree import Rays, check_tree, rays
+from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.core.problem import Problem
+
+
+def plain_bound(problem: Problem, conflict: Conflict | None = None) -> int:
+    """The cost that opposite rows force, and a conflict on top of them."""
+    forced = conflict.bound(problem) if conflict else 0  # raises unless it is one
+    if isinstance(problem.hypotheses, Multiclass):
+        return max(int(forced / problem.unit), _outvoted(problem))
+    if not isinstance(problem.hypotheses, LinearClass):
+        return 0
+    data = Rows(problem, None, cancel=True)
+    more = min(data.costs[data.merged[i], 0] for i in conflict.rows) if conflict else 0
+    return data.certain + int(more)
+
+
+def _outvoted(problem: Problem) -> int:
+    """The weight of all but the heaviest label at each point."""
+    points: dict[tuple[float, ...], Counter[int]] = {}
+    for x, label, weight in zip(problem.X, problem.y, problem.weights.tolist(), strict=True):
+        points.setdefault(tuple(x), Counter())[label] += weight
+    return sum(point.total() - max(point.values()) for point in points.values())
+
+
+def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
+    """Confirm that no member of the class costs less than `target`, or raise RefutedClaim."""
+    if not isinstance(problem.hypotheses, LinearClass):
+        raise RefutedClaim("a proof speaks of halfspaces only")
+    magic, heads = first_line(file), records(file)
+    try:
+        plain = plain_bound(problem, _conflict(next(heads)["conflict"]))
+        if (first := next(heads, None)) is None:
+            if plain < target:
+                raise RefutedClaim("the proof does not reach the bound")
+        elif magic == MAGIC:
+            _check_pieces(problem, file, chain([first], heads), target)
+        else:
+            check_nodes(problem, file, first, heads, target if target > plain else 0)
+    except (LookupError, TypeError, RecursionError, StopIteration) as error:
+        raise RefutedClaim("the proof is malformed: a part is missing or out of range") from error
+
+
+def _conflict(given: Any) -> Conflict | None:
+    if given is None:
+        return None
+    rows, multipliers = integers(given["rows"]), integers(given["multipliers"])
+    return Conflict(tuple(rows), tuple(map(Fraction, multipliers)))
+
+
+def _check_pieces(
+    problem: Problem, file: BinaryIO, pieces: Iterator[dict[str, Any]], target: int
+) -> None:
+    """Each orthant, and each open cone, needs a tree of its own; so no tree can rest on itself."""
+    space_of = lru_cache(KEPT_SPACES)(lambda name: Space(problem, json.loads(name)))
+    spare: dict[str, Counter[Rays]] = {}  # for each space: its trees, less its open cones
+    signs, covered = {}, set()
+    for piece in pieces:
+        name = json.dumps(piece["space"], sort_keys=True)
+        space = space_of(name)
+        signs[name] = space.signs
+        covered.add(tuple(space.columns))
+        _check_piece(space, piece, file, target, spare.setdefault(name, Counter()))
+    for name, trees in spare.items():
+        _check_cover(signs[name], trees)
+    given, size = space.kind.choice(problem.features, space.d)
+    if len(covered) < math.comb(space.d - len(given), size - len(given)):
+        raise RefutedClaim("the proof leaves out a choice of features")
+
+
+def _check_cover(signs: list[int], spare: Counter[Rays]) -> None:
+    axes = np.identity(len(signs), object)
+    for ways in product(*([sign] if sign else [1, -1] for sign in signs)):
+        spare[orthant := rays(axes * np.array(ways, object))] -= 1
+        if spare[orthant] < 0:  # there may be far more orthants than trees
+            break
+    if min(spare.values()) < 0:
+        raise RefutedClaim("the proof leaves out a cone")
+
+
+def _check_piece(
+    space: Space, piece: dict[str, Any], file: BinaryIO, target: int, spare: Counter[Rays]
+) -> None:
+    n = len(space.signs)
+    flip, unit, size = integers([piece["flip"], piece["unit"], piece["bytes"]])
+    given = matrix(piece["generators"], n)
+    require(len(given) == n and min(flip, unit, size) >= 0, "a cone has the wrong size")
+    generators = np.array(given, object).reshape(n, n)
+    held = space.reserve(0, n * len(space.kept), generators.flat)
+    values, stream = generators @ space.lines, numbers(file, size)
+    for first in stream:
+        require(not flip >> n, "a piece has too many trees")
+        ways = np.array([-1 if flip >> k & 1 else 1 for k in range(n)], object)[:, None]
+        root, nodes = generators * ways, unending(chain([first], stream))
+        spare[rays(root)] += 1
+        spare.subtract(check_tree(space, root, values * ways, held, nodes, unit, target))
+        flip += 1

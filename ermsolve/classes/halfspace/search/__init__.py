@@ -1,0 +1,1 @@
+"""The searches for halfspaces: compiled kernels and their Python drivers."""

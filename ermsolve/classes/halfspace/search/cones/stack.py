@@ -1,0 +1,192 @@
+"""One thread's stack of cones: the kernel's arrays, and the way from them back to exact cones."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from ermsolve.classes.halfspace.proofs.format import LEAF, OPEN, SPLIT
+from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.halfspace.search.cones import kernel, pairs, proof_writer, splits
+from ermsolve.classes.halfspace.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Array, Scratch
+from ermsolve.classes.halfspace.search.cones.cone import Cone, reduced, split
+from ermsolve.classes.halfspace.search.cones.kernel import (
+    BLOCK,
+    COST,
+    COUNT,
+    DEPTH,
+    END,
+    MARK,
+    NEXT,
+    NODES,
+    WORK,
+    U,
+    V,
+)
+from ermsolve.classes.halfspace.search.cones.path import Path
+from ermsolve.classes.halfspace.search.cones.simd import WIDTH
+from ermsolve.classes.halfspace.search.cones.values import upper_bounds
+from ermsolve.classes.halfspace.search.cones.weights import shortened
+from ermsolve.engine.incumbent import Incumbent
+
+_NOISE = 2.0**-18  # a sum this much smaller than its terms may be nothing but their rounding
+_FEW = 4  # rows, which are soon settled exactly
+_OFTEN, _TANGLED = 3, -1  # times that a stack may stick; the end of the history after that
+_DEEPEST = 400
+_POOL_BLOCKS = 12  # of the root's size; most of it is never touched
+_POOL_SPARE = 2**21
+
+
+class Workspace(Path):
+    """The kernel's arrays, for up to m rows at n generators. The root's block starts the pool."""
+
+    def __init__(self, m: int, n: int, counts: Array, limits: Array) -> None:
+        super().__init__(_DEEPEST, kernel.MISSED + len(limits))
+        stride = -(-m // WIDTH) * WIDTH
+        size = (VALUES + 2 * n) * stride
+        self._pool = np.empty(size * _POOL_BLOCKS + _POOL_SPARE, np.float32)
+        skip = -self._pool.ctypes.data // 4 % WIDTH  # aligned vectors load faster
+        self._pool = self._pool[skip:]
+        self._state = kernel.State(
+            pool=self._pool,
+            integers=self._pool.view(np.int32),
+            frames=self._frames,
+            splits=self._splits,
+            counters=self._counters,
+            scales=np.empty(n),
+            cap_counts=counts,
+            cap_limits=limits,
+        )
+        self._scratch = Scratch(
+            lines=np.empty(VALUES + n, np.int64),
+            masks=np.empty((2, stride // WIDTH), np.int64),
+            signs=np.empty((splits.WORDS, 2 * n + 2), np.int64),
+            ratios=np.empty((2, max(splits.SAMPLES, n)), np.float32),
+            graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
+            flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
+        )
+
+
+class Stack(Workspace):
+    """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
+
+    def __init__(
+        self, cone: Cone, incumbent: Incumbent, write: Callable[[bytes], None] | None = None
+    ) -> None:
+        self.space = space = cone.space
+        self._incumbent, self._best = incumbent, incumbent.hypothesis
+        self._weights = shortened(space, incumbent)
+        bounds, self._generators, scaled = upper_bounds(cone)
+        self._write, self._flip = write, cone.flips.start
+        self._log = proof_writer.new_log(space, scaled if write else None)
+        n, m = space.n, len(space.weights)
+        rows = int(((bounds[:n] > 0).any(axis=0) & (bounds[:n] < 0).any(axis=0)).sum())
+        self._history = (*cone.history, rows if cone.flips == range(1) else m)
+        # The kernel keeps a region only while that makes headway, so that the search ends.
+        self.hopeless = bool(cone.history) and (rows <= _FEW or self._history.count(rows) > 2 * n)
+        self.hopeless |= _TANGLED in cone.history
+        self._stuck = 0
+
+        counts, limits = (
+            (space.cap_counts, space.system.cap_limits) if write else space.caps_with_total
+        )
+        super().__init__(m, n, counts, limits)
+        self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
+        root = self._pool[: (VALUES + 2 * n) * (m + -m % WIDTH)].reshape(VALUES + 2 * n, -1)
+        root[VALUES:, :m], root[:, m:] = bounds, 0
+        root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
+        root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
+
+    def advance(self, cutoff: int, hope: int, work: int) -> tuple[int, int, int]:
+        """Search for about this much work. Returns the kernel's event, the nodes and the work."""
+        self._counters[[NODES, WORK]] = 0
+        cutoff, hope = self._weights.to_kernel(cutoff), self._weights.to_kernel(hope)
+        event = kernel.explore(self._state, self._scratch, self._log, cutoff, hope, work)
+        data, (size,) = self._log[:2]
+        assert size <= len(data)
+        if event == kernel.STUCK:
+            self._rewrite(self._counters[DEPTH] + 1, LEAF, 0)
+        elif event == kernel.DONE and self._write and size:
+            trees, unit = data[:size].tobytes(), 1 << self._weights.shift
+            self._write(proof_writer.piece(self.space, self._generators, self._flip, trees, unit))
+        return event, int(self._counters[NODES]), int(self._counters[WORK])
+
+    def _rewrite(self, depth: int, *numbers: int) -> None:
+        """Put other numbers in the place of a frame's node, and of all that came after it."""
+        if self._write:
+            data, size = self._log[:2]
+            start = self._frames[depth, MARK]
+            size[0] = start + len(numbers)
+            data[start : size[0]] = numbers
+
+    @property
+    def spent(self) -> bool:
+        """Whether its log is full, or its weights were rounded for an earlier incumbent."""
+        stale = self._weights.shift and self._best is not self._incumbent.hypothesis
+        return bool(stale or self._log.size[0] >= self._log.full)
+
+    def dissolve(self) -> list[Cone]:
+        rest = super().dissolve()
+        self.advance(cutoff=0, hope=0, work=0)  # which writes the piece of the proof
+        return rest
+
+    @property
+    def cost(self) -> int:
+        """As the kernel sees it: of the candidate, or of the wrong rows in the stuck cone."""
+        return self._weights.from_kernel(int(self._counters[COST]))
+
+    def candidate(self) -> Halfspace:
+        """After CANDIDATE: the centre of the top cone."""
+        generators = self._at(int(self._counters[DEPTH]))
+        return self.space.hypothesis(generators, list(map(Fraction, self._state.scales.tolist())))
+
+    def stuck(self) -> Cone:
+        """After STUCK: the cone that the kernel left out."""
+        generators = self._at(int(self._counters[DEPTH]) + 1)
+        return Cone(self.space, reduced(generators), history=self._history)
+
+    def hand_back(self, stuck: Cone) -> list[Cone]:
+        """After STUCK, if the wrong rows do not prune the cone: cones to search in its place."""
+        self._rewrite(self._counters[DEPTH] + 1, OPEN)
+        return self._untangle() or self._mend_tie() or [stuck]
+
+    def _untangle(self) -> list[Cone]:
+        """Once it has stuck often, take back the first cone with few rows, to finish in integers.
+
+        Where many rows meet in one point, rounding makes a whole arrangement of slivers of them.
+        """
+        self._stuck += 1
+        counts = self._frames[1 : self._counters[DEPTH] + 1, COUNT]
+        if self._stuck < _OFTEN or not (few := counts <= self.space.tangle).any():
+            return []
+        depth = 1 + int(few.argmax())
+        generators, self._counters[DEPTH] = reduced(self._at(depth)), depth - 1
+        self._rewrite(depth, OPEN)
+        return [Cone(self.space, generators, history=(*self._history, _TANGLED))]
+
+    def _mend_tie(self) -> list[Cone]:
+        """Take back the first split on the stack that missed a tie, and make it exactly.
+
+        Tied rows with opposite labels cannot both be rounded up to zero. One stays slightly
+        positive, and the sliver in which all seem right would stop the kernel again and again.
+        """
+        n = self.space.n
+        for depth in range(1, self._counters[DEPTH] + 1):
+            start, count, u, v = self._frames[depth, [BLOCK, COUNT, U, V]].tolist()
+            stride = count + -count % WIDTH
+            block = self._pool[start : start + (VALUES + n + 1) * stride].reshape(-1, stride)
+            noise = _NOISE * self._splits[depth, 0] * np.abs(block[VALUES + u])
+            tied = block[NUMBERS].view(np.int32)[(block[-1] > 0) & (block[-1] < noise)]
+            if not len(tied):
+                continue
+            generators = reduced(self._at(depth))
+            x, y = self.space.exact_values(tied[:1] - 1, (generators[u], generators[v]))[:, 0]
+            if x * y < 0:
+                self._counters[DEPTH] = depth - 1
+                self._rewrite(depth, OPEN)
+                if self._write:
+                    tree = proof_writer.encoded(SPLIT, u, v, abs(y), 0, abs(x), 0, OPEN, OPEN)
+                    self._write(proof_writer.piece(self.space, generators, 0, tree))
+                halves = split(generators, u, v, abs(y), abs(x))
+                return [Cone(self.space, reduced(half), history=self._history) for half in halves]
+        return []

@@ -1,0 +1,150 @@
+"""Local search. Each move frees a few weights, and searches their box with the others held."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from ermsolve.basics.exact import Integers
+from ermsolve.classes.halfspace.search.integers.boxes import UNBOUNDED, Stack
+from ermsolve.classes.halfspace.search.integers.merging import Rows, merged
+from ermsolve.classes.halfspace.search.integers.table import Table
+from ermsolve.engine.driver.tree import WORK_PER_SECOND
+from ermsolve.engine.incumbent import Incumbent
+from ermsolve.runtime.run import Run
+
+_POINTS, _ENTRIES = 10_000, 5_000_000  # moves are judged on a sample of at most this size
+_CALL = 80_000  # the work of setting up a move
+_NODES = 150  # a move may take the work of so many nodes on all rows
+_SCALES = 60  # at which real weights are rounded
+
+
+class Neighbours:
+    def __init__(self, table: Table, incumbent: Incumbent, seed: int) -> None:
+        self._table, self._incumbent, self._rng = table, incumbent, np.random.default_rng(seed)
+        (m, d), self._work = table.Z.shape, 0
+        count = min(m, _POINTS, _ENTRIES // d + 2)
+        sample, self._share = np.sort(self._rng.choice(m, count, replace=False)), count / m
+        tallies, self._shift = table.short(incumbent.cost)
+        apart = np.arange(count, dtype=np.uint32)
+        self._rows = rows = Rows(
+            *merged(table.Z[sample], np.arange(d), apart, tallies[sample], table.kind.bias)
+        )
+        self._columns = np.ascontiguousarray(rows.A.T)
+        # A column whose side of the centre tells the labels apart is tried more often.
+        signed = rows.tallies[:, 0] * (rows.positive - rows.positive.mean() if len(rows.A) else 0)
+        telling = np.abs(signed @ np.sign(rows.A))
+        self._appeal = telling + telling.mean() / 4 + 1e-9
+
+    def search(self, run: Run, seconds: float, real: Sequence[Fraction] = ()) -> None:
+        """Descend and kick for this much work, from the incumbent or from some real weights."""
+        table, incumbent, end = self._table, self._incumbent, self._work + seconds * WORK_PER_SECOND
+        run = run.part(until=lambda: incumbent.closed)
+        known = table.vector(incumbent.hypothesis) if incumbent.hypothesis else []
+        w, cost = np.zeros(len(table.columns), np.int64), UNBOUNDED
+        for start in [
+            *self._rounded(known, [max(map(abs, known), default=0)]),
+            *self._rounded(real),
+        ]:
+            if not run.over and (found := self._best(start, cost)):
+                w, cost = found
+        home, least, idle = w, UNBOUNDED, 0
+        while True:
+            if cost <= least:
+                if cost < least:
+                    self._offer(w)
+                home, least = w, cost
+            if run.over or self._work >= end:
+                return
+            if idle > 10 + 2 * len(w):
+                w, idle = self._kicked(home), 0
+                w, cost = self._best(w, UNBOUNDED) or (w, UNBOUNDED)
+            w = w * (table.size // max(np.abs(w).max(), 1))  # the same rule, with finer steps
+            start, new = w.copy(), self._outsider(w)
+            if new and np.count_nonzero(w) == table.most:
+                start[self._rng.choice(np.flatnonzero(w))] = 0
+            found = self._best(start, cost, new + self._insiders(start, 0 if new else 2))
+            (w, cost), idle = found or (w, cost), 0 if found else idle + 1
+
+    def simplify(self, run: Run, seconds: float) -> None:
+        """Offer shorter vectors that cost less than the incumbent, which must prefer them."""
+        table, incumbent, end = self._table, self._incumbent, self._work + seconds * WORK_PER_SECOND
+        below = math.ceil(Fraction(self._share) * incumbent.cost / 2**self._shift)
+        known = table.vector(incumbent.hypothesis)
+        largest = int(max(map(abs, known)))
+        for w in self._rounded(known, self._scales(min(largest - 1, table.size))):
+            if run.over or (self._best(w, below) and self._offer(w)):
+                break
+        idle = 0
+        while not (run.over or self._work >= end):
+            known = table.vector(incumbent.hypothesis)
+            if max(map(abs, known)) > table.size or idle > 5 * sum(map(bool, known)):
+                return
+            w = np.array(known, np.int64)
+            total = UNBOUNDED if idle % 2 == 0 else int(np.abs(w).sum()) - 1
+            if total == UNBOUNDED:
+                w[self._rng.choice(np.flatnonzero(w))] = 0
+            found = self._best(w, below, self._insiders(w, 1), total)
+            idle = 0 if found and self._offer(found[0]) else idle + 1
+
+    def _offer(self, w: Integers) -> bool:
+        self._work += 4 * _CALL + 50 * len(self._table.Z)
+        rule = next(self._table.rules(w, self._incumbent.cost, exactly=False), None)
+        return rule is not None and self._incumbent.offer(rule)
+
+    def _scales(self, largest: int) -> list[int]:
+        return np.unique(np.geomspace(1, max(largest, 1), _SCALES).round()).astype(int).tolist()
+
+    def _rounded(
+        self, real: Sequence[Fraction], scales: Sequence[Fraction | int] = ()
+    ) -> Iterator[Integers]:
+        """Multiples of some weights, rounded. A scale is the size of the largest."""
+        if top := max(map(abs, real), default=0):
+            shares = np.array([weight / top for weight in real], float)
+            for scale in scales or self._scales(self._table.size):
+                yield np.rint(shares * float(min(scale, self._table.size))).astype(np.int64)
+
+    def _outsider(self, w: Integers) -> list[int]:
+        """Mostly a column that is not in use, if there is one."""
+        appeal = self._appeal * (w == 0)
+        if not appeal.any() or (w.any() and self._rng.random() < 0.25):
+            return []
+        return [int(self._rng.choice(len(w), p=appeal / appeal.sum()))]
+
+    def _insiders(self, w: Integers, least: int) -> list[int]:
+        """Some columns that are in use: the fewer the rows, the more a move can afford."""
+        count = least + self._rng.poisson(math.log2(1 + 2000 / (len(self._rows.A) + 20)))
+        return self._rng.permutation(np.flatnonzero(w))[:count].tolist()
+
+    def _kicked(self, w: Integers) -> Integers:
+        """With about two weights dropped, and the others scaled and shaken."""
+        rng, size = self._rng, self._table.size
+        kept = w * (rng.random(len(w)) * np.count_nonzero(w) > rng.uniform(0, 3))
+        scale = size * rng.uniform(0.4, 1.3) / max(np.abs(kept).max(), 1)
+        return np.rint(kept * scale * rng.lognormal(0, 0.2, len(w))).clip(-size, size).astype(int)
+
+    def _best(
+        self, w: Integers, below: int, free: Sequence[int] = (), total: int = UNBOUNDED
+    ) -> tuple[Integers, int] | None:
+        """The cheapest neighbour and its cost. A free weight of 0 may take any value."""
+        table, free, held = self._table, list(free), w.copy()
+        held[free] = 0
+        used = np.flatnonzero(held)
+        A = np.column_stack([held[used] @ self._columns[used], *self._columns[free]])
+        reach = 1 + (np.abs(w[free]) * 0.7 * 50 ** -self._rng.random()).astype(np.int64)
+        reach[w[free] == 0] = table.size
+        box = np.ones((2, 1 + len(free)), np.int64)
+        box[:, 1:] = np.clip([w[free] - reach, w[free] + reach], *table.ranges[:, free])
+        stack = Stack(self._rows._replace(A=A), box, bias=table.kind.bias, whole=table.whole)
+        limits = np.array([below - 1, *(int(cap * self._share) for cap in table.caps)])
+        total -= int(np.abs(held).sum()) - 1  # the held weights stand in one column of weight 1
+        self._work += _CALL + len(A) * len(used) // 4
+        best, end = None, self._work + _NODES * (1000 + 8 * len(A))
+        while stack and self._work < end:
+            _, work, cost = stack.advance(limits, end - self._work, total)
+            self._work += work + _CALL // 20
+            if cost >= 0:
+                held[free], limits[0] = stack.vector[1:], cost - 1
+                best = held.copy(), cost
+        return best

@@ -1,0 +1,1 @@
+"""One module for each solver of halfspaces: its options, and which searches it runs."""

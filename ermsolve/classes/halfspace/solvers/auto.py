@@ -1,0 +1,171 @@
+"""The `auto` solver: which methods run on a problem, in which order and for how long."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ermsolve.classes.card.search.task import is_card
+from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.classes.halfspace.solvers.integers import Integers
+from ermsolve.classes.halfspace.steps import Scheduled, Shape, Step
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Claim
+from ermsolve.core.solver import Solver
+from ermsolve.engine.branching import Branching, OptionalPath
+from ermsolve.runtime.run import Run
+from ermsolve.solvers import solver
+
+# Measured limits. Columns are the features and the bias.
+CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
+_FEW_MISTAKES = 32  # cover may prove so many
+_MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
+_DIRECTIONS_FROM = 5  # columns
+_FEW_PAIRS, _MOST_PAIRS = 2**21, 2**23  # past the first, directions is quicker at low targets only
+
+UNSIZED = "only cards, and real weights under a max_features of 1 or more, are listed by size"
+
+# Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
+OPENING = [Step("lp"), Step("local", 0.0025)]
+
+
+def specialist(problem: Problem) -> Solver | None:
+    """The solver that takes the whole problem, unless it is one of halfspaces with real weights."""
+    kind = problem.hypotheses
+    if is_card(problem):
+        return solver("cards")
+    if not isinstance(kind, LinearClass):
+        return solver("direct")
+    if kind.integer_weights is not None:
+        return Integers(real=Auto())
+    return None
+
+
+def schedule(shape: Shape) -> list[Step]:
+    """The steps for halfspaces with real weights. The run ends as soon as one closes the gap.
+
+    A step's number is its work, in seconds on one core; without one it runs to the limit. `clock`
+    caps its wall time, and with `targets` it proves rising bounds. After each step this is asked
+    again, with the mistakes of the best rule so far, for the first step that has not been taken.
+    """
+    few = shape.mistakes <= _FEW_MISTAKES
+    if shape.screening is not None:
+        return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]
+    if shape.restricted or by_directions(shape) or (shape.columns <= CONES_QUICK and not few):
+        tries = try_cones(shape)
+        return [*OPENING, *tries, long_local(shape), Step(tries[-1].method, targets=True)]
+    if shape.columns > _CONES_POSSIBLE or (shape.columns > CONES_QUICK and few):
+        # If cover is slow, the cause may be a rule that is one mistake from the best.
+        again = [Step("cover", 5), Step("local", 6, clock=shape.time_limit / 6), Step("cover")]
+        return [*OPENING, *local_before_cover(shape), *again]
+    if few:  # and few columns: either search may be the quicker by far, so they take turns
+        first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]
+        turns = [Step("cover", 3), Step("cones", 3), Step("cover")]
+        return [*OPENING, *first, *local_before_cover(shape), *turns]
+    # 8 or 9 columns, and not by directions: where cones is slow, cover raises the bound sooner.
+    share = 0.3 if shape.mistakes <= _MANY_MISTAKES else 0.04
+    turn = Step("cover", clock=share * min(shape.time_limit, 200))
+    return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
+
+
+def by_directions(shape: Shape) -> bool:
+    """Whether to leave the bias out of the cones. That pays when many rows are wrong.
+
+    `pairs` is the positive rows times the negative ones, or 0 where that search is no option.
+    """
+    most = _FEW_PAIRS if shape.columns <= CONES_QUICK else _MOST_PAIRS
+    many = shape.mistakes > max(_FEW_MISTAKES, 5 * shape.columns)
+    return many and shape.columns >= _DIRECTIONS_FROM and 0 < shape.pairs <= most
+
+
+def screen_first(shape: Shape, outlook: float) -> list[Step]:
+    """Go straight through the choices of features, if a first try shows that there is time."""
+    seconds = min(shape.time_limit, 600)
+    steps = [
+        Step("swaps", min(seconds / 50, 2), clock=seconds / 8),
+        Step("cones", min(seconds / 20, 1), clock=seconds / 8),
+    ]
+    in_reach = outlook < 2 * seconds * shape.threads
+    return [*steps, Step("cones", clock=0.7 * seconds)] if in_reach else steps
+
+
+def try_cones(shape: Shape) -> list[Step]:
+    """Two short tries at the whole proof, and then rising targets, which show if it is in reach."""
+    size = max(1, shape.rows * shape.columns / 50_000)  # a large set needs longer to show anything
+    method: Literal["cones", "directions"] = "directions" if by_directions(shape) else "cones"
+    return [
+        Step("cones", 0.03 * size),
+        Step("local", 0.01),
+        Step(method, 0.33 * size),
+        Step("local", 0.1),
+        Step(method, min(shape.time_limit / 20, 3), targets=True),
+    ]
+
+
+def long_local(shape: Shape) -> Step:
+    """With a proof out of reach, a quarter of the time goes to a better rule."""
+    seconds = min(shape.time_limit / 4, 120)
+    return Step("local", seconds * shape.threads, clock=seconds)
+
+
+def local_before_cover(shape: Shape) -> list[Step]:
+    """A better rule prunes more, so the local search gets work that grows as cover's will."""
+    turns = [Step("local", work) for work in (0.01, 0.03, 0.09, 0.27, 0.81)] + [long_local(shape)]
+    hardness = shape.mistakes * shape.columns / 100
+    return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
+
+
+def has_sizes(problem: Problem) -> bool:
+    kind = problem.hypotheses
+    return isinstance(kind, LinearClass) and bool(kind.max_features) and not specialist(problem)
+
+
+def cones_alone(shape: Shape) -> list[Step]:
+    return schedule(shape._replace(restricted=True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Scheduled):
+    """The methods that suit the class and the shape of the data. Every bound is exact.
+
+    It has the options of `cones`, of which `each_size` serves cards too.
+    """
+
+    proof: OptionalPath = None
+    each_size: bool = False
+
+    def schedule(self, shape: Shape) -> list[Step]:
+        return schedule(shape)
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if self.each_size and not (is_card(problem) or has_sizes(problem)):
+            return UNSIZED
+        if not (other := specialist(problem)):
+            return None
+        if self.proof:
+            return "a proof is written only for halfspaces with real weights"
+        if (self.checkpoint or self.client is not None) and not isinstance(other, Branching):
+            return (
+                f"the class {problem.hypotheses.name} has no checkpoints and no use for a cluster"
+            )
+        return other.unsupported(problem)
+
+    def load(self, problem: Problem) -> None:
+        other = self._specialist(problem)
+        (other.load if other else super().load)(problem)
+
+    def load_ahead(self, problem: Problem) -> None:
+        other = self._specialist(problem)
+        (other.load_ahead if other else super().load_ahead)(problem)
+
+    def claim(self, problem: Problem, run: Run) -> Claim:
+        if other := self._specialist(problem):
+            claim = other.claim(problem, run)
+            details = {"method": other.name, "methods": [other.name], **claim.details}
+            return replace(claim, details=details)
+        return super().claim(problem, run)
+
+    def _specialist(self, problem: Problem) -> Solver | None:
+        if isinstance(other := specialist(problem), Branching):
+            shared = {name: value for name, value in vars(self).items() if hasattr(other, name)}
+            return replace(other, **shared)
+        return other

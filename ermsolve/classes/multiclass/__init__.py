@@ -1,0 +1,1 @@
+"""Linear rules for more than two labels."""

@@ -1,0 +1,1 @@
+"""Stumps, conjunctions, boxes, polygons, grids and finite classes."""

@@ -1,0 +1,74 @@
+"""Decision stumps: one threshold on one feature."""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, ClassVar, Self
+
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Signs
+from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.parts import coordinate, feature_name, sides_of, spelled
+
+
+@dataclass(frozen=True)
+class Stump(Hypothesis):
+    """The rule x[position] > threshold, or x[position] ≤ threshold if not `above`."""
+
+    name: ClassVar[str] = "stump"
+
+    position: int
+    threshold: float
+    above: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "position", operator.index(self.position))
+        object.__setattr__(self, "threshold", coordinate(self.threshold))
+        object.__setattr__(self, "above", bool(self.above))
+        if self.position < 0 or 0 < len(self.features) <= self.position:
+            raise InputError("the stump names a position at which there is no feature")
+
+    def sides(self, X: Floats) -> Signs:
+        return sides_of((X[:, self.position] > self.threshold) == self.above)
+
+    def used(self) -> list[int]:
+        return [self.position]
+
+    def condition(self) -> str:
+        relation = ">" if self.above else "≤"
+        return f"{feature_name(self, self.position)} {relation} {spelled(self.threshold)}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "position": self.position,
+            "threshold": spelled(self.threshold),
+            "above": self.above,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        return cls(data["position"], data["threshold"], data["above"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stumps(HypothesisClass):
+    """One threshold on one feature, with the positive label on either side.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.solve(ermsolve.read("iris-setosa", hypotheses=ermsolve.Stumps())).mistakes
+    0
+    """
+
+    name: ClassVar[str] = "stump"
+    member: ClassVar[type[Hypothesis]] = Stump
+
+    def fallbacks(self, X: Floats) -> list[Hypothesis]:
+        return [Stump(0, X[:, 0].max(), above) for above in (True, False)]
+
+    def vc_dimension(self, d: int) -> tuple[float, bool]:
+        # A feature picks out two sets of each size at most, and the middle size has most sets.
+        return next(m for m in count(1) if math.comb(m + 1, (m + 1) // 2) > 2 * d), True

@@ -1,0 +1,1 @@
+"""Problems, hypotheses, losses and results: what every class of hypotheses builds on."""

@@ -1,0 +1,274 @@
+"""Solvers claim; `judge` recounts, checks and builds the result."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ermsolve.basics.errors import RefutedClaim
+from ermsolve.basics.exact import rational, spell
+from ermsolve.basics.notebook import html_table
+from ermsolve.basics.text import counted, places, printable
+from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.classes.card.tally import Tally, card_lines, size_lines, tally
+from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.core.groups import group_caps_of
+from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.problem import Problem
+from ermsolve.core.score import Loss, Score, plain, readable
+from ermsolve.runtime.run import Progress, Run, Stop
+
+Evidence: TypeAlias = Literal["exact", "floating-point"]
+SCRIPT_MODEL = "the solutions of the model that was solved"  # of which only its script knows
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a solver says that it found.
+
+    Parameters
+    ----------
+    hypothesis : hypothesis or None
+        With None, the judge takes a trivial member of the class.
+    lower_bound : number
+        No member of the class has a smaller loss.
+    evidence : "exact" or "floating-point"
+        What that bound rests on.
+    stop : "finished", "limit", "interrupted" or "infeasible"
+    details : dict
+        Counts that are particular to the solver, as JSON values.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.Claim(ermsolve.Halfspace([1, 1], -0.5), lower_bound=1).evidence
+    'exact'
+    """
+
+    hypothesis: Hypothesis | None = None
+    _: KW_ONLY
+    lower_bound: Loss = 0
+    evidence: Evidence = "exact"
+    stop: Stop = "finished"
+    details: Mapping[str, Any] = field(default_factory=dict)
+    # The rest are internal.
+    loss: Loss | None = None  # that the solver vouches for; a higher recount refutes it
+    conflict: Conflict | None = None
+    model_bound: Loss | None = None
+    model: str | None = None  # as in "halfspaces with margin at least 0.0001"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result:
+    """A hypothesis, recounted exactly, and a bound for its whole class.
+
+    Attributes
+    ----------
+    hypothesis : hypothesis or None
+        None only if none was found that meets the side constraints.
+    mistakes : int
+        The rows that are not strictly on their label's side.
+    loss : int or Fraction
+        Their total weight, plus the cost of a card's items.
+    score : Score or None
+        The mistakes by kind, and the best constant rule. None without a hypothesis, and in a
+        result that was stored without it.
+    lower_bound : int or Fraction
+        No member of the class has a smaller loss.
+    optimal : bool
+        Whether `loss == lower_bound`.
+    evidence : "exact" or "floating-point"
+        What the bound rests on.
+    stop : "finished", "limit", "interrupted" or "infeasible"
+    model_bound, model
+        A bound for a model that is narrower than the class, and that model in words.
+    wrong_rows, conflict_rows : tuple of int
+        Positions in X: the mistakes, and rows that no halfspace gets all right.
+    details : dict
+        Counts that are particular to the solver.
+    history : tuple of (seconds, loss, bound)
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> result = ermsolve.solve(ermsolve.read("xor"))
+    >>> result.mistakes, result.lower_bound, result.optimal
+    (1, 1, True)
+    """
+
+    solver: str
+    hypotheses: HypothesisClass
+    hypothesis: Hypothesis | None
+    rows: int
+    mistakes: int | None
+    loss: Loss | None
+    lower_bound: Loss
+    evidence: Evidence
+    stop: Stop
+    seconds: float
+    model_bound: Loss | None
+    model: str | None
+    conflict: Conflict | None
+    wrong_rows: tuple[int, ...]
+    wrong_lines: tuple[int, ...] | None  # lines of the file, if there was one
+    conflict_lines: tuple[int, ...] | None
+    reading: Mapping[str, Any] | None
+    details: Mapping[str, Any]
+    history: tuple[Progress, ...]
+    score: Score | None = None
+    tally: Tally | None = None  # of a card
+    flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
+
+    @property
+    def optimal(self) -> bool:
+        return self.loss == self.lower_bound
+
+    @property
+    def conflict_rows(self) -> tuple[int, ...]:
+        return self.conflict.rows if self.conflict else ()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: mistakes={self.mistakes}, lower_bound={spell(self.lower_bound)}, "
+            f"optimal={self.optimal}, stop={self.stop!r}>"
+        )
+
+    def __str__(self) -> str:
+        lines = [self._verdict()]
+        if self.model_bound is not None and not self.optimal:
+            if self.loss is not None and self.loss <= self.model_bound:
+                lines.append(f"It is the best among {self.model}.")
+            elif not 0 < self.model_bound == self.lower_bound:
+                lines.append(f"Among {self.model}, the bound is {readable(self.model_bound)}.")
+        lines += self.score.context() if self.score else []
+        if isinstance(self.hypotheses, Cards) and isinstance(self.hypothesis, Card) and self.tally:
+            label = (self.reading or {}).get("label")
+            lines += card_lines(self.hypotheses, self.hypothesis, self.tally, label)
+        elif self.hypothesis:
+            first, *rest = map(printable, self.hypothesis.lines())
+            lines += [f"Rule: {first}", *rest]
+            lines += map(printable, self.hypotheses.card(self.hypothesis))
+        lines += [printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses)]
+        lines += size_lines(self.details.get("sizes"), isinstance(self.hypotheses, Cards))
+        weightless = set(self.score.weightless if self.score else ())
+        named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
+        if wrong := [name for row, name in named if row not in weightless]:
+            lines.append(f"Wrong: {places('line' if self.wrong_lines else 'row', wrong, 12)}")
+        if self.conflict:
+            rows = _places(self.conflict.rows, self.conflict_lines, most=100)
+            lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
+        if not self.optimal and isinstance(advice := self.details.get("advice"), str):
+            lines.append(printable(advice))
+        counts = "".join(
+            f", {value:,} {name}" for name, value in self.details.items() if type(value) is int
+        )
+        return "\n".join(
+            [*lines, f"Solver: {printable(self.solver)}, {self.seconds:.3g} s{counts}"]
+        )
+
+    def _repr_html_(self) -> str:
+        """The figures, and then the lines of the text under their headings."""
+        verdict, *lines = str(self).split("\n")
+        loss = self.loss if self.loss != self.mistakes else None
+        figures = {"Mistakes": self.mistakes, "Loss": loss, "Lower bound": self.lower_bound}
+        rows = [(name, [readable(value)]) for name, value in figures.items() if value is not None]
+        rows.append(("In context", []))
+        for line in lines:
+            heading, _, text = line.partition(":")
+            if heading in ("Rule", "Points card", "Cap", "Wrong", "Conflict", "Solver"):
+                rows.append((heading, [text.strip()] if text else []))
+            else:
+                rows[-1][1].append(line)
+        return html_table(verdict, rows)
+
+    def _verdict(self) -> str:
+        noun = self.hypotheses.noun()
+        evidence = "exact" if self.evidence == "exact" else "by a floating-point search"
+        why = {"limit": " Stopped at a limit.", "interrupted": " Interrupted."}.get(self.stop, "")
+        if self.stop == "infeasible":
+            return f"Infeasible: there is no {noun} ({evidence})."
+        if self.mistakes is None or self.loss is None:
+            return f"Found no {noun}, and no proof that there is none.{why}"
+        found = f"{counted(self.mistakes, 'mistake')} in {counted(self.rows, 'row')}"
+        if self.score:
+            found = self.score.count(self.loss, self.rows)
+        elif self.loss != self.mistakes:
+            found += f", loss {readable(self.loss)}"
+        if self.optimal:
+            return f"{found}. Proven optimal: no {noun} does better ({evidence})."
+        bound = f"{readable(self.lower_bound)} ({evidence})"
+        return f"{found}. Not proven optimal: the lower bound is {bound}.{why}"
+
+
+def _places(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) -> str:
+    return places("row", rows, most) if lines is None else places("line", lines, most)
+
+
+def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
+    """Recount a claim in exact arithmetic. Raises RefutedClaim if it cannot be true."""
+    hypothesis = claim.hypothesis or _fallback(problem)
+    # Every loss is a multiple of the unit, so a bound may be rounded up to one.
+    bound = math.ceil(max(rational(claim.lower_bound), Fraction(0)) / problem.unit) * problem.unit
+    evidence = claim.evidence if bound or claim.stop == "infeasible" else "exact"
+    if claim.conflict and (forced := claim.conflict.bound(problem)) >= bound:
+        bound, evidence = forced, "exact" if claim.stop != "infeasible" else evidence
+
+    wrong: list[int] = []
+    loss = found = None
+    if hypothesis:
+        if fault := problem.violation(hypothesis):
+            raise RefutedClaim(f"the hypothesis of {solver} is not in the class: {fault}")
+        if claim.stop == "infeasible":
+            raise RefutedClaim(f"{solver} calls the class empty, but it has a member")
+        sides = hypothesis.sides(problem.X)
+        wrong = np.flatnonzero(sides != problem.y).tolist()
+        found = hypothesis.score(sides, problem.y, problem.labels, problem.weights, problem.unit)
+        loss = problem.cost(hypothesis, sides != problem.y) * problem.unit
+        if claim.loss is not None and loss > rational(claim.loss):
+            raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
+        if bound > loss:
+            raise RefutedClaim(
+                f"{solver} claims a bound of {spell(bound)}, but {spell(loss)} is attained"
+            )
+    run.report(loss, bound)
+
+    def lines(rows: Sequence[int]) -> tuple[int, ...] | None:
+        return tuple(problem.source.lines[list(rows)].tolist()) if problem.source else None
+
+    return Result(
+        solver=solver,
+        hypotheses=problem.hypotheses,
+        hypothesis=hypothesis and problem.named(hypothesis),
+        rows=len(problem.y),
+        mistakes=len(wrong) if hypothesis else None,
+        loss=None if loss is None else plain(loss),
+        lower_bound=plain(bound),
+        evidence=evidence,
+        stop="finished" if loss == bound else claim.stop,
+        model_bound=None if claim.model_bound is None else plain(rational(claim.model_bound)),
+        model=claim.model,
+        conflict=claim.conflict,
+        wrong_rows=tuple(wrong),
+        wrong_lines=lines(wrong),
+        conflict_lines=lines(claim.conflict.rows) if claim.conflict else None,
+        reading=problem.source.reading if problem.source else None,
+        details=dict(claim.details),
+        history=tuple(run.history[1:]),
+        score=found,
+        tally=tally_of(problem, hypothesis),
+        seconds=run.seconds,
+    )
+
+
+def tally_of(problem: Problem, hypothesis: Hypothesis | None) -> Tally | None:
+    if isinstance(problem.hypotheses, Cards) and isinstance(hypothesis, Card):
+        return tally(problem.hypotheses, hypothesis, problem.table, problem.y)
+    return None
+
+
+def _fallback(problem: Problem) -> Hypothesis | None:
+    members = [h for h in problem.fallbacks if not problem.violation(h)]
+    return min(members, key=problem.cost, default=None)

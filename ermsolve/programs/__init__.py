@@ -1,0 +1,1 @@
+"""Linear and mixed-integer programs: their back ends, export and decoding."""

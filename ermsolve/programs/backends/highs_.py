@@ -1,0 +1,105 @@
+"""HiGHS, through its own Python interface."""
+
+import errno
+import math
+from pathlib import Path
+from typing import Any
+
+import highspy
+import numpy as np
+
+from ermsolve.basics.errors import InputError
+from ermsolve.programs.backends.base import Report, Settings, Solution, Status
+from ermsolve.programs.program import Program
+
+ENGINE = "HiGHS"
+
+_STATUSES: dict[str, Status] = {
+    "kOptimal": "optimal",
+    "kInfeasible": "infeasible",
+    "kTimeLimit": "stopped",
+}
+# CBC takes HiGHS's short headings for variables, and then solves the relaxation.
+_HEADINGS = {"bin\n": "binary\n", "gen\n": "general\n", "semi\n": ""}
+
+
+def options(settings: Settings) -> dict[str, Any]:
+    """The options of HiGHS, for every library that drives it."""
+    highspy.Highs.resetGlobalScheduler(True)  # or another number of threads than last time fails
+    return {
+        "time_limit": settings.remaining,
+        "mip_rel_gap": 0.0,
+        "threads": settings.threads,
+        "random_seed": settings.seed,
+    }
+
+
+def solve(program: Program, settings: Settings, report: Report) -> Solution:
+    highs = translate(program)
+    for name, value in options(settings).items():
+        _checked(highs.setOptionValue(name, value))
+    bound = -math.inf
+
+    def on_solution(event: Any) -> None:
+        report(Solution("stopped", np.array(event.data_out.mip_solution)))
+
+    def on_pause(event: Any) -> None:
+        nonlocal bound
+        if bound < event.data_out.mip_dual_bound < math.inf:
+            bound = event.data_out.mip_dual_bound
+            report(Solution("stopped", bound=bound))
+
+    highs.cbMipImprovingSolution.subscribe(on_solution)
+    highs.cbMipInterrupt.subscribe(on_pause)
+    highs.run()
+    x = np.array(highs.getSolution().col_value)
+    return conclude(program, highs.getModelStatus().name, highs.getInfo(), x)
+
+
+def conclude(program: Program, word: str, info: Any, x: Any) -> Solution:
+    """Read the status and the HighsInfo of a run, whichever library drove it."""
+    status = _STATUSES.get(word, "failed")
+    if status in ("infeasible", "failed"):
+        return Solution(status, message=word)
+    found = info.primal_solution_status == highspy.kSolutionStatusFeasible
+    if program.integer.any():
+        return Solution(status, x if found else None, info.mip_dual_bound)
+    bound = info.objective_function_value if status == "optimal" else -math.inf
+    return Solution(status, x if found else None, bound)
+
+
+def translate(program: Program) -> highspy.Highs:
+    lp = highspy.HighsLp()
+    lp.num_row_, lp.num_col_ = program.matrix.shape
+    lp.col_cost_, lp.col_lower_, lp.col_upper_ = program.cost, program.lower, program.upper
+    lp.row_lower_, lp.row_upper_ = program.row_lower, program.row_upper
+    lp.a_matrix_.format_ = highspy.MatrixFormat.kRowwise
+    lp.a_matrix_.start_ = program.matrix.indptr
+    lp.a_matrix_.index_ = program.matrix.indices
+    lp.a_matrix_.value_ = program.matrix.data
+    if program.integer.any():
+        kinds = highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger
+        lp.integrality_ = [kinds[whole] for whole in program.integer.tolist()]
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    _checked(highs.passModel(lp))
+    return highs
+
+
+def _checked(status: highspy.HighsStatus) -> None:
+    # Left unchecked, HiGHS would drop the rows that it refused and call the rest optimal.
+    if status == highspy.HighsStatus.kError:
+        raise InputError("HiGHS refuses the model; rescale any column of extreme size")
+
+
+def write(program: Program, path: Path) -> None:
+    """Write an MPS or LP file, by the suffix. Variable k of the block w is named w_k."""
+    highs = translate(program)
+    for name, block in program.blocks.items():
+        for j in range(block.start, block.stop):
+            highs.passColName(j, f"{name}_{j - block.start}")
+    if highs.writeModel(str(path)) == highspy.HighsStatus.kError:
+        raise OSError(errno.EIO, "HiGHS could not write it", str(path))
+    if path.suffix == ".lp":
+        lines = path.read_text(encoding="ascii").splitlines(keepends=True)
+        path.write_text("".join(_HEADINGS.get(line, line) for line in lines), encoding="ascii")

@@ -1,1 +1,0 @@
-"""The exact searches of the classes that are not made of all halfspaces."""

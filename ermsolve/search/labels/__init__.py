@@ -1,1 +1,0 @@
-"""Searches for rules with several labels."""

@@ -1,0 +1,135 @@
+"""Refusals and warnings that name the cell and the mend. Nothing here changes what is read."""
+
+import re
+import warnings
+from collections.abc import Collection
+from shlex import quote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats
+from ermsolve.tables.cells import is_missing, is_number, zero_led
+from ermsolve.tables.raw import TEXT, RawTable
+from ermsolve.tables.table import Levels, Table
+
+MAX_LEVELS = 1000
+FEW_VALUES = 10  # a column with no more than these may well hold categories
+_FEW_ROWS = 4  # in no more than these, even categories may all differ
+_MANY_ROWS = 20  # with fewer, a column of distinct values says little
+_NEAR = 200  # rows or columns that a hint looks at
+
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|uid|udi)|index|row(names?)?)|.*[a-z]I[Dd]|#|Unnamed: \d.*|\.\.\.\d|level_0"
+)
+_UNIT = re.compile(r"-?([$€£¥] ?[\d.,]+|[\d.,]+( ?[%$€£¥]| [^\W\d]+))")  # $2, 5% or 3 kg
+
+
+def _place(raw: RawTable, row: int, name: str) -> str:
+    cell = str(raw[name][row])[:40]
+    return f"line {raw.lines[row]}, column {name!r}: {repr(cell) if cell else 'an empty cell'}"
+
+
+def _cells(raw: RawTable, row: int) -> list[str]:
+    return [str(raw[name][row]) for name in raw.names[:_NEAR]]
+
+
+def footnote(raw: RawTable, row: int) -> str:
+    """The mend, if this row and all below it hold no more than a first cell of words."""
+    below = (_cells(raw, i) for i in range(row, len(raw)))
+    if not 0 < row > len(raw) - _MANY_ROWS or len(raw.names) < 2:
+        return ""
+    if any(any(rest) or is_number(first) or is_missing(first) for first, *rest in below):
+        return ""
+    lines = f"{raw.lines[row]}{'-' * (row + 1 < len(raw))}"
+    return f"the line looks like a footnote, which --skip-lines {lines} leaves out"
+
+
+def stray_word(raw: RawTable, row: int, name: str) -> InputError:
+    cell, line = str(raw[name][row]), raw.lines[row]
+    mend = footnote(raw, row)
+    if raw.named and (cell == name or not (row or any(map(is_number, _cells(raw, 0))))):
+        mend = f"the line looks like a second header, which --skip-lines {line} leaves out"
+    mend = mend or (
+        f"mend that cell, or add {quote(f'--missing={cell[:40]}')}, --skip-lines {line}, "
+        f"--ignore {quote(name)} or --one-hot {quote(name)}"
+        + ("" if raw.named or row else ", or --header if that line holds names")
+    )
+    return InputError(f"{_place(raw, row, name)} is not a finite number; {mend}")
+
+
+def missing_value(
+    raw: RawTable, gaps: NDArray[np.bool_], name: str, levels: Levels, keepable: Collection[str]
+) -> InputError:
+    row = int(gaps.argmax())
+    cell, mend = str(raw[name][row]), "add --drop-missing to leave such rows out"
+    if gaps.all():
+        mend = "the column has no values, so fill it in"
+        mend += f", or add --ignore {quote(name)}" * (name in keepable)
+    if (levels or gaps.all()) and cell and is_missing(cell):
+        mend += f", or add --not-missing {quote(cell)} if that is a value like any other"
+    if levels and name in keepable:
+        mend += ", or add --keep-missing to make the gaps a value of their own"
+    return InputError(f"{_place(raw, row, name)} is a missing value; {footnote(raw, row) or mend}")
+
+
+def text_cell(raw: RawTable, table: Table, name: str) -> str:
+    """Where a column of text shows itself as one."""
+    present = np.flatnonzero(~np.isnan(table.column(name)[0]))
+    column = raw[name]
+    words = (i for i in present if not is_number(str(column[i])) or zero_led(column[i : i + 1]))
+    row = int(next((i for i in words if not is_missing(str(column[i]))), present[0]))
+    unit = " (save the column without its unit)" * bool(_UNIT.fullmatch(str(column[row]).strip()))
+    kind = "a code" if is_number(str(column[row])) else "text"
+    return f"{_place(raw, row, name)} is {kind}, not a number{unit}"
+
+
+def text_columns(raw: RawTable, table: Table, texts: dict[str, list[str]]) -> InputError:
+    """With the flags that make the table readable. Names, dates and the like are best left out."""
+    rows, first = len(table), next(iter(texts))
+    most = min(max(rows / 2, FEW_VALUES), MAX_LEVELS)
+    # One-hot features of a value that never repeats would fit any labels.
+    varied = [n for n, v in texts.items() if len(v) == rows > _FEW_ROWS or len(v) > most]
+    flags = [f"--ignore {quote(name)}" for name in varied]
+    flags += ["--one-hot"] * (len(varied) < len(texts))
+    gaps = {table.names[j] for j in np.flatnonzero(np.isnan(table.values.min(axis=0)))}
+    flags += ["--drop-missing"] * bool(gaps - set(varied))
+    other = "" if varied else ", or leave columns out with --ignore, or use --class card"
+    if len(texts) == 1 and not varied:
+        other += f", or add --label {quote(first)} if it holds the labels"
+    return InputError(f"{text_cell(raw, table, first)}; add {' '.join(flags)}{other}")
+
+
+def doubt_decimal_commas(raw: RawTable, name: str) -> None:
+    """Only where commas cannot part the cells do they surely mark decimals."""
+    column = raw[name]
+    if raw.delimiter not in (",", None) or column.dtype != TEXT:
+        return
+    if len(rows := np.flatnonzero(np.strings.find(column, ",") >= 0)):
+        warnings.warn(
+            f"{_place(raw, rows[0], name)} is read with a decimal comma; confirm that with "
+            f"--decimal comma, or add --one-hot {quote(name)} if it is a list of answers",
+            stacklevel=2,
+        )
+
+
+def doubt_identifiers(raw: RawTable, table: Table) -> None:
+    for j, name in enumerate(table.names):
+        # R calls its own row names X when it reads them back.
+        named = _ID.fullmatch(name) or (raw.index and re.fullmatch(r"X(\.\d+)?", name))
+        values = table.values[:, j]
+        if _all_differ(values[:_NEAR]) and _all_differ(values):
+            counts = (np.diff(values) > 0).all() or np.ptp(values) < 2 * len(values)
+            alike = counts or table.levels[j] is not None or (j == 0 and values.min() >= 1e4)
+            if named or (alike and len(values) >= _MANY_ROWS):
+                warnings.warn(
+                    f"column {name!r} looks like an ID, but is used as a feature; "
+                    f"leave it out with --ignore {quote(name)}",
+                    stacklevel=2,
+                )
+
+
+def _all_differ(values: Floats) -> bool:
+    """Whether they are whole, and nearly all different."""
+    return not (values % 1).any() and len(np.unique(values)) >= 0.9 * len(values)
