@@ -29,7 +29,7 @@ class ChallengeCones(ConeTree):
 
     def _coordinates(self, columns: Columns) -> Coordinates:
         space = super()._coordinates(columns)
-        space.tangle = _TANGLE
+        space.exact_below = _TANGLE
         return space
 
     def system(self, columns: Columns) -> System:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.classes.card.search.cells import Rows
-from ermsolve.classes.card.search.lanes import at, lowest, put
 from ermsolve.classes.card.search.table import MOST_LISTED, Table
 from ermsolve.classes.card.search.tallies import LIMB
 from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import at, lowest_bit, put
 
 # The set that is being searched, its boxes and cells, and what the class and the incumbent ask.
 SET, TOP, CELLS, NODES, WORK, LEAST, MOST, POINTS, PER_COLUMN, LIMBS, LISTED = range(11)
@@ -144,7 +144,7 @@ def _enter(rows: Rows, nets: Array, own: _State, chosen: Array) -> None:
         for word in range(words):
             bits = rows.bits[chosen[j], word]
             while bits:
-                row, bits = 64 * word + lowest(bits), bits & bits - 1
+                row, bits = 64 * word + lowest_bit(bits), bits & bits - 1
                 if listed:
                     put(codes, row, at(codes, row) + (1 << j))
                 else:
@@ -208,7 +208,7 @@ def _rank(own: _State, low: Array, high: Array) -> None:
         for word in range(words):
             bits = at(own.masks, c * words + word)
             while bits:
-                j, bits = 64 * word + lowest(bits), bits & bits - 1
+                j, bits = 64 * word + lowest_bit(bits), bits & bits - 1
                 below, above = below + at(low, j), above + at(high, j)
         put(cells[LOW], c, below)
         put(cells[HIGH], c, above)
@@ -235,7 +235,7 @@ def _lead(own: _State, low: Array, high: Array, p: int, n: int) -> int:
     for word in range(words):
         bits = at(own.masks, p * words + word) & at(own.masks, n * words + word)
         while bits:
-            j, bits = 64 * word + lowest(bits), bits & bits - 1
+            j, bits = 64 * word + lowest_bit(bits), bits & bits - 1
             lead -= at(high, j) - at(low, j)
     return lead
 

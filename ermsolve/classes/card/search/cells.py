@@ -12,23 +12,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.classes.card.search.lanes import (
+from ermsolve.classes.card.search.task import Array
+from ermsolve.engine.compiled import bare, kernel
+from ermsolve.engine.vectors import (
     WIDTH,
     add,
     at,
+    bit_count,
     load,
-    lower,
-    lowest,
-    ones,
+    lowest_bit,
     put,
+    shift_left,
+    shift_right,
     splat,
     store,
     sub,
-    upper,
     where,
 )
-from ermsolve.classes.card.search.task import Array
-from ermsolve.engine.compiled import bare, kernel
 
 _CACHE = 2**23  # values in the sheets of one thread
 _SPREAD = 16  # few cells get several totals each, or each addition would wait for the last
@@ -131,10 +131,10 @@ def origin(lines: Array, question: int) -> int:
 
 @bare
 def _list(listed: Array, count: int, word: int, bits: int) -> int:
-    place, count = count, count + ones(bits)
+    place, count = count, count + bit_count(bits)
     while True:  # four at a time, needed or not, to spare the branch predictor
         for step in range(4):
-            put(listed, place + step, 64 * word + lowest(bits))
+            put(listed, place + step, 64 * word + lowest_bit(bits))
             bits &= bits - 1
         place += 4
         if not bits:
@@ -177,11 +177,12 @@ def _split(rows: Rows, cells: Cells, depth: int, a: int, span: Any, parent: int,
                 gone, yes = yes, gone
             for k in range(end - block):
                 line = (block + k) * lines.shape[1] + c
-                low_gone, low_yes = lower(gone, cells.shift), lower(yes, cells.shift)
+                low_gone = shift_right(shift_left(gone, cells.shift), cells.shift)
+                low_yes = shift_right(shift_left(yes, cells.shift), cells.shift)
                 no = sub(load(lines, (line + parent) * WIDTH), add(low_gone, low_yes))
                 store(lines, (line + into) * WIDTH, no)
                 store(lines, (line + into + half) * WIDTH, low_yes)
-                gone, yes = upper(sub(gone, low_gone)), upper(sub(yes, low_yes))
+                gone, yes = shift_right(sub(gone, low_gone), 16), shift_right(sub(yes, low_yes), 16)
         block, work = end, work + 2 * count + _SPREAD + 4 * half
     return work
 

@@ -5,25 +5,25 @@ import itertools
 import numpy as np
 
 from ermsolve.classes.card.search.cells import sums_by_cell
-from ermsolve.classes.card.search.lanes import (
-    WIDTH,
-    add,
-    at,
-    at_most,
-    least,
-    load,
-    most,
-    splat,
-    store,
-    sub,
-    where,
-)
 from ermsolve.classes.card.search.monotone import NEVER
 from ermsolve.classes.card.search.table import Points, Table
 from ermsolve.classes.card.search.tallies import BITS
 from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.vectors import (
+    WIDTH,
+    add,
+    at,
+    less_equal,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    sub,
+    where,
+)
 from ermsolve.runtime.run import Run
 
 _POINTS = 20  # the most that it gives; each more makes a step dearer
@@ -173,13 +173,15 @@ def _best_points(
                 )
                 cost = excess = zero
                 for t in range(tallies - 1, -1, -1):
-                    excess = add(excess, most(cost, zero))
+                    excess = add(excess, maximum(cost, zero))
                     cost = splat(at(bases, t) + at(sums, (t * levels + no) * width + q))
                     cost = sub(cost, load(sums, (t * levels + no) * width + b))
                     cost = add(cost, load(sums, (t * levels + yes) * width + b))
-                low = least(low, where(at_most(excess, zero), cost, add(excess, splat(_BROKEN))))
-            better = ~at_most(best, low) & (
-                at_most(zero, sign) if worth > 0 else at_most(sign, zero)
+                low = minimum(
+                    low, where(less_equal(excess, zero), cost, add(excess, splat(_BROKEN)))
+                )
+            better = ~less_equal(best, low) & (
+                less_equal(zero, sign) if worth > 0 else less_equal(sign, zero)
             )
             best, chosen = where(better, low, best), where(better, splat(worth), chosen)
         store(costs, b, best)

@@ -3,21 +3,21 @@
 from typing import Any
 
 from ermsolve.classes.card.search.cells import origin
-from ermsolve.classes.card.search.lanes import (
+from ermsolve.classes.card.search.task import Array
+from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import (
     WIDTH,
     add,
     at,
-    at_most,
-    least,
+    less_equal,
     load,
-    most,
+    maximum,
+    minimum,
     splat,
     store,
     sub,
     where,
 )
-from ermsolve.classes.card.search.task import Array
-from ermsolve.engine.compiled import bare
 
 NEVER = 1 << 30
 
@@ -34,14 +34,14 @@ def with_one_more(lines: Array, sides: Array, depth: int, a: int, q: int, positi
         net = at(lines, origin(lines, q) + first + c * WIDTH)
         yes = load(lines, origin(lines, a) + first + c * WIDTH)
         negative -= net
-        up = add(up, most(most(splat(net), zero), yes))
-        down = add(down, least(least(splat(net), zero), yes))
+        up = add(up, maximum(maximum(splat(net), zero), yes))
+        down = add(down, minimum(minimum(splat(net), zero), yes))
         place, no = origin(sides, a) + 4 * c * WIDTH, sub(splat(net), yes)
-        store(sides, place, most(yes, zero))
-        store(sides, place + WIDTH, least(yes, zero))
-        store(sides, place + 2 * WIDTH, most(no, zero))
-        store(sides, place + 3 * WIDTH, least(no, zero))
-    return least(sub(splat(positive), up), add(splat(negative), down))
+        store(sides, place, maximum(yes, zero))
+        store(sides, place + WIDTH, minimum(yes, zero))
+        store(sides, place + 2 * WIDTH, maximum(no, zero))
+        store(sides, place + 3 * WIDTH, minimum(no, zero))
+    return minimum(sub(splat(positive), up), add(splat(negative), down))
 
 
 @bare
@@ -57,11 +57,12 @@ def with_two_more(lines: Array, sides: Array, b: int, run: Any, totals: Any) -> 
         with_yes = load(lines, line + run[0])
         with_no = sub(load(lines, line + cells * WIDTH), load(lines, line + run[2]))
         up = add(
-            up, add(most(splat(at(sides, yes)), with_yes), most(splat(at(sides, no)), with_no))
+            up,
+            add(maximum(splat(at(sides, yes)), with_yes), maximum(splat(at(sides, no)), with_no)),
         )
-        with_yes = least(splat(at(sides, yes + WIDTH)), with_yes)
-        down = add(down, add(with_yes, least(splat(at(sides, no + WIDTH)), with_no)))
-    return least(sub(splat(totals[0]), up), add(splat(totals[1]), down))
+        with_yes = minimum(splat(at(sides, yes + WIDTH)), with_yes)
+        down = add(down, add(with_yes, minimum(splat(at(sides, no + WIDTH)), with_no)))
+    return minimum(sub(splat(totals[0]), up), add(splat(totals[1]), down))
 
 
 @bare
@@ -78,7 +79,7 @@ def fill(cube: Array, lines: Array, sides: Array, b: int, run: Any) -> Any:
             no = sub(splat(at(sides, side) + at(sides, side + WIDTH)), yes)
             store(cube, (c + a * cells) * WIDTH, no)
             store(cube, (c + (a + 2) * cells) * WIDTH, yes)
-            gain = add(gain, add(most(no, zero), most(yes, zero)))
+            gain = add(gain, add(maximum(no, zero), maximum(yes, zero)))
     return gain
 
 
@@ -97,22 +98,25 @@ def may_be_monotone(cube: Array, signs: Array, slack: Any, alive: int) -> int:
         for pair in range(1 << size - 1):
             c = pair + (pair & -step)
             no, against = load(cube, c * WIDTH), sub(zero, load(cube, (c + step) * WIDTH))
-            up = add(up, most(least(no, against), zero))
-            down = sub(down, least(most(no, against), zero))
+            up = add(up, maximum(minimum(no, against), zero))
+            down = sub(down, minimum(maximum(no, against), zero))
         sign = load(signs, j * WIDTH)
-        up, down = where(at_most(zero, sign), up, never), where(at_most(sign, zero), down, never)
-        may_rise, may_fall = at_most(up, slack), at_most(down, slack)
+        up, down = (
+            where(less_equal(zero, sign), up, never),
+            where(less_equal(sign, zero), down, never),
+        )
+        may_rise, may_fall = less_equal(up, slack), less_equal(down, slack)
         alive &= may_rise | may_fall
-        rises = alive & ~may_fall & ~at_most(up, zero)
-        falls = alive & ~may_rise & ~at_most(down, zero)
+        rises = alive & ~may_fall & ~less_equal(up, zero)
+        falls = alive & ~may_rise & ~less_equal(down, zero)
         idle += 1
         if rises | falls:
             slack, idle = sub(slack, where(rises, up, where(falls, down, zero))), 1
             for pair in range(1 << size - 1):
                 c = pair + (pair & -step)
                 no, against = load(cube, c * WIDTH), sub(zero, load(cube, (c + step) * WIDTH))
-                paid = where(falls, least(most(no, against), zero), zero)
-                paid = where(rises, most(least(no, against), zero), paid)
+                paid = where(falls, minimum(maximum(no, against), zero), zero)
+                paid = where(rises, maximum(minimum(no, against), zero), paid)
                 store(cube, c * WIDTH, sub(no, paid))
                 store(cube, (c + step) * WIDTH, sub(paid, against))
         j = (j or size) - 1

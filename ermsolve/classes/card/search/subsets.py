@@ -15,19 +15,6 @@ from ermsolve.classes.card.search.cells import (
     sheet,
     with_all_later,
 )
-from ermsolve.classes.card.search.lanes import (
-    WIDTH,
-    add,
-    at,
-    at_most,
-    least,
-    load,
-    lowest,
-    smallest,
-    splat,
-    store,
-    where,
-)
 from ermsolve.classes.card.search.monotone import (
     NEVER,
     fill,
@@ -37,6 +24,19 @@ from ermsolve.classes.card.search.monotone import (
 )
 from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import (
+    WIDTH,
+    add,
+    at,
+    less_equal,
+    load,
+    lowest_bit,
+    minimum,
+    reduce_min,
+    splat,
+    store,
+    where,
+)
 
 Ranges: TypeAlias = Sequence[Sequence[int]]  # for each question of a set but the last
 
@@ -233,8 +233,8 @@ def _last_two(rows: Rows, cells: Cells, walk: _State, stop: int, limit: int, loo
         lanes = -1 << max(narrow + 1 - b, 0) & (1 << min(stop - b, WIDTH)) - 1
         bounds = with_two_more(lines, sides, b, run, (positive, negative))
         bounds = where(lanes, bounds, splat(NEVER))
-        lows = least(lows, bounds)
-        passed = at_most(bounds, splat(limit))
+        lows = minimum(lows, bounds)
+        passed = less_equal(bounds, splat(limit))
         if passed:
             passed = _screened(rows, cells, walk, b, run, limit - positive, passed)
             if passed and loose:
@@ -242,10 +242,10 @@ def _last_two(rows: Rows, cells: Cells, walk: _State, stop: int, limit: int, loo
             while passed:
                 for j in range(depth + 1):
                     walk.found[state[FOUND], j] = walk.frames[j, RUN]
-                walk.found[state[FOUND], depth + 1] = b + lowest(passed)
+                walk.found[state[FOUND], depth + 1] = b + lowest_bit(passed)
                 state[FOUND] += 1
                 passed &= passed - 1
-    return smallest(lows)
+    return reduce_min(lows)
 
 
 @bare

@@ -1,9 +1,10 @@
 """Blocks: the undecided rows of a cone, laid out in one float32 pool.
 
-A block is a few lines of `padded(count)` entries, the padding being zero: the rows' weights and
-their numbers (both as int32 bits), then their values at each generator. A value is an upper bound
-on the exact one, and equal to it whenever float32 can hold it. Only upper bounds are needed: they
-show that a row is wrong, and letting a row go as right never raises a bound.
+A block is a matrix with one column for each data row, padded with zeros to `padded(count)` columns.
+Its lines (matrix rows) hold the weights and the row numbers, both as int32 bits, and then the
+values at each generator. A value is an upper bound on the exact one, and equal to it whenever
+float32 can hold it. Upper bounds suffice: they show that a row is wrong, and counting a row as
+right never raises a bound.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -11,15 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.classes.halfspace.search.cones.simd import (
-    WIDTH,
-    load,
-    ones,
-    splat,
-    store,
-    store_masked,
-)
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import WIDTH, bit_count, compress_store, load, splat, store
 
 Pool: TypeAlias = NDArray[np.float32]
 Array: TypeAlias = NDArray[Any]
@@ -29,9 +23,9 @@ WEIGHT_BITS = 27  # sixteen such weights add up within int32
 
 
 class Scratch(NamedTuple):
-    """What one node works in."""
+    """Working arrays for one node."""
 
-    lines: Array  # where in the pool each line of the rows at hand starts
+    lines: Array  # where in the pool each line of the current rows starts
     masks: Array  # two sets of those rows, in sixteen bits a word
     signs: Array  # for the choice of a split
     ratios: Array  # of rows on an edge, or of a row's values
@@ -53,8 +47,8 @@ def copy_rows(pool: Pool, lines: Array, masks: Array, size: int, to: int, count:
     for k in range(len(lines)):
         source, at = lines[k], to + k * padded(count)
         for c in range(size // WIDTH):
-            store_masked(pool, at, load(pool, source + c * WIDTH), masks[c])
-            at += ones(masks[c])
+            compress_store(pool, at, load(pool, source + c * WIDTH), masks[c])
+            at += bit_count(masks[c])
         store(pool, at, splat(0.0))
 
 

@@ -1,13 +1,13 @@
 """Conflicts of up to five rows, among those that the pairs left over.
 
-A row is added to the one that it most nearly conflicts with, and the sum is treated as a row.
+A chain grows greedily: a row is added to the one that it most nearly conflicts with, and the sum
+is then treated as a row.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ermsolve.classes.halfspace.search.cones import simd
 from ermsolve.classes.halfspace.search.cones.blocks import (
     NUMBERS,
     VALUES,
@@ -25,11 +25,29 @@ from ermsolve.classes.halfspace.search.cones.proof_writer import (
     put_group,
     put_row,
 )
-from ermsolve.classes.halfspace.search.cones.simd import WIDTH, least, load, most, splat, times
-from ermsolve.engine.compiled import bare
+from ermsolve.engine.compiled import bare, inlined
+from ermsolve.engine.vectors import (
+    WIDTH,
+    add,
+    arange,
+    bit_and,
+    bit_or,
+    bitcast,
+    load,
+    maximum,
+    minimum,
+    mul,
+    nonzero,
+    reduce_max,
+    shift_right,
+    splat,
+    sub,
+    where,
+)
 
 LONGEST = 5
-_TIE = 0.99999  # so near is worth the exact test
+_POSITIONS = 1024  # rows that `_ratio_keys` can tell apart
+_TIE = 0.99999  # a nearness from which the exact test is tried
 _INSIDE = 0.75  # of its upper limit: such an s leaves the sum's positive entries well below zero
 _LARGEST = 2.0**100  # a sum that overflowed would be no upper bound
 
@@ -42,14 +60,14 @@ def chained(
     count: int,
     starts: int,
     need: int,
-    worth: float,
+    useful: float,
     scratch: Scratch,
     log: Log,
 ) -> tuple[int, int]:
     """The weight of chains from the first `starts` rows, and the number of scans that it took.
 
-    The block's count is a multiple of two vectors, and at most `simd.PLACES`.
-    It stops at `need`, or once it looks like staying below `worth`. The rows' weights are used up.
+    The block's count is a multiple of two vectors, and at most `_POSITIONS`.
+    It stops at `need`, or if projected to stay below `useful`. It consumes the rows' weights.
     """
     n, stride, members = len(scratch.lines) - VALUES, padded(count), scratch.flow[0]
     total = block + (VALUES + n) * stride  # a block of one row, without padding
@@ -58,7 +76,7 @@ def chained(
     left = seen = found = scans = 0
     for i in range(starts):
         left += weights[block + i]
-    benefit = 2 * left / max(starts, 1)  # of the doubt: as if two more rows had been chained
+    prior = 2 * left / max(starts, 1)  # smooths the rate: as if two more rows had been chained
     for i in range(starts):
         amount: Any = np.int64(weights[block + i])
         if not amount:
@@ -93,7 +111,7 @@ def chained(
         found += gain
         for k in range(size):
             weights[block + members[k]] = held[k] - gain
-        if found >= need or found + (left - seen) * (found + benefit) / (seen + benefit) < worth:
+        if found >= need or found + (left - seen) * (found + prior) / (seen + prior) < useful:
             break
     return found, scans
 
@@ -135,18 +153,19 @@ def _nearest(
         hi0 = hi1 = splat(HUGE)
         for k in range(below):
             r, at = splat(factors[k]), lines[k] + i
-            lo0 = most(times(load(pool, at), r), lo0)
-            lo1 = most(times(load(pool, at + WIDTH), r), lo1)
+            lo0 = maximum(mul(load(pool, at), r), lo0)
+            lo1 = maximum(mul(load(pool, at + WIDTH), r), lo1)
         for k in range(below, n):
             r, at = splat(factors[k]), lines[k] + i
-            hi0 = least(times(load(pool, at), r), hi0)
-            hi1 = least(times(load(pool, at + WIDTH), r), hi1)
-        first = simd.ranked(most(hi0, zero), lo0, i)
-        second = simd.ranked(most(hi1, zero), lo1, i + WIDTH)
-        first = simd.where_weighty(first, load(pool, block + i))
-        tops = most(most(first, simd.where_weighty(second, load(pool, block + i + WIDTH))), tops)
-    pool[row] = simd.greatest(tops)  # in the place of the sum's weight, to read its bits
-    j = weights[row] % simd.PLACES
+            hi0 = minimum(mul(load(pool, at), r), hi0)
+            hi1 = minimum(mul(load(pool, at + WIDTH), r), hi1)
+        first = _ratio_keys(maximum(hi0, zero), lo0, i)
+        second = _ratio_keys(maximum(hi1, zero), lo1, i + WIDTH)
+        first = where(nonzero(load(pool, block + i)), first, zero)
+        second = where(nonzero(load(pool, block + i + WIDTH)), second, zero)
+        tops = maximum(maximum(first, second), tops)
+    pool[row] = reduce_max(tops)  # in the place of the sum's weight, to read its bits
+    j = weights[row] % _POSITIONS
     lo, hi = np.float32(1e-30), HUGE * np.float32(weights[block + j] > 0)
     for k in range(below):
         lo = max(lo, pool[lines[k] + j] * factors[k])
@@ -154,3 +173,14 @@ def _nearest(
         hi = min(hi, pool[lines[k] + j] * factors[k])
     near: Any = hi / lo
     return j, near, hi * np.float32(_INSIDE + (_TIE - _INSIDE) * min(near, 1))
+
+
+@inlined
+def _ratio_keys(a: Any, b: Any, first: int) -> Any:
+    """For a, b ≥ 0, positive floats that rise roughly as a / b, and reach 2 where a reaches b.
+
+    A float's bits approximate its logarithm. A key's lowest bits hold `first` plus its lane.
+    """
+    log_ratio = sub(bitcast(a, np.int32), bitcast(b, np.int32))
+    key = bit_and(add(shift_right(log_ratio, 2), 2**30), -_POSITIONS)
+    return bitcast(bit_or(key, arange(first)), np.float32)

@@ -15,7 +15,7 @@ from ermsolve.classes.halfspace.linear.equal import equal_points, totals
 from ermsolve.classes.halfspace.linear.presolve import System
 from ermsolve.classes.halfspace.proofs.format import hexadecimal
 from ermsolve.classes.halfspace.rule import Halfspace
-from ermsolve.classes.halfspace.search.cones.axes import straightened
+from ermsolve.classes.halfspace.search.cones.axes import decorrelated
 
 Vector: TypeAlias = tuple[int, ...]
 Generators: TypeAlias = tuple[Vector, ...]
@@ -28,11 +28,11 @@ _KERNEL_FLIPS = 12  # the kernel loops over the signs of this many axes
 class Coordinates:
     """A system in the coordinates of the search: shuffled, and in whole numbers where it can be."""
 
-    # A cone with so few rows is finished in integers, if the kernel keeps sticking in it.
-    tangle = 0
+    # A cone with at most so many rows is finished in integers, if float32 keeps failing in it.
+    exact_below = 0
 
     def __init__(self, system: System, seed: int, columns: Columns | None = None) -> None:
-        self.system = system = straightened(system)
+        self.system = system = decorrelated(system)
         self.columns = tuple(range(system.X.shape[1])) if columns is None else columns
         m, self.n = system.A.shape
         self.order = np.random.default_rng(seed).permutation(m)
@@ -50,8 +50,8 @@ class Coordinates:
     def caps_with_total(self) -> tuple[Integers, Integers]:
         """The counts and limits of the caps, and of their sum, which a proof cannot use.
 
-        One of two opposite rows is wrong, even in the sliver where float32 shows both as right.
-        Each cap, and then their sum, is charged for that beforehand, so slivers need no search.
+        One of two opposite rows is wrong, even in a spurious cell where both seem right in float32.
+        Each cap, and then their sum, is tightened by that beforehand, which prunes such cells.
         """
         system, limits = self.system, self.system.cap_limits
         if not len(limits):
@@ -62,13 +62,13 @@ class Coordinates:
         sizes = np.bincount(sides, minlength=2 * len(sides))
         paired = sizes[sides] * sizes[sides ^ 1] == 1
 
-        def charged(counts: Integers, most: int) -> tuple[Integers, int]:
+        def tightened(counts: Integers, most: int) -> tuple[Integers, int]:
             both = paired * np.minimum(counts, totals(counts, sides, 2 * len(sides))[sides ^ 1])
             return counts - both, most - both.sum() // 2
 
-        caps = list(map(charged, self.cap_counts[1:].T, limits))
+        caps = list(map(tightened, self.cap_counts[1:].T, limits))
         if len(caps) > 1:
-            caps.append(charged(np.sum([c for c, _ in caps], axis=0), sum(m for _, m in caps)))
+            caps.append(tightened(np.sum([c for c, _ in caps], axis=0), sum(m for _, m in caps)))
         counts, left = zip(*caps, strict=True)
         return np.pad(np.column_stack(counts), ((1, 0), (0, 0))), np.array(left, np.int64)
 
@@ -92,9 +92,10 @@ class Coordinates:
         flips = min(free, _KERNEL_FLIPS)
         if number >> free - flips:
             return None
-        ways = [signs[k] or 1 - 2 * (number >> free - 1 - i & 1) for i, k in enumerate(axes)]
+        directions = [signs[k] or 1 - 2 * (number >> free - 1 - i & 1) for i, k in enumerate(axes)]
         generators = tuple(
-            (0,) * k + (way,) + (0,) * (self.n - 1 - k) for k, way in zip(axes, ways, strict=True)
+            (0,) * k + (sign,) + (0,) * (self.n - 1 - k)
+            for k, sign in zip(axes, directions, strict=True)
         )
         return Cone(self, generators, range(2**flips))
 
@@ -121,17 +122,17 @@ class Coordinates:
         powers = [max(max(map(abs, g)).bit_length() - 53, 0) for g in generators]
         G = np.array([[x / (1 << e) for x in g] for g, e in zip(generators, powers, strict=True)])
         sizes = np.abs(G) + TINY * (np.array(generators, object) != 0) * np.array(powers)[:, None]
-        reach, given = sizes @ np.abs(self.lines), sizes @ self.errors
+        magnitude, given = sizes @ np.abs(self.lines), sizes @ self.errors
         # Sums of whole numbers below 2**53 are exact. In others, each term and sum is rounded.
-        rounded = (given > 0) | (reach >= 2**52) | np.array(powers, bool)[:, None]
-        error = (given + reach * ((self.n + 2) * EPSILON)) * (1 + 2.0**-30)
+        rounded = (given > 0) | (magnitude >= 2**52) | np.array(powers, bool)[:, None]
+        error = (given + magnitude * ((self.n + 2) * EPSILON)) * (1 + 2.0**-30)
         if any(powers):
             error += TINY
         return G @ self.lines, error * rounded, powers
 
 
 def unit(column: Floats, error: Floats) -> int:
-    """The power of two that makes the error-free entries whole, or a handy size for the others."""
+    """The power of two that makes the error-free entries whole, or 2**10 if any is inexact."""
     if error.any():
         return 2**10  # presolve leaves only the zeros of such a column free of error
     bits = int(np.bitwise_or.reduce(np.abs(column * 2.0**53).astype(np.int64)))
@@ -142,13 +143,13 @@ def unit(column: Floats, error: Floats) -> int:
 class Cone:
     """The non-negative combinations of some generators.
 
-    It stands for several cones if `flips` is not range(1): bit k of each flip negates generator k.
+    It represents several cones if `flips` is not range(1): bit k of each flip negates generator k.
     """
 
     space: Coordinates
     generators: Generators
     flips: range = range(1)
-    # If the kernel handed it back: the undecided rows that it had each time it got this region.
+    # If float32 could not resolve it: the number of undecided rows at each earlier attempt.
     history: tuple[int, ...] = ()
 
     def centre(self) -> Halfspace:

@@ -17,23 +17,23 @@ from ermsolve.classes.halfspace.search.cones.blocks import (
 from ermsolve.classes.halfspace.search.cones.chains import chained
 from ermsolve.classes.halfspace.search.cones.pairs import GROUP, matched
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log
-from ermsolve.classes.halfspace.search.cones.simd import (
+from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import (
     WIDTH,
+    bit_count,
+    compress_store,
     load,
-    ones,
+    masked_sum,
+    nonzero,
     splat,
     store,
-    store_masked,
-    tally,
-    weighty,
 )
-from ermsolve.engine.compiled import bare
 
-# Measured shares, which decide when to give up and never what is proven.
+# Empirical ratios for giving up early. They never affect what is proven.
 _BEST_SHARE = 0.75  # conflicts seldom weigh more than this much of the low rows
-_FROM_PAIRS = 0.1  # chains seldom make up for pairs that give less than this much of the need
+_FROM_PAIRS = 0.1  # chains seldom make up for pairs that give less than this much of `need`
 _CHAINED = 0.4  # nor do they join more than this much of the low rows that pairs leave
-_LUCK = 0.7  # over the root of the rows seen: how much better the other groups may turn out
+_OPTIMISM = 0.7  # divided by √(rows seen): how much higher the other groups' rate may be
 
 
 @bare
@@ -70,8 +70,8 @@ def reaches(
         end = min(start + size, stride)
         lows = weight = 0
         for i in range(start, end, WIDTH):
-            lows += ones(masks[1, i // WIDTH])
-            weight += tally(load(pool, block + i), masks[1, i // WIDTH])
+            lows += bit_count(masks[1, i // WIDTH])
+            weight += masked_sum(load(pool, block + i), masks[1, i // WIDTH])
         highs = min(end, count) - start - lows
         if not (weight and highs):
             continue
@@ -80,25 +80,25 @@ def reaches(
         high = low + padded(lows) * (VALUES + n)
         copy_rows(pool, lines, masks[1, start // WIDTH :], end - start, low, lows)
         copy_rows(pool, lines, masks[0, start // WIDTH :], end - start, high, highs)
-        due = (need - found) * (weight / (low_weight - seen))
+        quota = (need - found) * (weight / (low_weight - seen))
 
         pairs = matched(pool, weights, (low, lows), (high, highs), need - found, scratch, log)
         found += pairs
         work += lows * (36 + highs // 7)
-        short = pairs < _FROM_PAIRS * due or pairs + _CHAINED * (weight - pairs) < due - 2
-        if found >= need or (short and due > 3):
+        short = pairs < _FROM_PAIRS * quota or pairs + _CHAINED * (weight - pairs) < quota - 2
+        if found >= need or (short and quota > 3):
             break
         rest = high + padded(highs) * (VALUES + n)
         rows, starts = _leftovers(pool, n, low, lows, high, highs, rest)
-        worth = (due if end == stride else 0.7 * due) - pairs
+        useful = (quota if end == stride else 0.7 * quota) - pairs
         chains, scans = chained(
-            pool, weights, rest, rows, starts, need - found, worth, scratch, log
+            pool, weights, rest, rows, starts, need - found, useful, scratch, log
         )
         found += chains
         seen += weight
         work += scans * (36 + rows // 7)
-        hope = (low_weight - seen) * (found / seen + _LUCK / np.sqrt(end))
-        if found >= need or found + hope < need:
+        projected = (low_weight - seen) * (found / seen + _OPTIMISM / np.sqrt(end))
+        if found >= need or found + projected < need:
             break
     return found >= need, work
 
@@ -110,17 +110,17 @@ def _leftovers(
     """Make one block of the rows with weight left, and give its count and the low ones."""
     starts = others = 0
     for i in range(0, lows, WIDTH):
-        starts += ones(weighty(load(pool, low + i)))
+        starts += bit_count(nonzero(load(pool, low + i)))
     for i in range(0, highs, WIDTH):
-        others += ones(weighty(load(pool, high + i)))
+        others += bit_count(nonzero(load(pool, high + i)))
     count = (starts + others + 2 * WIDTH - 1) & -2 * WIDTH  # chains take two vectors at a time
     for k in range(VALUES + n):
         at = to + k * count
         for block, size in ((low, padded(lows)), (high, padded(highs))):
             for i in range(0, size, WIDTH):
-                mask = weighty(load(pool, block + i))
-                store_masked(pool, at, load(pool, block + k * size + i), mask)
-                at += ones(mask)
+                mask = nonzero(load(pool, block + i))
+                compress_store(pool, at, load(pool, block + k * size + i), mask)
+                at += bit_count(mask)
         store(pool, at, splat(0.0))
         store(pool, at + WIDTH, splat(0.0))
     return count, starts

@@ -1,4 +1,4 @@
-"""Work on one cone: in the kernel as far as float32 reaches, and from there on in integers."""
+"""Search one cone: in the kernel while float32 is precise enough, and then in integers."""
 
 from ermsolve.classes.halfspace.proofs.format import OPEN, SPLIT
 from ermsolve.classes.halfspace.search.cones import in_integers, kernel, proof_writer
@@ -6,14 +6,14 @@ from ermsolve.classes.halfspace.search.cones.cone import Cone, flipped, reduced,
 from ermsolve.classes.halfspace.search.cones.stack import Stack
 from ermsolve.engine.driver.tree import Turn
 
-_SLICE = 2_000_000  # work between looks at the clock: a few milliseconds
+_SLICE = 2_000_000  # work between checks of the clock: a few milliseconds
 _SETUP, _EXACT_NODE = 100_000, 10_000  # what the steps in Python cost, in the kernel's work
 
 
 def begin(cone: Cone, turn: Turn) -> list[Stack]:
-    """Returns the kernel's stack if that has to pause. Whatever else is left is given away."""
+    """Returns the kernel's stack if that has to pause. Other open cones go to the shared queue."""
     turn.count(work=_SETUP + 20 * cone.space.lines.size, cones=1)
-    if cone.space.lines.size and not (stack := Stack(cone, turn.incumbent, turn.log)).hopeless:
+    if cone.space.lines.size and not (stack := Stack(cone, turn.incumbent, turn.log)).needs_exact:
         return descend(stack, turn)
     parts = (
         Cone(cone.space, flipped(cone.generators, flip), history=cone.history)
@@ -27,13 +27,13 @@ def begin(cone: Cone, turn: Turn) -> list[Stack]:
 
 def descend(stack: Stack, turn: Turn) -> list[Stack]:
     incumbent, certain = turn.incumbent, stack.space.system.certain
-    hope, offer = (
+    to_beat, offer = (
         incumbent.cost - certain,
         _SETUP + 2 * len(incumbent.problem.y) * stack.space.system.X.shape[1],
     )
     while True:
-        hope = min(hope, incumbent.cost - certain)
-        event, nodes, work = stack.advance(turn.cutoff - certain, hope, _SLICE)
+        to_beat = min(to_beat, incumbent.cost - certain)
+        event, nodes, work = stack.advance(turn.cutoff - certain, to_beat, _SLICE)
         turn.count(nodes=nodes, work=work + offer * (event > kernel.PAUSED))
         if event == kernel.DONE:
             return []
@@ -44,7 +44,7 @@ def descend(stack: Stack, turn: Turn) -> list[Stack]:
                 for part in stack.hand_back(stuck):
                     turn.give(part)
         elif event == kernel.CANDIDATE:
-            hope = stack.cost  # rounding can flatter a candidate; the next has to look better still
+            to_beat = stack.cost  # rounding can understate a cost, so the next must be lower still
             incumbent.offer(stack.candidate())
         elif turn.wanted and (cone := stack.give()):
             turn.give(cone)
@@ -57,7 +57,7 @@ def descend(stack: Stack, turn: Turn) -> list[Stack]:
 
 
 def _descend_in_integers(cone: Cone, turn: Turn) -> bytes:
-    """Returns the tree for the proof. A pause gives the rest away as open cones."""
+    """Returns the tree for the proof. On a pause, the open cones go to the shared queue."""
     certain, tree, rest = cone.space.system.certain, bytearray(), [cone.generators]
 
     def note(kind: int, *numbers: int) -> None:

@@ -1,4 +1,4 @@
-"""The same search in Python integers, for the cones that float32 cannot settle.
+"""The same search in Python integers, for the cones that float32 cannot resolve.
 
 It always splits where the row with the fewest nonzero values is zero. That row loses a nonzero
 value in both halves, so it is soon decided, and the search ends on any data.
@@ -14,7 +14,7 @@ from ermsolve.classes.halfspace.proofs.format import GROUP_SIZES, LEAF, SPLIT
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.cones.cone import Cone, Vector, split
 
-_MOST_PAIRED = 200  # rows; keeps a node short enough to answer the clock
+_MAX_PAIRED = 200  # rows; keeps a node short enough for the time limit
 
 
 class _Row(NamedTuple):
@@ -54,7 +54,7 @@ def cells(
 
 
 def _rows(cone: Cone) -> tuple[Vector, list[_Row]]:
-    """The cost of the rows that are plainly wrong, and the exact values of the doubtful ones."""
+    """The cost of the rows that are certainly wrong, and the exact values of those in doubt."""
     space = cone.space
     values, errors, _ = space.enclosures(cone.generators)
     wrong = (values + errors <= 0).all(axis=0)
@@ -73,7 +73,7 @@ def _paired(rows: list[_Row], need: int) -> list[int] | None:
     if need <= 0 or 2 * need > sum(rest):
         return [] if need <= 0 else None
     pairs = []
-    plus = [sum((x > 0) << k for k, x in enumerate(row.values)) for row in rows[:_MOST_PAIRED]]
+    plus = [sum((x > 0) << k for k, x in enumerate(row.values)) for row in rows[:_MAX_PAIRED]]
     for i in range(len(plus)):
         for j in range(i):
             amount = min(rest[i], rest[j])

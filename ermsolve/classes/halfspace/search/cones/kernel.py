@@ -1,4 +1,4 @@
-"""The depth-first search over cones. Its whole state is in arrays, so it runs in slices."""
+"""The depth-first search over cones. Its whole state is in arrays, so it can pause."""
 
 from typing import NamedTuple
 
@@ -17,25 +17,26 @@ from ermsolve.classes.halfspace.search.cones.blocks import (
 )
 from ermsolve.classes.halfspace.search.cones.conflicts import reaches, room_for_conflicts
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log, dyadic, put
-from ermsolve.classes.halfspace.search.cones.simd import (
-    WIDTH,
-    add_size,
-    at_most,
-    least,
-    load,
-    lowest,
-    most,
-    muladd,
-    ones,
-    splat,
-    tally,
-    total,
-)
 from ermsolve.classes.halfspace.search.cones.splits import chosen_split
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import (
+    WIDTH,
+    absolute,
+    add,
+    bit_count,
+    less_equal,
+    load,
+    lowest_bit,
+    masked_sum,
+    maximum,
+    minimum,
+    muladd,
+    reduce_add,
+    splat,
+)
 
-# Why `explore` returns: the tree is exhausted; the slice is used up; the centre of the cone at
-# the top of the stack looks better than `hope`; or float32 cannot settle the child just taken.
+# Why `explore` returns: the tree is exhausted; the work budget is spent; the centre of the cone at
+# the top of the stack costs less than `to_beat`; or float32 cannot resolve the current child.
 DONE, PAUSED, CANDIDATE, STUCK = range(4)
 
 # A frame is a cone whose children NEXT up to END are still to visit. Frame 0 is the root, whose
@@ -45,7 +46,7 @@ DONE, PAUSED, CANDIDATE, STUCK = range(4)
 BLOCK, COUNT, WRONG, NEXT, END, U, V, STALLED, MARK, MISSED = range(10)
 DEPTH, NODES, WORK, COST, COUNTERS = range(5)
 
-_STALLED, _MOST_STALLED = 3, 4  # splits that decide no row: before a new rule, and a generator
+_STALLED, _MAX_STALLED = 3, 4  # splits that decide no row: before the rule changes; per generator
 _LARGEST = 2.0**60  # keeps every sum and product of values far from overflow
 
 
@@ -61,8 +62,10 @@ class State(NamedTuple):
 
 
 @bare
-def explore(state: State, scratch: Scratch, log: Log, cutoff: int, hope: int, budget: int) -> int:
-    """Prune cones that cost `cutoff` or more, until `budget` is worked off or the log is full."""
+def explore(
+    state: State, scratch: Scratch, log: Log, cutoff: int, to_beat: int, budget: int
+) -> int:
+    """Prune cones that cost `cutoff` or more, until `budget` is spent or the log is full."""
     pool, integers, frames, splits, counters, scales = state[:6]
     n, lines, masks = len(scales), scratch.lines, scratch.masks
     while True:
@@ -71,7 +74,7 @@ def explore(state: State, scratch: Scratch, log: Log, cutoff: int, hope: int, bu
         if parent[NEXT] >= parent[END]:
             if not depth:
                 return DONE
-            for _ in range(parent[END], 2):  # these were given away
+            for _ in range(parent[END], 2):  # another worker took these
                 put(log, OPEN)
             counters[DEPTH] -= 1
             continue
@@ -97,7 +100,7 @@ def explore(state: State, scratch: Scratch, log: Log, cutoff: int, hope: int, bu
         spare = block + stride * (VALUES + n + 1)
         stalled = parent[STALLED] + 1 if depth and count == parent[COUNT] else 0
         room = spare + room_for_conflicts(count, n) <= len(pool) and depth + 3 < len(frames)
-        if not count or stalled > _MOST_STALLED * n or not room:
+        if not count or stalled > _MAX_STALLED * n or not room:
             counters[COST] = wrong
             return STUCK
         copy_rows(pool, lines, masks[0], size, block, count)
@@ -122,11 +125,12 @@ def explore(state: State, scratch: Scratch, log: Log, cutoff: int, hope: int, bu
         counters[DEPTH] += 1
         if len(log.data):
             log.size[0] = node[MARK]
-            for number in (SPLIT, u, v, *dyadic(p), *dyadic(q)):
+            (p_odd, p_power), (q_odd, q_power) = dyadic(p), dyadic(q)
+            for number in (SPLIT, u, v, p_odd, p_power, q_odd, q_power):
                 put(log, number)
 
         cost, numbers = wrong + low_weight, block + NUMBERS * stride
-        if cost < hope and not _over_cap(state, depth + 1, numbers, masks[1], stride):
+        if cost < to_beat and not _over_cap(state, depth + 1, numbers, masks[1], stride):
             counters[COST] = cost
             return CANDIDATE
 
@@ -142,7 +146,7 @@ def _take_child(parent: Array, depth: int, n: int, lines: Array) -> None:
         lines[VALUES + parent[V - child]] = parent[BLOCK] + (VALUES + n) * stride
     else:
         while child:
-            lines[VALUES + lowest(child)] += n * stride
+            lines[VALUES + lowest_bit(child)] += n * stride
             child &= child - 1
 
 
@@ -155,12 +159,12 @@ def _decide(pool: Pool, lines: Array, size: int, masks: Array) -> tuple[int, int
         top = bottom = zero
         for k in range(VALUES, len(lines)):
             value = load(pool, lines[k] + c * WIDTH)
-            top, bottom = most(value, top), least(value, bottom)
-        wrong = at_most(top, zero)
-        undecided = (wrong | at_most(zero, bottom)) ^ 0xFFFF
+            top, bottom = maximum(value, top), minimum(value, bottom)
+        wrong = less_equal(top, zero)
+        undecided = (wrong | less_equal(zero, bottom)) ^ 0xFFFF
         masks[0, c], masks[1, c] = undecided, wrong
-        count += ones(undecided)
-        weight += tally(load(pool, lines[0] + c * WIDTH), wrong)
+        count += bit_count(undecided)
+        weight += masked_sum(load(pool, lines[0] + c * WIDTH), wrong)
     return count, weight
 
 
@@ -171,8 +175,8 @@ def _centre(pool: Pool, block: int, count: int, scales: Array, masks: Array) -> 
     for k in range(len(scales)):
         sizes = zero
         for i in range(0, count, WIDTH):
-            sizes = add_size(sizes, load(pool, block + (VALUES + k) * padded(count) + i))
-        scales[k] = 1 / (np.float64(total(sizes)) + 2.0**-60)
+            sizes = add(sizes, absolute(load(pool, block + (VALUES + k) * padded(count) + i)))
+        scales[k] = 1 / (np.float64(reduce_add(sizes)) + 2.0**-60)
     weight = 0
     for i in range(0, count, WIDTH):
         value = zero
@@ -181,9 +185,9 @@ def _centre(pool: Pool, block: int, count: int, scales: Array, masks: Array) -> 
                 load(pool, block + (VALUES + k) * padded(count) + i), splat(scales[k]), value
             )
         real = (1 << min(count - i, WIDTH)) - 1
-        low = at_most(value, zero) & real
+        low = less_equal(value, zero) & real
         masks[0, i // WIDTH], masks[1, i // WIDTH] = low ^ real, low
-        weight += tally(load(pool, block + i), low)
+        weight += masked_sum(load(pool, block + i), low)
     return weight
 
 
@@ -195,7 +199,7 @@ def _over_cap(state: State, depth: int, numbers: int, mask: Array, size: int) ->
         for c in range(size // WIDTH):
             rows = mask[c]
             while rows:
-                count += state.cap_counts[state.integers[numbers + c * WIDTH + lowest(rows)], k]
+                count += state.cap_counts[state.integers[numbers + c * WIDTH + lowest_bit(rows)], k]
                 rows &= rows - 1
         if count > state.cap_limits[k]:
             return True

@@ -17,25 +17,25 @@ from ermsolve.classes.halfspace.search.cones.blocks import (
     padded,
 )
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log, put_group, put_row
-from ermsolve.classes.halfspace.search.cones.simd import (
-    WIDTH,
-    at_most,
-    least,
-    load,
-    lowest,
-    most,
-    splat,
-    times,
-)
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import (
+    WIDTH,
+    less_equal,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    mul,
+    splat,
+)
 
 GROUP = 512  # rows that are matched together
 WORDS = GROUP // 64
-MOST_PAIRS = 4 * GROUP
+MAX_PAIRS = 4 * GROUP
 LOW, HIGH, AMOUNT, OWNER, FROM, QUEUE, SETS = range(7)  # the lines of the table `flow`
 _FREE, _SEEN, _DEAD = 0, WORDS, 2 * WORDS  # bit sets over the high rows, in the line SETS
 HUGE = np.float32(1e30)
-_LENIENT = np.float32(1.00001)  # the filter lets ties through; `conflict` has the last word
+_TIE_FACTOR = np.float32(1.00001)  # the filter lets ties through; `conflict` then decides exactly
 
 
 @bare
@@ -63,7 +63,7 @@ def matched(
         _neighbours(pool, low + i, padded(lows), high, padded(highs), scratch, i)
         graph[i, words - 1] &= last  # the rest is padding
         rest: Any = np.int64(weights[low + i])
-        while rest and pairs + highs < MOST_PAIRS:
+        while rest and pairs + highs < MAX_PAIRS:
             j = _free_neighbour(graph, flow, i, words)
             if j >= 0:
                 flow[FROM, j] = -1
@@ -103,21 +103,21 @@ def _neighbours(
         hi0 = hi1 = hi2 = hi3 = splat(HUGE)
         for k in range(below):
             r, at = splat(factors[k]), lines[k] + 64 * w
-            lo0 = most(times(load(pool, at), r), lo0)
-            lo1 = most(times(load(pool, at + WIDTH), r), lo1)
-            lo2 = most(times(load(pool, at + 2 * WIDTH), r), lo2)
-            lo3 = most(times(load(pool, at + 3 * WIDTH), r), lo3)
+            lo0 = maximum(mul(load(pool, at), r), lo0)
+            lo1 = maximum(mul(load(pool, at + WIDTH), r), lo1)
+            lo2 = maximum(mul(load(pool, at + 2 * WIDTH), r), lo2)
+            lo3 = maximum(mul(load(pool, at + 3 * WIDTH), r), lo3)
         for k in range(below, len(lines) - VALUES):
-            r, at = splat(factors[k] * _LENIENT), lines[k] + 64 * w
-            hi0 = least(times(load(pool, at), r), hi0)
-            hi1 = least(times(load(pool, at + WIDTH), r), hi1)
-            hi2 = least(times(load(pool, at + 2 * WIDTH), r), hi2)
-            hi3 = least(times(load(pool, at + 3 * WIDTH), r), hi3)
+            r, at = splat(factors[k] * _TIE_FACTOR), lines[k] + 64 * w
+            hi0 = minimum(mul(load(pool, at), r), hi0)
+            hi1 = minimum(mul(load(pool, at + WIDTH), r), hi1)
+            hi2 = minimum(mul(load(pool, at + 2 * WIDTH), r), hi2)
+            hi3 = minimum(mul(load(pool, at + 3 * WIDTH), r), hi3)
         scratch.graph[i, w] = (
-            at_most(lo0, hi0)
-            | at_most(lo1, hi1) << WIDTH
-            | at_most(lo2, hi2) << 2 * WIDTH
-            | at_most(lo3, hi3) << 3 * WIDTH
+            less_equal(lo0, hi0)
+            | less_equal(lo1, hi1) << WIDTH
+            | less_equal(lo2, hi2) << 2 * WIDTH
+            | less_equal(lo3, hi3) << 3 * WIDTH
         )
 
 
@@ -143,7 +143,7 @@ def _free_neighbour(graph: Array, flow: Array, i: int, words: int) -> int:
     for w in range(words):
         free = graph[i, w] & flow[SETS, _FREE + w]
         if free:
-            return 64 * w + lowest(free)
+            return 64 * w + lowest_bit(free)
     return -1
 
 
@@ -158,7 +158,7 @@ def _search(graph: Array, flow: Array, start: int, words: int) -> int:
             fresh = graph[i, w] & ~flow[SETS, _SEEN + w]
             flow[SETS, _SEEN + w] |= fresh
             while fresh:
-                j = 64 * w + lowest(fresh)
+                j = 64 * w + lowest_bit(fresh)
                 fresh &= fresh - 1
                 flow[FROM, j] = through
                 other = flow[LOW, flow[OWNER, j]]

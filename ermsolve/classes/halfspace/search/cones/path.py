@@ -1,4 +1,4 @@
-"""The way from a root to the cone that a kernel is at, followed in exact arithmetic."""
+"""The path from the root to a kernel's current cone, replayed in exact arithmetic."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Path:
         self._counters = np.zeros(COUNTERS, np.int64)
 
     def give(self) -> Cone | None:
-        """Take the largest part that is not begun off the stack."""
+        """Remove the largest unexplored subtree from the stack, for another worker."""
         for depth in range(self._counters[DEPTH] + 1):
             start, end = self._frames[depth, [NEXT, END]].tolist()
             if start < end:

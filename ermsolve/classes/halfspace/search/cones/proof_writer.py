@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ermsolve.classes.halfspace.proofs.format import GROUP_SIZES, hexadecimal
 from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.cone import Coordinates, Generators
-from ermsolve.classes.halfspace.search.cones.simd import lowest
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import lowest_bit
 
 FULL = 2**22  # bytes; past this, the kernel pauses for the piece to be closed
 _NODE, _ROW = 2**16, 128  # bytes that one more node can take, and more for each row
@@ -35,7 +35,7 @@ def new_log(space: Coordinates | None, scaled: NDArray[np.bool_] | None) -> Log:
 
 @bare
 def put(log: Log, number: int) -> None:
-    """Write a number of 0 or more. What does not fit only moves the position."""
+    """Write a non-negative number as a varint. What does not fit only moves the position."""
     data, at = log.data, log.size[0]
     if not len(data):
         return
@@ -60,11 +60,11 @@ def put_row(log: Log, number: int) -> None:
 
 @bare
 def dyadic(number: float | np.float32) -> tuple[int, int]:
-    """The two numbers that stand for a positive float."""
+    """A positive float as an odd integer and a zigzag-coded power of two."""
     fraction, power = math.frexp(np.float64(number))
     whole = np.int64(fraction * 2.0**53)
-    e = power + lowest(whole) - 53
-    return whole >> lowest(whole), 2 * e if e >= 0 else -2 * e - 1
+    e = power + lowest_bit(whole) - 53
+    return whole >> lowest_bit(whole), 2 * e if e >= 0 else -2 * e - 1
 
 
 def encoded(*numbers: int) -> bytes:

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from ermsolve.classes.halfspace.search.cones.blocks import VALUES, Array, Pool, Scratch, padded
-from ermsolve.classes.halfspace.search.cones.simd import WIDTH, at_most, load, lowest, ones, splat
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import WIDTH, bit_count, less_equal, load, lowest_bit, splat
 
 WORDS = 8  # edges are compared on this many times 64 rows, which come shuffled
 SAMPLES = 23  # crossing rows, of which the median is taken
@@ -29,9 +29,9 @@ def chosen_split(
     """
     stride, values = padded(count), block + VALUES * padded(count)
     n, signs, ratios = len(scratch.lines) - VALUES, scratch.signs, scratch.ratios
-    words = _note_signs(pool, n, values, stride, scratch.masks, signs)
+    words = _record_signs(pool, n, values, stride, scratch.masks, signs)
     row = _most_zeros(pool, n, values, count) if stalled else -1
-    u, v = _busiest_edge(n, words, signs, row)
+    u, v = _most_crossed_edge(n, words, signs, row)
     us, vs = values + u * stride, values + v * stride
     low = high = 0.0
     if not stalled:
@@ -41,7 +41,7 @@ def chosen_split(
 
 
 @bare
-def _note_signs(pool: Pool, n: int, values: int, stride: int, masks: Array, signs: Array) -> int:
+def _record_signs(pool: Pool, n: int, values: int, stride: int, masks: Array, signs: Array) -> int:
     """Bit sets of the rows with each sign at each generator, and of those with extra votes."""
     size, zero = min(stride, 64 * WORDS), splat(0.0)
     words = (size + 63) // 64
@@ -51,8 +51,8 @@ def _note_signs(pool: Pool, n: int, values: int, stride: int, masks: Array, sign
             plus = minus = 0
             for i in range(64 * w, min(size, 64 * w + 64), WIDTH):
                 value = load(pool, values + k * stride + i)
-                plus |= (at_most(value, zero) ^ 0xFFFF) << (i & 63)
-                minus |= (at_most(zero, value) ^ 0xFFFF) << (i & 63)
+                plus |= (less_equal(value, zero) ^ 0xFFFF) << (i & 63)
+                minus |= (less_equal(zero, value) ^ 0xFFFF) << (i & 63)
             signs[w, 2 * k], signs[w, 2 * k + 1] = plus, minus
             once, twice = once | plus, twice | once & plus
         for i in range(64 * w, min(size, 64 * w + 64), WIDTH):
@@ -67,7 +67,7 @@ def _crossing(signs: Array, w: int, u: int, v: int) -> int:
 
 
 @bare
-def _busiest_edge(n: int, words: int, signs: Array, row: int) -> tuple[int, int]:
+def _most_crossed_edge(n: int, words: int, signs: Array, row: int) -> tuple[int, int]:
     """Among the edges that `row` crosses, or among all if it is -1."""
     best = 0
     for u in range(n):
@@ -76,11 +76,11 @@ def _busiest_edge(n: int, words: int, signs: Array, row: int) -> tuple[int, int]
                 votes = 0
                 for w in range(words):
                     rows = _crossing(signs, w, u, v)
-                    votes += ones(rows) + _LOW * ones(rows & signs[w, 2 * n])
-                    votes += _NEARLY * ones(rows & signs[w, 2 * n + 1])
+                    votes += bit_count(rows) + _LOW * bit_count(rows & signs[w, 2 * n])
+                    votes += _NEARLY * bit_count(rows & signs[w, 2 * n + 1])
                 best = max(best, votes << 40 | u << 20 | v)
     u, v = best >> 20 & 0xFFFFF, best & 0xFFFFF
-    return (u, v) if ones(signs[0, 2 * u + 1]) <= ones(signs[0, 2 * v + 1]) else (v, u)
+    return (u, v) if bit_count(signs[0, 2 * u + 1]) <= bit_count(signs[0, 2 * v + 1]) else (v, u)
 
 
 @bare
@@ -98,12 +98,12 @@ def _most_zeros(pool: Pool, n: int, values: int, count: int) -> int:
 def _median(
     pool: Pool, us: int, vs: int, words: int, u: int, v: int, signs: Array, ratios: Array
 ) -> tuple[int, float, float]:
-    """A row that crosses near the median, by preference a tied one, and ratios that do as well."""
+    """A row that crosses near the median, preferably a tied one, and a range of good ratios."""
     taken = 0
     for w in range(words):
         rows = _crossing(signs, w, u, v)
         while rows and taken < SAMPLES:
-            row = 64 * w + lowest(rows)
+            row = 64 * w + lowest_bit(rows)
             rows &= rows - 1
             ratios[0, taken], ratios[1, taken] = -pool[vs + row] / pool[us + row], row
             taken += 1

@@ -1,4 +1,4 @@
-"""One thread's stack of cones: the kernel's arrays, and the way from them back to exact cones."""
+"""One thread's stack of cones: the kernel's arrays, and their conversion to exact cones."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -24,15 +24,16 @@ from ermsolve.classes.halfspace.search.cones.kernel import (
     V,
 )
 from ermsolve.classes.halfspace.search.cones.path import Path
-from ermsolve.classes.halfspace.search.cones.simd import WIDTH
 from ermsolve.classes.halfspace.search.cones.values import upper_bounds
-from ermsolve.classes.halfspace.search.cones.weights import shortened
+from ermsolve.classes.halfspace.search.cones.weights import quantised
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.vectors import WIDTH
 
 _NOISE = 2.0**-18  # a sum this much smaller than its terms may be nothing but their rounding
-_FEW = 4  # rows, which are soon settled exactly
-_OFTEN, _TANGLED = 3, -1  # times that a stack may stick; the end of the history after that
-_DEEPEST = 400
+_FEW_ROWS = 4  # undecided rows, which the exact search handles quickly
+_MAX_STUCK = 3  # STUCK events, after which small cones go to the exact search
+_EXACT_ONLY = -1  # marks such a cone in its history
+_MAX_DEPTH = 400
 _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
 
@@ -41,7 +42,7 @@ class Workspace(Path):
     """The kernel's arrays, for up to m rows at n generators. The root's block starts the pool."""
 
     def __init__(self, m: int, n: int, counts: Array, limits: Array) -> None:
-        super().__init__(_DEEPEST, kernel.MISSED + len(limits))
+        super().__init__(_MAX_DEPTH, kernel.MISSED + len(limits))
         stride = -(-m // WIDTH) * WIDTH
         size = (VALUES + 2 * n) * stride
         self._pool = np.empty(size * _POOL_BLOCKS + _POOL_SPARE, np.float32)
@@ -63,28 +64,30 @@ class Workspace(Path):
             signs=np.empty((splits.WORDS, 2 * n + 2), np.int64),
             ratios=np.empty((2, max(splits.SAMPLES, n)), np.float32),
             graph=np.empty((pairs.GROUP, pairs.WORDS), np.int64),
-            flow=np.empty((pairs.SETS + 1, pairs.MOST_PAIRS + 8), np.int64),
+            flow=np.empty((pairs.SETS + 1, pairs.MAX_PAIRS + 8), np.int64),
         )
 
 
 class Stack(Workspace):
-    """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
+    """The search of one cone. Once it is DONE, `write` gets its tree as a piece of a proof."""
 
     def __init__(
         self, cone: Cone, incumbent: Incumbent, write: Callable[[bytes], None] | None = None
     ) -> None:
         self.space = space = cone.space
         self._incumbent, self._best = incumbent, incumbent.hypothesis
-        self._weights = shortened(space, incumbent)
+        self._weights = quantised(space, incumbent)
         bounds, self._generators, scaled = upper_bounds(cone)
         self._write, self._flip = write, cone.flips.start
         self._log = proof_writer.new_log(space, scaled if write else None)
         n, m = space.n, len(space.weights)
         rows = int(((bounds[:n] > 0).any(axis=0) & (bounds[:n] < 0).any(axis=0)).sum())
         self._history = (*cone.history, rows if cone.flips == range(1) else m)
-        # The kernel keeps a region only while that makes headway, so that the search ends.
-        self.hopeless = bool(cone.history) and (rows <= _FEW or self._history.count(rows) > 2 * n)
-        self.hopeless |= _TANGLED in cone.history
+        # The kernel keeps a region only while it makes progress, so that the search ends.
+        self.needs_exact = bool(cone.history) and (
+            rows <= _FEW_ROWS or self._history.count(rows) > 2 * n
+        )
+        self.needs_exact |= _EXACT_ONLY in cone.history
         self._stuck = 0
 
         counts, limits = (
@@ -94,14 +97,14 @@ class Stack(Workspace):
         self._frames[0, [COUNT, NEXT, END]] = m, cone.flips.start, cone.flips.stop
         root = self._pool[: (VALUES + 2 * n) * (m + -m % WIDTH)].reshape(VALUES + 2 * n, -1)
         root[VALUES:, :m], root[:, m:] = bounds, 0
-        root[WEIGHTS, :m].view(np.int32)[:] = self._weights.short
+        root[WEIGHTS, :m].view(np.int32)[:] = self._weights.scaled
         root[NUMBERS, :m].view(np.int32)[:] = np.arange(1, m + 1)
 
-    def advance(self, cutoff: int, hope: int, work: int) -> tuple[int, int, int]:
+    def advance(self, cutoff: int, to_beat: int, work: int) -> tuple[int, int, int]:
         """Search for about this much work. Returns the kernel's event, the nodes and the work."""
         self._counters[[NODES, WORK]] = 0
-        cutoff, hope = self._weights.to_kernel(cutoff), self._weights.to_kernel(hope)
-        event = kernel.explore(self._state, self._scratch, self._log, cutoff, hope, work)
+        cutoff, to_beat = self._weights.to_kernel(cutoff), self._weights.to_kernel(to_beat)
+        event = kernel.explore(self._state, self._scratch, self._log, cutoff, to_beat, work)
         data, (size,) = self._log[:2]
         assert size <= len(data)
         if event == kernel.STUCK:
@@ -112,7 +115,7 @@ class Stack(Workspace):
         return event, int(self._counters[NODES]), int(self._counters[WORK])
 
     def _rewrite(self, depth: int, *numbers: int) -> None:
-        """Put other numbers in the place of a frame's node, and of all that came after it."""
+        """In the log, replace a frame's node and all that follows it by these numbers."""
         if self._write:
             data, size = self._log[:2]
             start = self._frames[depth, MARK]
@@ -127,12 +130,12 @@ class Stack(Workspace):
 
     def dissolve(self) -> list[Cone]:
         rest = super().dissolve()
-        self.advance(cutoff=0, hope=0, work=0)  # which writes the piece of the proof
+        self.advance(cutoff=0, to_beat=0, work=0)  # which writes the piece of the proof
         return rest
 
     @property
     def cost(self) -> int:
-        """As the kernel sees it: of the candidate, or of the wrong rows in the stuck cone."""
+        """The kernel's cost of the candidate, or of the wrong rows in the stuck cone."""
         return self._weights.from_kernel(int(self._counters[COST]))
 
     def candidate(self) -> Halfspace:
@@ -148,27 +151,27 @@ class Stack(Workspace):
     def hand_back(self, stuck: Cone) -> list[Cone]:
         """After STUCK, if the wrong rows do not prune the cone: cones to search in its place."""
         self._rewrite(self._counters[DEPTH] + 1, OPEN)
-        return self._untangle() or self._mend_tie() or [stuck]
+        return self._switch_to_exact() or self._resplit_at_tie() or [stuck]
 
-    def _untangle(self) -> list[Cone]:
-        """Once it has stuck often, take back the first cone with few rows, to finish in integers.
+    def _switch_to_exact(self) -> list[Cone]:
+        """After repeated STUCK events, pop the first cone with few rows, to finish in integers.
 
-        Where many rows meet in one point, rounding makes a whole arrangement of slivers of them.
+        Where many rows' hyperplanes meet in one point, rounding creates many spurious thin cells.
         """
         self._stuck += 1
         counts = self._frames[1 : self._counters[DEPTH] + 1, COUNT]
-        if self._stuck < _OFTEN or not (few := counts <= self.space.tangle).any():
+        if self._stuck < _MAX_STUCK or not (few := counts <= self.space.exact_below).any():
             return []
         depth = 1 + int(few.argmax())
         generators, self._counters[DEPTH] = reduced(self._at(depth)), depth - 1
         self._rewrite(depth, OPEN)
-        return [Cone(self.space, generators, history=(*self._history, _TANGLED))]
+        return [Cone(self.space, generators, history=(*self._history, _EXACT_ONLY))]
 
-    def _mend_tie(self) -> list[Cone]:
-        """Take back the first split on the stack that missed a tie, and make it exactly.
+    def _resplit_at_tie(self) -> list[Cone]:
+        """Undo the first split on the stack that missed a tie, and redo it in exact arithmetic.
 
         Tied rows with opposite labels cannot both be rounded up to zero. One stays slightly
-        positive, and the sliver in which all seem right would stop the kernel again and again.
+        positive, and the spurious cell in which all seem right would stop the kernel repeatedly.
         """
         n = self.space.n
         for depth in range(1, self._counters[DEPTH] + 1):

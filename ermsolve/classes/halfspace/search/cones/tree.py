@@ -1,4 +1,4 @@
-"""The pieces that cover a class of halfspaces: choices of features, orthants, and then cones."""
+"""The search tree over a class of halfspaces: subsets of features, orthants, and then cones."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -26,7 +26,7 @@ class _Choices(NamedTuple):
 
 
 class Orthants(NamedTuple):
-    """Those of one choice of features, from this number on."""
+    """The orthants of one choice of features, from this number on."""
 
     space: Coordinates
     first: int
@@ -40,11 +40,11 @@ def load() -> None:
     cone = Coordinates(presolve(problem), 0).orthant(0)
     assert cone is not None
     with announced():
-        Stack(cone, Incumbent(problem, Run())).advance(cutoff=0, hope=0, work=0)
+        Stack(cone, Incumbent(problem, Run())).advance(cutoff=0, to_beat=0, work=0)
 
 
 class ConeTree(Tree[Piece]):
-    """`whole` is the system on all features, if it is at hand."""
+    """`whole` is the system on all features, if it is known."""
 
     name = "cones"
 
@@ -73,9 +73,11 @@ class ConeTree(Tree[Piece]):
             case _Choices(chosen, _) if len(chosen) == self._size:
                 return [Orthants(self._space(chosen), 0)]
             case _Choices(chosen, first):
-                room, due = self._size - len(chosen), sum(j > first for j in self._given)
-                ways = [chosen] * (first not in self._given) + [(*chosen, first)] * (room > due)
-                return [_Choices(way, first + 1) for way in ways if self._d - first >= room]
+                room, required = self._size - len(chosen), sum(j > first for j in self._given)
+                children = [chosen] * (first not in self._given) + [(*chosen, first)] * (
+                    room > required
+                )
+                return [_Choices(child, first + 1) for child in children if self._d - first >= room]
             case Orthants(space, first):
                 return [Orthants(space, first + 1), cone] if (cone := space.orthant(first)) else []
             case Cone():

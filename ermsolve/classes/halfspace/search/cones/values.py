@@ -7,8 +7,8 @@ from ermsolve.basics.exact import Floats, Integers
 from ermsolve.classes.halfspace.search.cones.blocks import Pool
 from ermsolve.classes.halfspace.search.cones.cone import Cone, Generators, unit
 
-_ROUGH = 2.0**-26  # a value with a larger relative error is worked out exactly
-_DUST = 2.0**-20  # of a row's largest value
+_MAX_RELATIVE_ERROR = 2.0**-26  # a value with a larger relative error is computed exactly
+_NEGLIGIBLE_VALUE = 2.0**-20  # of a row's largest value
 _SMALLEST = np.float32(2.0**-120)  # a normal float32, which no setting flushes to zero
 
 
@@ -20,10 +20,10 @@ def upper_bounds(cone: Cone) -> tuple[Pool, Generators, NDArray[np.bool_]]:
     """
     space = cone.space
     values, errors, powers = space.enclosures(cone.generators)
-    rough = np.asarray((errors > _ROUGH * np.abs(values)).any(axis=0))
+    rescaled = np.asarray((errors > _MAX_RELATIVE_ERROR * np.abs(values)).any(axis=0))
     if cone.flips == range(1):
-        rough &= (values + errors > 0).any(axis=0) & (values - errors < 0).any(axis=0)
-    if len(rows := np.flatnonzero(rough)):
+        rescaled &= (values + errors > 0).any(axis=0) & (values - errors < 0).any(axis=0)
+    if len(rows := np.flatnonzero(rescaled)):
         exact = space.exact_values(rows, cone.generators)
         exact *= np.array([1 << (max(powers) - e) for e in powers], object)[:, None]
         sizes = np.array([1 << int(x).bit_length() for x in np.abs(exact).max(axis=0)], object)
@@ -37,12 +37,12 @@ def upper_bounds(cone: Cone) -> tuple[Pool, Generators, NDArray[np.bool_]]:
     scaled = np.ldexp(upper, -np.tile(shifts, 2)[:, None])
     if max(scaled.max(), -scaled.min()) > 2.0**40:
         excess = np.maximum(np.frexp(np.abs(scaled).max(axis=0))[1] - 40, 0)
-        scaled, rough = np.ldexp(scaled, -excess), rough | (excess > 0)
-    if cone.history:  # a row that an earlier split took to be zero must not cut a sliver off now
-        scaled[(scaled < 0) & (scaled > -_DUST * np.abs(scaled).max(axis=0))] = 0
+        scaled, rescaled = np.ldexp(scaled, -excess), rescaled | (excess > 0)
+    if cone.history:  # a value that an earlier split treated as zero must not create a thin cell
+        scaled[(scaled < 0) & (scaled > -_NEGLIGIBLE_VALUE * np.abs(scaled).max(axis=0))] = 0
     bounds = _rounded_up(scaled, upper > 0)
 
-    return bounds, _divided(cone.generators, (shifts + powers).tolist()), rough
+    return bounds, _divided(cone.generators, (shifts + powers).tolist()), rescaled
 
 
 def unscaled_bounds(cone: Cone) -> tuple[Pool, Generators]:
@@ -84,7 +84,7 @@ def _is_exact(near: Floats, exact: Integers) -> NDArray[np.bool_]:
 
 
 def _shift(line: Floats) -> int:
-    """The power of two that brings a line's typical value near 1, unless it is a handy size."""
+    """The power of two that brings a line's typical value near 1, unless it is moderate already."""
     sample = np.abs(line[:256])
     sample = np.sort(sample[sample > 0])
     power = int(np.frexp(sample[len(sample) // 2])[1]) if len(sample) else 0

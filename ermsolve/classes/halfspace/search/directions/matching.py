@@ -3,18 +3,9 @@
 from typing import NamedTuple
 
 from ermsolve.classes.halfspace.search.cones.blocks import Array
-from ermsolve.classes.halfspace.search.cones.simd import lowest
-from ermsolve.classes.halfspace.search.directions.bits import (
-    WORDS,
-    both,
-    load,
-    occupied,
-    put,
-    store,
-    without,
-    word,
-)
+from ermsolve.classes.halfspace.search.directions.bits import WORDS, load, occupied
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import and_not, at, bit_and, lowest_bit, put, store
 
 
 class Matching(NamedTuple):
@@ -41,19 +32,19 @@ def extended(matching: Matching, size: int, need: int, paths: Paths) -> int:
         paths.dead[w] = paths.seen[w] = 0
     place = 0
     while place < lefts - size and size < need:
-        start = word(single, place)
+        start = at(single, place)
         j = _path_end(matching, start, paths)
         if j < 0:
             place += 1
             continue
         matching.free[j >> 6] &= ~(1 << (j & 63))
-        while word(paths.before, j) >= 0:
-            before = word(paths.before, j)
-            put(matching.partners, j, word(matching.partners, before))
+        while at(paths.before, j) >= 0:
+            before = at(paths.before, j)
+            put(matching.partners, j, at(matching.partners, before))
             j = before
         put(matching.partners, j, start)
         size += 1
-        put(single, place, word(single, lefts - size))
+        put(single, place, at(single, lefts - size))
     return size
 
 
@@ -65,22 +56,22 @@ def _path_end(matching: Matching, start: int, paths: Paths) -> int:
     row, through, head, tail = start, -1, 0, 0
     while True:
         for block in range(0, words, WORDS):
-            fresh = without(load(graph, row * words + block), load(seen, block))
+            fresh = and_not(load(graph, row * words + block), load(seen, block))
             if not occupied(fresh):
                 continue
-            if occupied(both(fresh, load(free, block))):
+            if occupied(bit_and(fresh, load(free, block))):
                 end = 0
                 for w in range(block, block + WORDS):
-                    ends = word(graph, row * words + w) & word(free, w)
-                    end = 64 * w + lowest(ends) if ends else end
+                    ends = at(graph, row * words + w) & at(free, w)
+                    end = 64 * w + lowest_bit(ends) if ends else end
                 put(before, end, through)
                 _copy(dead, seen)
                 return end
             for w in range(block, block + WORDS):
-                rows = word(graph, row * words + w) & ~word(seen, w)
-                put(seen, w, word(seen, w) | rows)
+                rows = at(graph, row * words + w) & ~at(seen, w)
+                put(seen, w, at(seen, w) | rows)
                 while rows:
-                    j = 64 * w + lowest(rows)
+                    j = 64 * w + lowest_bit(rows)
                     rows &= rows - 1
                     put(before, j, through)
                     put(queue, tail, j)
@@ -88,8 +79,8 @@ def _path_end(matching: Matching, start: int, paths: Paths) -> int:
         if head == tail:
             _copy(seen, dead)
             return -1
-        through = word(queue, head)
-        row, head = word(matching.partners, through), head + 1
+        through = at(queue, head)
+        row, head = at(matching.partners, through), head + 1
 
 
 @bare

@@ -10,16 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.classes.halfspace.search.cones.blocks import Array, Pool, combine
-from ermsolve.classes.halfspace.search.directions.bits import (
-    WORDS,
-    above,
-    both,
-    load,
-    put,
-    store,
-    word,
-)
+from ermsolve.classes.halfspace.search.directions.bits import WORDS, above, load
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import at, bit_and, put, store
 
 SPREAD = 4096  # of the keys: their mean distance from the centre
 LARGEST_KEY = 32767
@@ -54,11 +47,11 @@ def blend(orders: Orders, u: int, v: int, to: int, p: float, q: float) -> None:
     # Keys cannot tell ties, but what holds at both ends of an edge holds along it.
     size, right = lefts * words, (to + 1) * line - 64 * words
     for i in range(lefts):
-        key = word(keys, to * line + i)
+        key = at(keys, to * line + i)
         for w in range(words):
-            at = i * words + w
-            kept = word(conflicts, u * size + at) & word(conflicts, v * size + at)
-            put(conflicts, to * size + at, kept | above(keys, right + 64 * w, key))
+            pair = i * words + w
+            kept = at(conflicts, u * size + pair) & at(conflicts, v * size + pair)
+            put(conflicts, to * size + pair, kept | above(keys, right + 64 * w, key))
 
 
 @bare
@@ -90,6 +83,8 @@ def intersect(conflicts: Array, slots: Array, graph: Array) -> None:
         a, b = slots[k], slots[min(k + 1, last)]
         c, d = slots[min(k + 2, last)], slots[min(k + 3, last)]
         for i in range(0, size, WORDS):
-            pairs = both(load(conflicts, a * size + i), load(conflicts, b * size + i))
-            pairs = both(pairs, both(load(conflicts, c * size + i), load(conflicts, d * size + i)))
-            store(graph, i, both(pairs, load(graph, i)) if k else pairs)
+            pairs = bit_and(load(conflicts, a * size + i), load(conflicts, b * size + i))
+            pairs = bit_and(
+                pairs, bit_and(load(conflicts, c * size + i), load(conflicts, d * size + i))
+            )
+            store(graph, i, bit_and(pairs, load(graph, i)) if k else pairs)

@@ -3,17 +3,10 @@
 import math
 
 from ermsolve.classes.halfspace.search.cones.blocks import Array
-from ermsolve.classes.halfspace.search.directions.bits import (
-    WORDS,
-    both,
-    either,
-    load,
-    occupied,
-    size,
-    without,
-)
+from ermsolve.classes.halfspace.search.directions.bits import WORDS, load, occupied, size
 from ermsolve.classes.halfspace.search.directions.orders import Orders
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import and_not, bit_and, bit_or
 
 _SAMPLE = 24  # left rows that vote
 _EVEN = 0.05  # the share of the votes that every edge has anyway
@@ -54,13 +47,13 @@ def _vote(conflicts: Array, slots: Array, rows: Array, free: Array, votes: Array
             none = one = two = three = load(free, w)
             for slot in slots:
                 pairs = load(conflicts, (slot * lefts + row) * words + w)
-                three, two = either(both(three, pairs), two), either(both(two, pairs), one)
-                one, none = either(both(one, pairs), none), both(none, pairs)
+                three, two = bit_or(bit_and(three, pairs), two), bit_or(bit_and(two, pairs), one)
+                one, none = bit_or(bit_and(one, pairs), none), bit_and(none, pairs)
             if occupied(three):
                 total += size(three)
                 for k in range(len(slots)):
                     votes[k] += size(
-                        without(three, load(conflicts, (slots[k] * lefts + row) * words + w))
+                        and_not(three, load(conflicts, (slots[k] * lefts + row) * words + w))
                     )
     return total
 
