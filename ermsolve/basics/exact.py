@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.abandon import pause, pausing
+from ermsolve.basics.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]
@@ -28,6 +29,8 @@ _BLOCK = 2**16  # entries whose temporaries stay in the processor's cache
 _SHORT = 1e15  # decimals of up to 15 digits have distinct floats
 _LONGEST_DECIMAL = 1000  # digits; a fraction is then shorter
 _FRACTION = re.compile(r"(-?\d{1,200000})/(\d{1,200000})")  # longer ones are slow to read
+# Fraction("1e999999999") would build that integer. No weight on float64 data comes near 1e9999.
+_HUGE = re.compile(r"\s*[-+]?[\d_.]+[eE][-+]?[\d_]{5,}\s*")
 _POWERS = np.array([float(10**k) for k in range(23)])  # those that a float holds exactly
 
 
@@ -39,6 +42,8 @@ def rational(value: Any) -> Fraction:
         return Fraction(Decimal(repr(float(value))))
     if isinstance(value, str) and (terms := _FRACTION.fullmatch(value)):
         return Fraction(*(int(Decimal(term)) for term in terms.groups()))  # past int()'s limit
+    if isinstance(value, str) and _HUGE.fullmatch(value):
+        raise InputError(f"the number {value[:30]} is out of range")
     if isinstance(value, Rational) and not type(value.numerator) is type(value.denominator) is int:
         return Fraction(int(value.numerator), int(value.denominator))  # NumPy's would overflow
     return Fraction(int(value) if isinstance(value, np.bool_) else value)

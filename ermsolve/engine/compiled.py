@@ -1,19 +1,16 @@
 """The decorators that make kernels: compiled on first use, and free of the interpreter's lock."""
 
-import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, cached_property, update_wrapper
-from hashlib import sha256
-from numbers import Number
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba import types
-from numba.core import caching, event, runtime
+from numba.core import event
 
+from ermsolve.engine.cache import KernelCache, can_cache, source_digest
 from ermsolve.runtime.progress import showing
 
 _njit: Any = numba.njit  # its annotations lack the options that are used here
@@ -41,7 +38,7 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         update_wrapper(self, function)
         self._function, self._options = function, options | {"no_cfunc_wrapper": True}
-        self._stamp = _stamp(function.__module__)
+        self._digest = source_digest(function.__module__)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._from_python(*arguments, **named)
@@ -49,8 +46,7 @@ class _Kernel:
     @cached_property
     def _from_python(self) -> Any:
         compiled = _njit(**self._options)(self._function)
-        with suppress(RuntimeError):  # no folder for the cache can be written
-            compiled._cache = _Cache(self._function, self._stamp)
+        compiled._cache = KernelCache(self._function, self._digest)
         return compiled
 
     @cached_property
@@ -63,54 +59,6 @@ class _Kernel:
         )
         self._from_kernels = compiled  # its type holds it only weakly
         return types.Dispatcher(compiled)
-
-
-@cache
-def _stamp(name: str) -> bytes:
-    """A digest of all that a module's kernels are made from: its source, and what it imports.
-
-    numba watches a kernel's own file only, and would go on running an old helper or constant.
-    """
-    module = sys.modules[name]
-    digest = sha256(inspect.getsource(module).encode())
-    for value in list(vars(module).values()):
-        home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
-        if isinstance(value, Number | tuple | np.ndarray):
-            digest.update(repr(np.asarray(value, object).tolist()).encode())
-        elif home != name and _is_compiled_in(value, str(home)):
-            digest.update(_stamp(home))
-        elif inspect.ismodule(value) and home.startswith("ermsolve"):
-            digest.update(inspect.getsource(value).encode())
-        digest.update(repr(getattr(value, "_fields", ())).encode())
-    return digest.digest()
-
-
-def _is_compiled_in(value: object, home: str) -> bool:
-    """Whether an imported value can end up in a kernel. Kernels call no plain Python."""
-    if inspect.isclass(value) or not home.startswith(("ermsolve.classes", "ermsolve.engine")):
-        return False
-    return not inspect.isfunction(value) or home.startswith("ermsolve.engine")
-
-
-class _Cache(caching.FunctionCache):
-    def __init__(self, function: Callable[..., Any], stamp: bytes) -> None:
-        super().__init__(function)
-        # The index is written before the code, so under an old name it could lead to old code.
-        name = f"{self._impl.filename_base}-{stamp.hex()[:12]}"
-        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first import all that it can compile, which takes longer than most solves."""
-        runtime.rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-@cache
-def can_cache() -> bool:
-    with suppress(RuntimeError):
-        return bool(caching.FunctionCache(kernel))
-    return False
 
 
 class OnCompile(event.Listener):

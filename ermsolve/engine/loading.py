@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 
 from numba.core import event
 
-from ermsolve.engine.compiled import OnCompile, can_cache
+from ermsolve.engine.cache import can_cache
+from ermsolve.engine.compiled import OnCompile
 from ermsolve.runtime.child import Child, Ended
 from ermsolve.runtime.run import Run, cores
 

@@ -11,8 +11,14 @@ from ermsolve.runtime.run import Run
 START = """
 import sys, ermsolve.classes
 ermsolve.classes.__path__.append(".")
-from ermsolve.engine import compiled
+from ermsolve.engine import cache
 from ermsolve.classes import outer
+"""
+# File modes would not stop root.
+READ_ONLY = """
+def refuse(*_, **__):
+    raise PermissionError
+cache.caching.tempfile.TemporaryFile = refuse
 """
 FILES = {
     "numbers_": "STEP = 1",
@@ -47,16 +53,20 @@ def test_a_changed_helper_or_constant_is_compiled_again(tmp_path):
 
 def test_a_save_that_is_cut_short_leaves_no_way_to_the_old_kernel(tmp_path):
     assert ran(tmp_path)[0] == "2"
-    cut_short = "compiled.caching.IndexDataCacheFile._save_data = lambda *_: None\nouter.load()"
+    cut_short = "cache.caching.IndexDataCacheFile._save_data = lambda *_: None\nouter.load()"
     assert ran(tmp_path, cut_short, numbers_="STEP = 5")[0] == "10"
     assert ran(tmp_path, numbers_="STEP = 5")[0] == "10"
 
 
 def test_without_a_cache_the_mend_is_named(tmp_path):
-    code = "compiled.caching.CacheImpl._locator_classes = []\nouter.load()"
-    output, said = ran(tmp_path, code)
+    output, said = ran(tmp_path, READ_ONLY + "outer.load()")
     assert output == "2"
     assert "NUMBA_CACHE_DIR" in said
+
+
+def test_a_cache_that_has_become_read_only_is_still_used(tmp_path):
+    ran(tmp_path)
+    assert ran(tmp_path, READ_ONLY + "outer.load()") == ("2", "")
 
 
 def test_ctrl_c_ends_compiling(tmp_path):
