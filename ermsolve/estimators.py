@@ -16,7 +16,8 @@ from ermsolve.basics.exact import Floats
 from ermsolve.classes.card.rule import Card, Cards
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces, LinearClass
 from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass, check_class
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass, check_class
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve

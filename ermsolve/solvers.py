@@ -1,6 +1,5 @@
 """The table of solvers, and `solve`."""
 
-import math
 import os
 import sys
 from dataclasses import fields
@@ -9,30 +8,24 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
-from ermsolve.basics.arguments import check_limit, check_options, check_whole
+from ermsolve.basics.arguments import check_options
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import Result, judge
 from ermsolve.core.solver import Solver
 from ermsolve.runtime.progress import showing
-from ermsolve.runtime.run import Run, cores
+from ermsolve.runtime.run import check_limits, start
 
-# Each is imported when it is asked for. One with a `backend` field takes "name:backend".
-SOLVERS = {
-    "auto": "classes.halfspace.solvers.auto:Auto",
-    "lp": "classes.halfspace.solvers.lp:LP",
-    "milp": "programs.milp:MILP",
-    "perceptron": "classes.halfspace.solvers.perceptron:Perceptron",
-    "cones": "classes.halfspace.solvers.cones:Cones",
-    "cover": "classes.halfspace.solvers.cover:Cover",
-    "cards": "classes.card.solver:CardSearch",
-    "local": "classes.halfspace.solvers.local:Local",
-    "hinge": "classes.halfspace.solvers.hinge:Hinge",
-    "logistic": "classes.halfspace.solvers.logistic:Logistic",
-    "margin": "classes.halfspace.solvers.margin:Margin",
-    "direct": "classes.textbook.direct:Direct",
-}
+_FOR_ALL_CLASSES = {"auto": "ermsolve.engine.auto:Auto", "milp": "ermsolve.programs.milp:MILP"}
+
+
+def solvers() -> dict[str, str]:
+    """Where each solver's code is, by its name. One with a `backend` field takes "name:backend"."""
+    found = dict(_FOR_ALL_CLASSES)
+    for kind in classes().values():
+        found |= {name: code for name, code in kind.solvers.items() if name not in found}
+    return found
 
 
 def solver(name: str, **options: Any) -> Solver:
@@ -53,9 +46,9 @@ def solver(name: str, **options: Any) -> Solver:
     MILP(backend='scip', margin=0.001, indicators=False)
     """
     method, colon, backend = str(name).partition(":")
-    if method not in SOLVERS:
+    if method not in solvers():
         return _own_solver(str(name), options)
-    kind = resolve_name(f"ermsolve.{SOLVERS[method]}")
+    kind = resolve_name(solvers()[method])
     known = [field.name for field in fields(kind)]
     check_options(f"solver {method}", options, [name for name in known if name != "backend"])
     if colon and "backend" not in known:
@@ -66,7 +59,7 @@ def solver(name: str, **options: Any) -> Solver:
 def _own_solver(name: str, options: dict[str, Any]) -> Solver:
     module, _, attribute = name.partition(":")
     unknown = InputError(
-        f"there is no solver {name!r}; choose one of {', '.join(SOLVERS)}, "
+        f"there is no solver {name!r}; choose one of {', '.join(solvers())}, "
         "or name your own as mine:Best, for the class Best in ./mine.py"
     )
     module = module.removesuffix(".py")
@@ -94,20 +87,12 @@ def as_solver(choice: str | Solver) -> Solver:
 
 
 def suited(method: Solver, problem: Problem) -> Solver:
-    """For several labels, a solver of halfspaces gives way to its namesake, with its options."""
-    if isinstance(problem.hypotheses, Multiclass):
-        from ermsolve.classes.multiclass.solvers import NAMESAKES
-
-        if namesake := NAMESAKES.get(type(method)):
-            return namesake(**vars(method))
+    """The class's own implementation of a built-in solver, with the same options."""
+    name = method.name.partition(":")[0]
+    code = None if name in _FOR_ALL_CLASSES else problem.hypotheses.solvers.get(name)
+    if code and type(method) is resolve_name(solvers()[name]):
+        return resolve_name(code)(**vars(method))
     return method
-
-
-def check_limits(time_limit: float | None, threads: int | None, seed: int) -> None:
-    check_limit("the time limit", time_limit)
-    if threads is not None:
-        check_whole("threads", threads, 1, 1024)
-    check_whole("the seed", seed, 0, 2**31 - 1)
 
 
 def solve(
@@ -144,6 +129,6 @@ def solve(
     if reason := method.unsupported(problem):
         raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")
     method.load_ahead(problem)
-    run = Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
+    run = start(time_limit, threads, seed)
     with run.catching_ctrl_c(), showing(run.status):
         return judge(problem, method.claim(problem, run), method.name, run)

@@ -10,13 +10,13 @@ import ermsolve
 from ermsolve import Halfspaces, Problem
 from ermsolve.programs.backends import BACKENDS
 from ermsolve.runtime.run import Run
-from ermsolve.solvers import SOLVERS
+from ermsolve.solvers import solvers
 from tests.brute_force import least_loss, signed_rows
 from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward
 
 EXACT = ["auto", "cones", "cover"]
 NAMES = [
-    *(name for name in SOLVERS if name not in ("lp", "milp", "direct", "cards")),
+    *(name for name in solvers() if name not in ("lp", "milp", "direct", "cards")),
     *(f"{method}:{backend}" for method in ("lp", "milp") for backend in BACKENDS),
 ]
 

@@ -9,7 +9,7 @@ import ermsolve
 from ermsolve.cli import build_parser
 from ermsolve.files.results import to_json
 from ermsolve.programs.backends import BACKENDS
-from ermsolve.solvers import SOLVERS
+from ermsolve.solvers import solvers
 
 INTERNAL = {"ermsolve.Claim": ("loss", "conflict", "model_bound", "model")}
 PROMISED = (Path(__file__).parent / "public.txt").read_text().splitlines()
@@ -46,7 +46,7 @@ def surface():
         for name in module.__all__:
             if callable(value := getattr(module, name)):
                 yield from signature(f"{module.__name__}.{name}", value)
-    for name in SOLVERS:
+    for name in solvers():
         yield f"solver {name}"
         options = asdict(ermsolve.solver(name)).items()
         yield from (

@@ -1,7 +1,6 @@
 """Is the rule the only one? The rows on which nearly optimal rules disagree."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,15 +12,13 @@ from ermsolve.basics.arguments import check_number
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, places, printable
-from ermsolve.classes.multiclass.rule import Multiclass
-from ermsolve.classes.textbook.grid import GridHalfspaces
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem, check_problem
-from ermsolve.core.result import Loss, Result, judge
+from ermsolve.core.result import Rational, Result, judge
 from ermsolve.files import results
 from ermsolve.runtime.progress import showing
-from ermsolve.runtime.run import Run, Stop, cores
-from ermsolve.solvers import check_limits, solver
+from ermsolve.runtime.run import Stop, check_limits, start
+from ermsolve.solvers import solver
 
 FORMAT = 1
 
@@ -49,7 +46,7 @@ class Ambiguity:
     """
 
     result: Result
-    slack: Loss
+    slack: Rational
     ambiguous_rows: tuple[int, ...] = ()
     undecided_rows: tuple[int, ...] = ()
     rivals: Mapping[int, Hypothesis] = field(default_factory=dict)
@@ -185,13 +182,11 @@ def ambiguity(
     check_number("the slack", slack, 0)
     check_number("the slack", slack, 0, 1e300)
     check_limits(time_limit, threads, seed)
-    if isinstance(problem.hypotheses, GridHalfspaces):
-        raise InputError("ambiguity has no method for a grid; use Halfspaces(integer_weights=K)")
-    if isinstance(problem.hypotheses, Multiclass):
-        raise InputError("ambiguity takes two labels; set one against the rest with --positive")
+    if reason := problem.hypotheses.no_ambiguity:
+        raise InputError(f"ambiguity {reason}")
     slack, method = rational(slack), solver("auto")
     method.load_ahead(problem)
-    run = Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
+    run = start(time_limit, threads, seed)
     status = [run.status]
     with run.catching_ctrl_c(), showing(lambda: status[-1]()):
         result = judge(problem, method.claim(problem, run), method.name, run)

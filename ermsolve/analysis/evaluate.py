@@ -1,6 +1,5 @@
 """Held-out error, beside that of logistic regression and of the constant rule."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from itertools import islice
@@ -16,13 +15,14 @@ from ermsolve.classes.card.rule import Cards
 from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.classes.halfspace.solvers.logistic import Logistic
 from ermsolve.classes.multiclass.rule import Multiclass
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import Claim, Result, judge
 from ermsolve.core.solver import Solver
 from ermsolve.runtime.progress import showing
-from ermsolve.runtime.run import Run, cores
-from ermsolve.solvers import as_solver, check_limits, suited
+from ermsolve.runtime.run import Run, check_limits, start
+from ermsolve.solvers import as_solver, suited
 
 SIZES = ("items", "points", "max_features", "integer_weights", "degree")
 MAX_SIZES = 100
@@ -89,7 +89,7 @@ def evaluate(
     if isinstance(method, Logistic) and (several or list(kinds.values()) == [Halfspaces()]):
         trials = []  # it is a baseline
     logistic, constant = (Trial(design, name, None, None) for name in ("logistic", "constant"))
-    run = Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
+    run = start(time_limit, threads, seed)
     fits = _Fits(design, run, parameter, left=design.count * len(trials))
     with run.catching_ctrl_c(), showing(fits.status):
         fits.make(constant, _Constant())

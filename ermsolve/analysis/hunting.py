@@ -16,14 +16,15 @@ from ermsolve.classes.card.search.task import is_card
 from ermsolve.classes.halfspace.linear.limits import too_large
 from ermsolve.classes.halfspace.linear.system import lifted_width, linear_class
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.classes.halfspace.schedule import CONES_QUICK
 from ermsolve.classes.halfspace.search.cones import tree as cones
 from ermsolve.classes.halfspace.search.cover import tree as cover
 from ermsolve.classes.halfspace.search.integers.tree import IntegerTree
-from ermsolve.classes.halfspace.solvers.auto import CONES_QUICK, Auto
 from ermsolve.classes.halfspace.tidy import tidy
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
+from ermsolve.engine.auto import Auto
 from ermsolve.engine.loading import load_together
 from ermsolve.runtime.run import Progress, Run
 

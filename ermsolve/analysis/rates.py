@@ -8,7 +8,7 @@ import numpy as np
 
 from ermsolve.analysis.folds import Design, Fold
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.core.hypothesis import HypothesisClass
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.result import Result
 
 TIE = 1e-12  # shares that differ by less are one sum, added up in two orders

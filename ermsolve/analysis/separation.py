@@ -1,6 +1,5 @@
 """Does logistic regression have a finite estimate?"""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,7 +10,6 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted, listed, places, printable
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.system import weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.convex.gordan import independent
@@ -19,8 +17,7 @@ from ermsolve.classes.halfspace.search.convex.overlap import Directions, Split
 from ermsolve.classes.halfspace.solvers.logistic import Logistic
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.runtime.progress import showing
-from ermsolve.runtime.run import Run, Stop
-from ermsolve.solvers import check_limits
+from ermsolve.runtime.run import Run, Stop, check_limits, in_time, start
 
 FORMAT = 1
 _SIGNS = 5  # seconds at least for the signs of the infinities, which take a search each
@@ -140,7 +137,7 @@ def separation(problem: Problem, *, time_limit: float | None = 60) -> Separation
     check_limits(time_limit, None, 0)
     if reason := Logistic().unsupported(problem):
         raise InputError(f"separation is about logistic regression, which refuses this: {reason}")
-    run = Run(math.inf if time_limit is None else time_limit)
+    run = start(time_limit)
     with (
         run.catching_ctrl_c(),
         showing(lambda: f"{run.seconds:.0f} s (Ctrl-C stops here)"),

@@ -24,8 +24,8 @@ from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.files.instance import read
 from ermsolve.runtime.cluster import Cluster
-from ermsolve.runtime.run import cores
-from ermsolve.solvers import as_solver, check_limits
+from ermsolve.runtime.run import check_limits, cores
+from ermsolve.solvers import as_solver
 
 Instance: TypeAlias = Problem | FilePath
 Choice: TypeAlias = str | Solver

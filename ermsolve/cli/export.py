@@ -5,7 +5,7 @@ import argparse
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import options, reading
-from ermsolve.programs.formulate import FORMULATIONS, formulate
+from ermsolve.programs.formulate import formulate, formulation_names
 from ermsolve.programs.formulation import check_model_name
 
 
@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--formulation", choices=FORMULATIONS, default="milp", help="default: milp")
+    parser.add_argument(
+        "--formulation", choices=formulation_names(), default="milp", help="default: milp"
+    )
     options.add_option_argument(
         parser, "an option of the formulation, such as margin=1e-3 or two_way=true"
     )

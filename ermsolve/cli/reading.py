@@ -7,8 +7,8 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed, printable
-from ermsolve.cli.options import COLUMNS
-from ermsolve.core.hypothesis import HypothesisClass
+from ermsolve.core.flags import COLUMNS
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 from ermsolve.files.instance import read
 

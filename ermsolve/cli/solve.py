@@ -11,7 +11,7 @@ from ermsolve.cli import options, reading
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.files.results import save, to_json
-from ermsolve.solvers import SOLVERS, solve, solver, suited
+from ermsolve.solvers import solve, solver, solvers, suited
 
 # The flags that only some solvers take, and the option that each sets.
 _SOLVER_FLAGS = {
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--solver",
         default="auto",
         metavar="NAME",
-        help=f"{', '.join(SOLVERS)}; default: auto; lp and milp take a back end, as in milp:scip",
+        help=f"{', '.join(solvers())}; default: auto; lp and milp take a back end, as in milp:scip",
     )
     options.add_option_argument(parser, "an option of the solver, such as margin=1e-3 for milp")
     options.add_run_arguments(parser)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve.core.hypothesis import said
+from ermsolve.core.hypothesis_class import stored_fields
 from ermsolve.core.problem import Problem
 
 
@@ -47,5 +47,5 @@ def _more(problem: Problem) -> list[Any]:
 
 def options(value: object) -> dict[str, Any]:
     if is_dataclass(value):
-        return said(value)
+        return stored_fields(value)
     return {name: value for name, value in vars(value).items() if not name.startswith("_")}

@@ -11,7 +11,7 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.core.hypothesis import Cap
+from ermsolve.core.hypothesis_class import Cap
 from ermsolve.tables.table import Levels, Table, as_table, spelled
 
 MAX_CAPS = 100  # each is a column of counts in every search

@@ -1,11 +1,11 @@
-"""What every hypothesis class and every hypothesis provides."""
+"""What every hypothesis provides."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,21 +16,13 @@ from ermsolve.basics.text import counted, listed
 from ermsolve.core.score import Score, score
 from ermsolve.tables.table import Levels, Table, as_table
 
-# Marks a field that files and fingerprints leave out at its default, so that stored ones match.
-UNSAID = {"unsaid": True}
-
-
-def said(value: Any) -> dict[str, Any]:
-    """The fields of a dataclass, less those that go unsaid."""
-    given = ((field, getattr(value, field.name)) for field in fields(value))
-    return {field.name: v for field, v in given if field.metadata != UNSAID or v != field.default}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Hypothesis(ABC):
     """A rule that labels rows. Solvers leave the names out, and the judge fills them in."""
 
     name: ClassVar[str]  # the "class" of its JSON form
+    scene: ClassVar[str] = "ermsolve.plots.scene:Scene"  # how it is drawn
 
     features: tuple[str, ...] = ()
     positive_label: Any = 1
@@ -138,60 +130,3 @@ class Hypothesis(ABC):
     def __str__(self) -> str:
         otherwise = "" if self.negative_label is None else f", else {self.negative_label}"
         return f"{self.positive_label} if {self.condition()}{otherwise}"
-
-
-class Cap(NamedTuple):
-    """At most so many of these rows are mistakes. With 0, the rows must all be right."""
-
-    rows: NDArray[np.bool_]
-    most: int
-
-
-def side_caps(y: Signs, false_positives: int | None, false_negatives: int | None) -> list[Cap]:
-    sides = (-1, false_positives), (1, false_negatives)
-    return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
-
-
-@dataclass(frozen=True, kw_only=True)
-class HypothesisClass(ABC):
-    """A set of hypotheses, as a small value whose fields are its parameters and restrictions."""
-
-    name: ClassVar[str]  # for `--class` and in result files
-    member: ClassVar[type[Hypothesis]]
-    most_labels: ClassVar[int] = 2  # with more, no label is the positive one
-
-    def validate(self, X: Floats, features: tuple[str, ...]) -> None:  # noqa: B027
-        """Raise InputError if the class cannot be used on these columns."""
-
-    @abstractmethod
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
-        """A few cheap hypotheses, for a solver that found none."""
-
-    def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:
-        """Say why a hypothesis, with its feature names, is not in the class."""
-        return None if type(hypothesis) is self.member else f"it is no {self.member.name}"
-
-    def caps(self, y: Signs) -> list[Cap]:
-        """What the class asks of a member's mistakes on rows with these labels."""
-        return []
-
-    @abstractmethod
-    def vc_dimension(self, d: int) -> tuple[float, bool]:
-        """An upper bound on the VC dimension with d features, and whether it is attained."""
-
-    def noun(self) -> str:
-        """One member in words, as in "no ... makes fewer"."""
-        return self.name
-
-    def card(self, hypothesis: Any) -> list[str]:
-        """Lines to print below the rule, for a class whose members read better as a table."""
-        return []
-
-    def to_json(self) -> dict[str, Any]:
-        """The arguments that build this class again."""
-        return said(self)
-
-
-def check_class(value: object) -> None:
-    if not isinstance(value, HypothesisClass):
-        raise InputError(f"hypotheses must be a value such as Halfspaces(), not {value!r}")

@@ -13,7 +13,9 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import listed
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass
+from ermsolve.core.problem import Problem
 
 
 class RegionClass(HypothesisClass):
@@ -23,8 +25,8 @@ class RegionClass(HypothesisClass):
     def around(self, points: Floats) -> Hypothesis:
         """The smallest member that contains these points; the empty one if there are none."""
 
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
-        return [self.around(X[:0])]
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        return [self.around(problem.X[:0])]
 
 
 class FiniteClass(HypothesisClass):

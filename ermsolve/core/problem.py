@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,16 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
-from ermsolve.classes.multiclass.rule import Multiclass
 from ermsolve.core.groups import group_caps_of, side_table
-from ermsolve.core.hypothesis import Cap, Hypothesis, HypothesisClass, check_class
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import (
+    DEFAULT_CLASS,
+    MAX_LABELS,
+    Cap,
+    HypothesisClass,
+    check_class,
+    classes,
+)
 from ermsolve.core.score import Score
 from ermsolve.tables.table import as_table
 
@@ -82,7 +87,7 @@ class Problem:
         X: Any,
         y: Any,
         *,
-        hypotheses: HypothesisClass = Halfspaces(),  # noqa: B008
+        hypotheses: HypothesisClass | None = None,
         sample_weight: Any = None,
         positive: Any = None,
         features: Sequence[str] | None = None,
@@ -94,6 +99,7 @@ class Problem:
         m, d = table.shape
         self.features = _names(table.names if features is None else features, d)
         self.table = replace(table, names=self.features)
+        hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
         check_class(hypotheses)
         self.y, self.labels = _labelled(_column(y, "y", m), positive, hypotheses)
         self.codes = tuple(range(len(self.labels)))  # what stands for each label in y
@@ -121,7 +127,7 @@ class Problem:
             for cap in group_caps_of(hypotheses)
         ]
         self.hypotheses = hypotheses
-        item_cost = hypotheses.item_cost if isinstance(hypotheses, Cards) else 0
+        item_cost = hypotheses.penalty[0]
         if item_cost or self.item_weight:
             common = math.gcd(*self.weights.tolist())
             ratio = item_cost / (common * self.unit)
@@ -142,9 +148,7 @@ class Problem:
 
     @property
     def fallbacks(self) -> list[Hypothesis]:
-        if isinstance(self.hypotheses, Multiclass):
-            return self.hypotheses.fallbacks(self.X, len(self.labels))
-        return self.hypotheses.fallbacks(self.X)
+        return self.hypotheses.fallbacks(self)
 
     @property
     def caps(self) -> list[Cap]:
@@ -218,9 +222,6 @@ class Problem:
         # Without features it was made by hand, and has no labels of its own.
         labels = hypothesis.outcomes if hypothesis.features else self.labels
         y = self.sides_for(*labels, codes=hypothesis.codes(len(labels)))
-        by_hand = type(hypothesis) is Halfspace and not hypothesis.features
-        if by_hand and len(cast(Halfspace, hypothesis).weights) != len(self.features):
-            raise InputError(f"the halfspace needs {counted(len(self.features), 'weight')}")
         return hypothesis.score(
             hypothesis.sides_of_any(self.table), y, labels, self.weights, self.unit
         )
@@ -240,11 +241,17 @@ class Problem:
             sides.append(known[-1] if known else codes[0])
         return np.array(sides, np.int8)[self.places]
 
-    def cost(self, hypothesis: Hypothesis, wrong: NDArray[np.bool_] | None = None) -> int:
-        """Its loss, in multiples of `unit`. Its `wrong` rows, if at hand, spare a recount."""
-        wrong = self.wrong(hypothesis) if wrong is None else wrong
-        items = len(hypothesis.items) if isinstance(hypothesis, Card) else 0
-        return int(self.weights[wrong].sum()) + self.item_weight * items
+    def cost(self, hypothesis: Hypothesis) -> int:
+        """Its loss, in multiples of `cost_unit`."""
+        return self.hypotheses.loss.cost(self, hypothesis)
+
+    @property
+    def cost_unit(self) -> Fraction:
+        return self.hypotheses.loss.unit(self)
+
+    @property
+    def total_weight(self) -> Fraction:
+        return int(self.weights.sum()) * self.unit
 
 
 def check_problem(caller: str, value: object) -> None:
@@ -307,17 +314,17 @@ def _labelled(
 
 def _check_labels(labels: Sequence[Any], kind: HypothesisClass) -> None:
     if (count := len(labels)) > kind.most_labels:
-        most, mend = (
+        most, advice = (
             "two",
             "pass hypotheses=Multiclass(), or positive=label for one against the rest",
         )
-        if count > Multiclass.most_labels:
-            most, mend = (
-                f"even with Multiclass() {Multiclass.most_labels}",
+        if count > MAX_LABELS:
+            most, advice = (
+                f"even with Multiclass() {MAX_LABELS}",
                 "is it an ID or a measurement?",
             )
         raise InputError(
-            f"y has {count:,} labels ({listed(labels, 5)}), and {most} are the most; {mend}"
+            f"y has {count:,} labels ({listed(labels, 5)}), and {most} are the most; {advice}"
         )
     if kind.most_labels > 2 and (count < 2 or labels[0] is None):
         raise InputError(f"there is only one label, and the class {kind.name} needs two or more")

@@ -1,6 +1,5 @@
 """Solvers claim; `judge` recounts, checks and builds the result."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
@@ -11,14 +10,14 @@ import numpy as np
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.notebook import html_table
-from ermsolve.basics.text import counted, places, printable
-from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.classes.card.tally import Tally, card_lines, size_lines, tally
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.basics.text import places, printable
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.groups import group_caps_of
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
-from ermsolve.core.score import Loss, Score, plain, readable
+from ermsolve.core.score import Rational, Score, plain, readable
+from ermsolve.core.sizes import size_lines
 from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
@@ -50,14 +49,14 @@ class Claim:
 
     hypothesis: Hypothesis | None = None
     _: KW_ONLY
-    lower_bound: Loss = 0
+    lower_bound: Rational = 0
     evidence: Evidence = "exact"
     stop: Stop = "finished"
     details: Mapping[str, Any] = field(default_factory=dict)
     # The rest are internal.
-    loss: Loss | None = None  # that the solver vouches for; a higher recount refutes it
+    loss: Rational | None = None  # that the solver vouches for; a higher recount refutes it
     conflict: Conflict | None = None
-    model_bound: Loss | None = None
+    model_bound: Rational | None = None
     model: str | None = None  # as in "halfspaces with margin at least 0.0001"
 
 
@@ -79,7 +78,7 @@ class Result:
     lower_bound : int or Fraction
         No member of the class has a smaller loss.
     optimal : bool
-        Whether `loss == lower_bound`.
+        Whether `loss == lower_bound`, or within the tolerance of a real-valued loss.
     evidence : "exact" or "floating-point"
         What the bound rests on.
     stop : "finished", "limit", "interrupted" or "infeasible"
@@ -104,12 +103,12 @@ class Result:
     hypothesis: Hypothesis | None
     rows: int
     mistakes: int | None
-    loss: Loss | None
-    lower_bound: Loss
+    loss: Rational | None
+    lower_bound: Rational
     evidence: Evidence
     stop: Stop
     seconds: float
-    model_bound: Loss | None
+    model_bound: Rational | None
     model: str | None
     conflict: Conflict | None
     wrong_rows: tuple[int, ...]
@@ -119,12 +118,13 @@ class Result:
     details: Mapping[str, Any]
     history: tuple[Progress, ...]
     score: Score | None = None
-    tally: Tally | None = None  # of a card
+    tally: Any = None  # from the `tally` of the class
     flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
 
     @property
     def optimal(self) -> bool:
-        return self.loss == self.lower_bound
+        tolerance = self.hypotheses.loss.tolerance(self.score.weight if self.score else 0)
+        return self.loss is not None and 0 <= self.loss - self.lower_bound <= tolerance
 
     @property
     def conflict_rows(self) -> tuple[int, ...]:
@@ -144,15 +144,9 @@ class Result:
             elif not 0 < self.model_bound == self.lower_bound:
                 lines.append(f"Among {self.model}, the bound is {readable(self.model_bound)}.")
         lines += self.score.context() if self.score else []
-        if isinstance(self.hypotheses, Cards) and isinstance(self.hypothesis, Card) and self.tally:
-            label = (self.reading or {}).get("label")
-            lines += card_lines(self.hypotheses, self.hypothesis, self.tally, label)
-        elif self.hypothesis:
-            first, *rest = map(printable, self.hypothesis.lines())
-            lines += [f"Rule: {first}", *rest]
-            lines += map(printable, self.hypotheses.card(self.hypothesis))
+        lines += self.hypotheses.describe(self) if self.hypothesis else []
         lines += [printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses)]
-        lines += size_lines(self.details.get("sizes"), isinstance(self.hypotheses, Cards))
+        lines += size_lines(self.details.get("sizes"), *self.hypotheses.size_words)
         weightless = set(self.score.weightless if self.score else ())
         named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
         if wrong := [name for row, name in named if row not in weightless]:
@@ -174,7 +168,11 @@ class Result:
         verdict, *lines = str(self).split("\n")
         loss = self.loss if self.loss != self.mistakes else None
         figures = {"Mistakes": self.mistakes, "Loss": loss, "Lower bound": self.lower_bound}
-        rows = [(name, [readable(value)]) for name, value in figures.items() if value is not None]
+        rows = [
+            (name, [self.hypotheses.loss.text(value)])
+            for name, value in figures.items()
+            if value is not None
+        ]
         rows.append(("In context", []))
         for line in lines:
             heading, _, text = line.partition(":")
@@ -192,14 +190,10 @@ class Result:
             return f"Infeasible: there is no {noun} ({evidence})."
         if self.mistakes is None or self.loss is None:
             return f"Found no {noun}, and no proof that there is none.{why}"
-        found = f"{counted(self.mistakes, 'mistake')} in {counted(self.rows, 'row')}"
-        if self.score:
-            found = self.score.count(self.loss, self.rows)
-        elif self.loss != self.mistakes:
-            found += f", loss {readable(self.loss)}"
+        found = self.hypotheses.loss.headline(self)
         if self.optimal:
             return f"{found}. Proven optimal: no {noun} does better ({evidence})."
-        bound = f"{readable(self.lower_bound)} ({evidence})"
+        bound = f"{self.hypotheses.loss.text(self.lower_bound)} ({evidence})"
         return f"{found}. Not proven optimal: the lower bound is {bound}.{why}"
 
 
@@ -210,8 +204,8 @@ def _places(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) ->
 def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
     """Recount a claim in exact arithmetic. Raises RefutedClaim if it cannot be true."""
     hypothesis = claim.hypothesis or _fallback(problem)
-    # Every loss is a multiple of the unit, so a bound may be rounded up to one.
-    bound = math.ceil(max(rational(claim.lower_bound), Fraction(0)) / problem.unit) * problem.unit
+    kind, unit = problem.hypotheses, problem.cost_unit
+    bound = kind.loss.bound(problem, max(rational(claim.lower_bound), Fraction(0))) * unit
     evidence = claim.evidence if bound or claim.stop == "infeasible" else "exact"
     if claim.conflict and (forced := claim.conflict.bound(problem)) >= bound:
         bound, evidence = forced, "exact" if claim.stop != "infeasible" else evidence
@@ -226,7 +220,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         sides = hypothesis.sides(problem.X)
         wrong = np.flatnonzero(sides != problem.y).tolist()
         found = hypothesis.score(sides, problem.y, problem.labels, problem.weights, problem.unit)
-        loss = problem.cost(hypothesis, sides != problem.y) * problem.unit
+        loss = problem.cost(hypothesis) * unit
         if claim.loss is not None and loss > rational(claim.loss):
             raise RefutedClaim(f"{solver} claims a loss of {claim.loss}, but it is {spell(loss)}")
         if bound > loss:
@@ -234,20 +228,21 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
                 f"{solver} claims a bound of {spell(bound)}, but {spell(loss)} is attained"
             )
     run.report(loss, bound)
+    closed = loss is not None and loss - bound <= kind.loss.tolerance(problem.total_weight)
 
     def lines(rows: Sequence[int]) -> tuple[int, ...] | None:
         return tuple(problem.source.lines[list(rows)].tolist()) if problem.source else None
 
     return Result(
         solver=solver,
-        hypotheses=problem.hypotheses,
+        hypotheses=kind,
         hypothesis=hypothesis and problem.named(hypothesis),
         rows=len(problem.y),
         mistakes=len(wrong) if hypothesis else None,
-        loss=None if loss is None else plain(loss),
-        lower_bound=plain(bound),
+        loss=None if loss is None else kind.loss.value(loss),
+        lower_bound=kind.loss.value(bound),
         evidence=evidence,
-        stop="finished" if loss == bound else claim.stop,
+        stop="finished" if closed else claim.stop,
         model_bound=None if claim.model_bound is None else plain(rational(claim.model_bound)),
         model=claim.model,
         conflict=claim.conflict,
@@ -258,15 +253,9 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         details=dict(claim.details),
         history=tuple(run.history[1:]),
         score=found,
-        tally=tally_of(problem, hypothesis),
+        tally=kind.tally(problem, hypothesis) if hypothesis else None,
         seconds=run.seconds,
     )
-
-
-def tally_of(problem: Problem, hypothesis: Hypothesis | None) -> Tally | None:
-    if isinstance(problem.hypotheses, Cards) and isinstance(hypothesis, Card):
-        return tally(problem.hypotheses, hypothesis, problem.table, problem.y)
-    return None
 
 
 def _fallback(problem: Problem) -> Hypothesis | None:

@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics.exact import Integers, Signs, spell, to_digits
 from ermsolve.basics.text import counted, percent, printable, width
 
-Loss: TypeAlias = int | Fraction
+Rational: TypeAlias = int | Fraction
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,8 +33,8 @@ class Score:
     labels: tuple[Any, ...]
     sizes: tuple[int, ...]
     misses: tuple[int, ...]
-    weights: tuple[Loss, ...]
-    losses: tuple[Loss, ...]
+    weights: tuple[Rational, ...]
+    losses: tuple[Rational, ...]
     weightless: tuple[int, ...]  # the positions of the wrong rows of weight 0
 
     def __post_init__(self) -> None:
@@ -62,11 +62,11 @@ class Score:
         return self.misses[1]
 
     @property
-    def loss(self) -> Loss:
+    def loss(self) -> Rational:
         return plain(sum(self.losses))
 
     @property
-    def weight(self) -> Loss:
+    def weight(self) -> Rational:
         return plain(sum(self.weights))
 
     @property
@@ -98,7 +98,7 @@ class Score:
         return self.rows - self.sizes[self._heavier]
 
     @property
-    def constant_loss(self) -> Loss:
+    def constant_loss(self) -> Rational:
         return plain(self.weight - self.weights[self._heavier])
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ class Score:
     def __str__(self) -> str:
         return "\n".join([f"{self.count()}.", *self.context()])
 
-    def count(self, loss: Loss | None = None, rows: int = 0, noun: str = "row") -> str:
+    def count(self, loss: Rational | None = None, rows: int = 0, noun: str = "row") -> str:
         """The headline. A result's `loss` also has its items, and its `rows` those of weight 0."""
         found = f"{counted(self.mistakes, 'mistake')} in {counted(self.rows, noun)}"
         loss = self.loss if loss is None else loss
@@ -219,15 +219,15 @@ def summary(found: Score | None) -> Mapping[str, Any]:
     }
 
 
-def plain(value: Loss) -> Loss:
+def plain(value: Rational) -> Rational:
     return value.numerator if value.denominator == 1 else value
 
 
-def number(loss: Loss) -> int | float:
+def number(loss: Rational) -> int | float:
     """As near as JSON comes."""
     return float(loss) if loss.denominator > 1 and loss < 2**53 else round(loss)
 
 
-def readable(loss: Loss) -> str:
+def readable(loss: Rational) -> str:
     text = spell(loss)
     return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text

@@ -1,9 +1,7 @@
 """What every solver provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 
-from ermsolve.classes.halfspace.rule import LinearClass
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.runtime.run import Run
@@ -43,13 +41,3 @@ class Solver(ABC):
     @abstractmethod
     def claim(self, problem: Problem, run: Run) -> Claim:
         """Search until done or until `run.over`, and return the best that was found."""
-
-
-def linear_only(problem: Problem, honours: Collection[str] = ()) -> str | None:
-    """The usual reason of a halfspace solver that honours only some restrictions."""
-    kind = problem.hypotheses
-    if not isinstance(kind, LinearClass):
-        return f"it finds halfspaces, and the class is {kind.name}"
-    if others := [name for name in kind.restrictions() if name not in honours]:
-        return f"it cannot honour {' or '.join(others)}"
-    return None

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
@@ -24,12 +25,17 @@ class Branching(Solver):
         Where to save the search as it goes. If the file exists, the search carries on from it.
     client : distributed.Client or str, optional
         A Dask cluster to search on, or the address of its scheduler.
+    heuristic : bool
+        False leaves out the steps that only give the search a start.
     """
 
     checkpoint: OptionalPath = None
     client: "Cluster | None" = None
+    heuristic: bool = True
 
     def __post_init__(self) -> None:
+        for name in ("heuristic", "each_size"):
+            check_switch(name, getattr(self, name, False))
         for name in ("proof", "checkpoint"):
             path = getattr(self, name, None)
             if path == "" or not isinstance(path, str | os.PathLike | None):

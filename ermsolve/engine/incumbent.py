@@ -3,20 +3,14 @@
 import threading
 from typing import Any
 
-from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.classes.halfspace.linear.boundary import off_the_boundary
-from ermsolve.classes.halfspace.linear.system import linear_class
-from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.runtime.run import Run
 
-_NUDGED = 1e7  # entries; moving w = 0 off the rows can take a pass over them for each column
-
 
 class Incumbent:
-    """Costs and bounds are integers: losses of the whole problem, in multiples of its unit.
+    """Costs and bounds are integers: losses of the whole problem, in multiples of `unit`.
 
     Every offer is recounted exactly, so searches may offer whatever looks good in floats.
     """
@@ -24,26 +18,27 @@ class Incumbent:
     def __init__(self, problem: Problem, run: Run) -> None:
         self.problem, self.run = problem, run
         self.hypothesis: Any = None
-        items = problem.hypotheses.items if isinstance(problem.hypotheses, Cards) else 0
-        # A bound this high says that the class is empty.
-        self.cost = int(problem.weights.sum()) + problem.item_weight * items + 1
+        self.unit, loss = problem.cost_unit, problem.hypotheses.loss
+        self.cost = loss.highest_cost(problem) + 1  # a bound this high says that the class is empty
         self.bound = 0
+        # Half of the tolerance, so that the gap is also closed in a reader's rounded arithmetic.
+        self._slack = loss.tolerance(problem.total_weight) // (2 * self.unit)
         self._lock = threading.Lock()
-        small = len(problem.y) * len(problem.features) ** 2 < _NUDGED
         for fallback in problem.fallbacks:
-            if small or getattr(problem.hypotheses, "normalise", None) is not None:
-                self.offer(fallback)
-            else:
-                self._keep(fallback, problem.cost(fallback))
+            self.offer(fallback)
 
     @property
-    def kind(self) -> LinearClass:
-        """For the searches of halfspaces."""
-        return linear_class(self.problem)
+    def kind(self) -> Any:
+        return self.problem.hypotheses
+
+    @property
+    def cutoff(self) -> int:
+        """A bound this high closes the gap."""
+        return max(self.cost - self._slack, 0)
 
     @property
     def closed(self) -> bool:
-        return self.bound >= self.cost
+        return self.bound >= self.cutoff
 
     @property
     def complexity(self) -> tuple[int, int]:
@@ -54,10 +49,8 @@ class Incumbent:
         return cost < self.cost or (cost == self.cost and complexity < self.complexity)
 
     def offer(self, hypothesis: Hypothesis) -> bool:
-        """Keep a hypothesis if it is in the class and better. A halfspace first moves off rows."""
-        if isinstance(hypothesis, Halfspace):
-            return self._keep(*off_the_boundary(self.problem, hypothesis))
-        return self._keep(hypothesis, self.problem.cost(hypothesis))
+        """Keep a hypothesis if it is in the class and better."""
+        return self._keep(*self.kind.repaired(self.problem, hypothesis))
 
     def adopt(self, tidied: Hypothesis | None) -> None:
         """Put a member that is no worse in the place of the best one, once all search is over."""
@@ -72,31 +65,24 @@ class Incumbent:
             if not self.is_beaten_by(cost, complexity):
                 return False
             self.hypothesis, self.cost = hypothesis, cost
-            self.run.report(loss=cost * self.problem.unit)
+            self.run.report(loss=cost * self.unit)
         return True
 
     def _complexity(self, hypothesis: Hypothesis | None) -> tuple[int, int]:
-        points: list[int] = []
-        if isinstance(hypothesis, Card):
-            points = hypothesis.plain_points()
-        elif isinstance(hypothesis, Halfspace) and self.kind.integer_weights:
-            points = [int(weight) for weight in hypothesis.weights if weight]
-        elif isinstance(hypothesis, Halfspace) and self.kind.max_features is not None:
-            return self.kind.counted(hypothesis, self.problem.features), 0
-        return len(points), sum(map(abs, points))
+        return self.kind.complexity(hypothesis, self.problem.features) if hypothesis else (0, 0)
 
     def prove(self, bound: int) -> None:
         """Note that no member of the class costs less than `bound`, by an exact argument."""
         with self._lock:
             if bound > self.bound:
                 self.bound = bound
-                self.run.report(bound=bound * self.problem.unit)
+                self.run.report(bound=bound * self.unit)
 
     def claim(self, **details: Any) -> Claim:
         empty = self.hypothesis is None and self.closed
         return Claim(
             self.hypothesis,
-            lower_bound=0 if empty else self.bound * self.problem.unit,
+            lower_bound=0 if empty else self.bound * self.unit,
             stop="infeasible" if empty else self.run.stop(self.closed or not self.run.over),
             details=details,
         )

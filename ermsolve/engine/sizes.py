@@ -37,8 +37,8 @@ def summary(size: int, incumbent: Incumbent) -> dict[str, Any]:
     return {
         "items": size,
         "mistakes": best and int(problem.wrong(best).sum()),
-        "loss_exact": best and spell(incumbent.cost * problem.unit),
-        "lower_bound_exact": spell(incumbent.bound * problem.unit if best else Fraction(0)),
+        "loss_exact": best and spell(incumbent.cost * incumbent.unit),
+        "lower_bound_exact": spell(incumbent.bound * incumbent.unit if best else Fraction(0)),
         "proven": incumbent.closed,
         "condition": best and problem.named(best).condition(),
         "hypothesis": best and best.to_json(),

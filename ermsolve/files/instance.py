@@ -12,7 +12,7 @@ from ermsolve.basics.text import counted, listed
 from ermsolve.classes.card.rule import Cards
 from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.core.groups import group_caps_of
-from ermsolve.core.hypothesis import HypothesisClass, check_class
+from ermsolve.core.hypothesis_class import HypothesisClass, check_class
 from ermsolve.core.problem import Problem, Source
 from ermsolve.core.result import Result
 from ermsolve.tables import advice, cells, features, labels

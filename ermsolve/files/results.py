@@ -14,13 +14,13 @@ from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
-from ermsolve.classes import CLASSES
 from ermsolve.classes.card.tally import Tally
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.multiclass.rule import LinearMachine
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.conflict import Conflict
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass, classes
 from ermsolve.core.result import Evidence, Result
-from ermsolve.core.score import Confusion, Loss, Score, number, plain, summary
+from ermsolve.core.score import Confusion, Rational, Score, number, plain, summary
 from ermsolve.runtime.run import Progress, Stop
 
 FORMAT = 1
@@ -170,7 +170,7 @@ def _plain(value: Any) -> Any:
     return spell(value) if isinstance(value, Fraction) else str(value)
 
 
-def loss_to_json(key: str, value: Loss | None) -> dict[str, Any]:
+def loss_to_json(key: str, value: Rational | None) -> dict[str, Any]:
     if value is None or value.denominator == 1:
         return {key: value and int(value)}
     return {key: number(value), f"{key}_exact": spell(value)}
@@ -245,7 +245,7 @@ def _tally(data: dict[str, Any]) -> Tally:
 
 
 def _class(data: dict[str, Any]) -> HypothesisClass:
-    kind = CLASSES[_choice(data, "class", *CLASSES)]
+    kind = classes()[_choice(data, "class", *classes())]
     return kind(**_modest({key: value for key, value in data.items() if key != "class"}))
 
 

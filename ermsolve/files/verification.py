@@ -1,19 +1,15 @@
 """Check all that a result claims, from the data and a proof."""
 
-import math
 import os
 
 import numpy as np
 
 from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError, RefutedClaim
-from ermsolve.basics.exact import spell
-from ermsolve.classes.card.check import beyond_reach, check_cards
-from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.halfspace.proofs.check import check_proof, plain_bound
-from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.basics.exact import rational
+from ermsolve.core.conflict import checked_plain_bound
 from ermsolve.core.problem import Problem, check_problem
-from ermsolve.core.result import SCRIPT_MODEL, Result, tally_of
+from ermsolve.core.result import SCRIPT_MODEL, Result
 from ermsolve.files.instance import read_again
 
 
@@ -55,26 +51,12 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
     _same_reading(problem, result)
     _recount(problem, result)
     _same_lines(problem, "mistakes", result.wrong_rows, result.wrong_lines)
-    plain = plain_bound(problem, result.conflict)
+    plain = checked_plain_bound(problem, result.conflict)
     _same_lines(problem, "conflict", result.conflict_rows, result.conflict_lines)
     target, claim = _target(problem, result)
-    if proof is not None:
-        with open(proof, "rb") as file:
-            check_proof(problem, file, target if target > plain else 0)
-    elif plain < target:
-        kind = problem.hypotheses
-        if result.hypothesis is not None:
-            claim = f"the mistakes are as stated, but {claim}"
-        if isinstance(kind, Cards):
-            if reason := beyond_reach(problem):
-                raise RefutedClaim(f"{claim} cannot be checked for this class, as {reason}")
-            check_cards(problem, target)
-        elif not isinstance(kind, LinearClass) or kind.integer_weights is not None:
-            raise RefutedClaim(f"{claim} cannot be checked, as this class has no proofs")
-        else:
-            raise RefutedClaim(
-                f"{claim} needs a proof; write one with solve --proof, and pass it to verify"
-            )
+    if reason := problem.hypotheses.check_bound(problem, target if target > plain else 0, proof):
+        counted = "the mistakes are as stated, but " if result.hypothesis else ""
+        raise RefutedClaim(f"{counted}{claim} {reason}")
 
 
 def _target(problem: Problem, result: Result) -> tuple[int, str]:
@@ -83,14 +65,13 @@ def _target(problem: Problem, result: Result) -> tuple[int, str]:
     # A script's model may have any constraints, so its bound claims nothing about the data.
     modelled = result.model_bound if result.model != SCRIPT_MODEL else 0
     bound = max(result.lower_bound, modelled or 0, 0)
-    target, total = math.ceil(bound / problem.unit), int(problem.weights.sum())
-    if isinstance(problem.hypotheses, Cards):
-        total += problem.hypotheses.items * problem.item_weight
+    loss = problem.hypotheses.loss
+    target, total = loss.bound(problem, rational(bound)), loss.highest_cost(problem)
     if result.stop == "infeasible" or target > total:
         target, claim = total + 1, "infeasibility"
     else:
         whose = "model's " if bound > max(result.lower_bound, 0) else ""
-        claim = f"the {whose}bound of {spell(target * problem.unit)}"
+        claim = f"the {whose}bound of {loss.text(target * problem.cost_unit)}"
     if result.loss is not None and (
         result.stop == "infeasible" or result.lower_bound > result.loss
     ):
@@ -118,12 +99,12 @@ def _recount(problem: Problem, result: Result) -> None:
         raise RefutedClaim(f"the hypothesis is not in the class: {fault}")
     wrong = np.flatnonzero(problem.wrong(hypothesis))
     _same("number of mistakes", result.mistakes, len(wrong))
-    _same("loss", result.loss, problem.cost(hypothesis) * problem.unit)
+    _same("loss", result.loss, problem.cost(hypothesis) * problem.cost_unit)
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
     if result.score and result.score != problem.score(hypothesis):
         raise RefutedClaim("the mistakes are not of the kinds that the result records")
-    if result.tally not in (None, tally_of(problem, hypothesis)):
+    if result.tally not in (None, problem.hypotheses.tally(problem, hypothesis)):
         raise RefutedClaim("the rows do not have the totals that the result records")
 
 

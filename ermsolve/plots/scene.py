@@ -17,7 +17,7 @@ from ermsolve.classes.halfspace.polynomial import Polynomial, Polynomials
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
-from ermsolve.core.result import Result, tally_of
+from ermsolve.core.result import Result
 from ermsolve.plots import marks, planes
 from ermsolve.plots.rows import binned, draw_counts, draw_plane, draw_scores, scores_of
 from ermsolve.plots.style import panels, title
@@ -53,7 +53,7 @@ class Scene:
             if shown.features and (shown.features, str(shown)) != (rule.features, str(rule)):
                 raise InputError("the rule has other features or labels; read the rows alike")
             wrong = rule.sides_of_any(problem.table) != problem.y
-            return cls(problem, heading, rule, wrong, tally_of(problem, rule))
+            return cls(problem, heading, rule, wrong, problem.hypotheses.tally(problem, rule))
         features = shown.hypothesis.features if shown.hypothesis else problem.features
         if (shown.rows, len(features)) != problem.X.shape:
             raise InputError("the result is for other rows; plot result.hypothesis on these")

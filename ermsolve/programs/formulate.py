@@ -1,4 +1,4 @@
-"""The table of formulations, and `formulate`."""
+"""From a problem to one of its class's formulations."""
 
 from inspect import signature
 from pkgutil import resolve_name
@@ -6,31 +6,13 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_options
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.halfspace.rule import LinearClass
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.programs.formulation import Formulation
 
-# For each name and class, a module here, imported when it is asked for. "linear" stands for every
-# LinearClass. The module defines, unless a colon names another function,
-#     formulate(problem, *, <options with defaults>) -> Formulation
-# which builds a Program with program.Builder, takes its objective from base.costs, and raises
-# InputError for a problem that it cannot model. See Formulation for the rest.
-FORMULATIONS = {
-    "lp": {"linear": "halfspace.formulations.lp", "multiclass": "multiclass.formulations:lp"},
-    "milp": {
-        "linear": "halfspace.formulations.milp",
-        "conjunction": "textbook.conjunction_milp",
-        "box": "textbook.box_milp",
-        "card": "card.milp",
-        "multiclass": "multiclass.formulations:milp",
-    },
-    "cover": {"linear": "halfspace.formulations.cover"},
-}
 
-
-def module_for(problem: Problem, name: str) -> str | None:
-    kind = problem.hypotheses
-    return FORMULATIONS[name].get("linear" if isinstance(kind, LinearClass) else kind.name)
+def formulation_names() -> list[str]:
+    return list(dict.fromkeys(name for kind in classes().values() for name in kind.formulations))
 
 
 def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulation:
@@ -50,11 +32,10 @@ def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulati
     <Formulation: 11 rows, 14 variables in v, c, t, w, b, z>
     """
     check_problem("formulate", problem)
-    if name not in FORMULATIONS:
-        names = ", ".join(FORMULATIONS)
-        raise InputError(f"there is no formulation {name!r}; choose one of {names}")
-    if not (module := module_for(problem, name)):
+    if name not in (known := formulation_names()):
+        raise InputError(f"there is no formulation {name!r}; choose one of {', '.join(known)}")
+    if name not in problem.hypotheses.formulations:
         raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}")
-    build = resolve_name(f"ermsolve.classes.{module}{'' if ':' in module else ':formulate'}")
+    build = resolve_name(problem.hypotheses.formulations[name])
     check_options(f"formulation {name}", options, list(signature(build).parameters)[1:])
     return build(problem, **options)

@@ -175,3 +175,8 @@ class Formulation:
 def check_model_name(path: FilePath) -> None:
     if Path(path).suffix not in (".mps", ".lp"):
         raise InputError(f"cannot tell the format of {path}; end the name in .mps or .lp")
+
+
+def check_margin(margin: object) -> None:
+    if margin is not None and not (isinstance(margin, float) and 0 < margin < 1):
+        raise InputError(f"the margin must be a number above 0 and below 1, not {margin!r}")

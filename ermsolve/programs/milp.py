@@ -4,22 +4,20 @@ import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
+from pkgutil import resolve_name
 from typing import Any
 
 from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.halfspace.formulations.milp import check_margin
-from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
-from ermsolve.classes.halfspace.tidy import tidy, tidy_machine
-from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.core.solver import Solver
 from ermsolve.programs import backends
 from ermsolve.programs.backends.base import Solution
-from ermsolve.programs.formulate import formulate, module_for
-from ermsolve.programs.formulation import Formulation
+from ermsolve.programs.formulate import formulate
+from ermsolve.programs.formulation import Formulation, check_margin
 from ermsolve.runtime.run import Run, Stop
 
 _VISIBLE = "the rules that the back end's tolerances can see"
@@ -55,14 +53,14 @@ class MILP(Solver):
 
     def unsupported(self, problem: Problem) -> str | None:
         kind = problem.hypotheses
-        if not module_for(problem, "milp"):
+        if "milp" not in kind.formulations:
             return f"the class {kind.name} has no mixed-integer program"
-        if self._options and not isinstance(kind, LinearClass | Multiclass):
+        if self._options.keys() - signature(resolve_name(kind.formulations["milp"])).parameters:
             return f"the option {min(self._options)} is for halfspaces"
         return None
 
     def load(self, problem: Problem) -> None:
-        backends.load(self.backend, "ermsolve.classes.halfspace.formulations.milp")
+        backends.load(self.backend, problem.hypotheses.formulations["milp"].partition(":")[0])
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         started = run.seconds
@@ -73,10 +71,8 @@ class MILP(Solver):
             details = {"backend": self.backend, "backend_status": "stopped", "build_seconds": built}
             return Claim(stop=run.stop(False), details=details)
         claim = solve_formulation(formulation, self.backend, run)
-        if isinstance(problem.hypotheses, LinearClass) and isinstance(claim.hypothesis, Halfspace):
-            claim = replace(claim, hypothesis=tidy(problem, claim.hypothesis, run))
-        elif isinstance(claim.hypothesis, LinearMachine):
-            claim = replace(claim, hypothesis=tidy_machine(problem, claim.hypothesis, run))
+        if rule := claim.hypothesis:
+            claim = replace(claim, hypothesis=problem.hypotheses.tidied(problem, rule, run))
         return replace(claim, details={**claim.details, "build_seconds": built})
 
     @property

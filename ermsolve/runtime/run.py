@@ -9,9 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from ermsolve.basics import abandon
+from ermsolve.basics.arguments import check_limit, check_whole
 
 Stop: TypeAlias = Literal["finished", "limit", "interrupted", "infeasible"]
+T = TypeVar("T")
 
 _ECHO = 0.2  # seconds; a wrapper such as `timeout` passes on a Ctrl-C that we also got directly
 
@@ -155,3 +159,25 @@ def _handling_ctrl_c(interrupt: threading.Event | None, *also: signal.Signals) -
 def sigterm_as_ctrl_c() -> AbstractContextManager[None]:
     """For a program, not a library: `timeout` and batch schedulers ask it to stop with SIGTERM."""
     return _handling_ctrl_c(None, signal.SIGTERM)
+
+
+def brief(seconds: float, run: Run, most: float = math.inf) -> bool:
+    """Whether a call of about this length may be made, though nothing can interrupt it."""
+    return seconds <= min(0.5 + run.time_limit / 20, most)
+
+
+def in_time(run: Run, work: Callable[[], T]) -> T | None:
+    """The result of work that changes no state, or None if the run ends first."""
+    return abandon.unless(lambda: run.over, work)
+
+
+def check_limits(time_limit: float | None, threads: int | None, seed: int) -> None:
+    check_limit("the time limit", time_limit)
+    if threads is not None:
+        check_whole("threads", threads, 1, 1024)
+    check_whole("the seed", seed, 0, 2**31 - 1)
+
+
+def start(time_limit: float | None, threads: int | None = 1, seed: int = 0) -> Run:
+    """A run under limits as users give them, whose clock starts now."""
+    return Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))

@@ -12,7 +12,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import listed
 from ermsolve.classes.multiclass.rule import Multiclass
-from ermsolve.core.hypothesis import HypothesisClass
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.tables.cells import category
 from ermsolve.tables.features import Mask
 from ermsolve.tables.options import split

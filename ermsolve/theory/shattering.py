@@ -7,7 +7,7 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
-from ermsolve.core.hypothesis import HypothesisClass, check_class
+from ermsolve.core.hypothesis_class import HypothesisClass, check_class
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve

@@ -116,11 +116,11 @@ def test_logistic_agrees_with_scikit_learn_on_the_same_folds(name, weighted):
 
 @pytest.mark.parametrize("name", ["stump", "box", "conjunction", "polygon", "polynomial", "finite"])
 def test_every_class_is_scored_as_its_own_rules_are(name):
-    from ermsolve.classes import CLASSES
+    from ermsolve.core.hypothesis_class import classes
 
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2 if name == "conjunction" else 5, (18, 2))
-    kind = CLASSES[name](*[[lambda x: x[0] > 1, lambda x: x[1] > 2]] * (name == "finite"))
+    kind = classes()[name](*[[lambda x: x[0] > 1, lambda x: x[1] > 2]] * (name == "finite"))
     problem = Problem(X, np.arange(18) % 2, hypotheses=kind, sample_weight=rng.integers(0, 4, 18))
     found = evaluate(problem, folds=3, threads=1)
     row = found.rows[0]

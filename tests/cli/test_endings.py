@@ -9,9 +9,9 @@ import time
 import pytest
 
 from ermsolve.bench.isolation import Worker
-from ermsolve.classes.halfspace.solvers.auto import Auto
 from ermsolve.cli import main
 from ermsolve.core.result import Claim
+from ermsolve.engine.auto import Auto
 
 
 def test_sigterm_prints_and_saves_the_result(tmp_path, monkeypatch, capsys):

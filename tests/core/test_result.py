@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from ermsolve import Claim, Halfspace, Halfspaces, Problem, RefutedClaim
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ermsolve import read, solve
-from ermsolve.classes import CLASSES
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.tables.library import FOLDER, index
 
 # These take too long to close here, so only the bounds of a short run are compared.
@@ -17,7 +17,7 @@ def test_the_index_lists_every_file():
 @pytest.mark.parametrize("name", index())
 def test_the_index_agrees_with_the_solvers(name):
     entry = index()[name]
-    problem = read(name, hypotheses=CLASSES[entry.get("class", "halfspace")]())
+    problem = read(name, hypotheses=classes()[entry.get("class", "halfspace")]())
     assert problem.X.shape == (entry["rows"], entry["features"])
     assert entry["source"]
     assert entry["licence"]

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ermsolve import Claim, Halfspace, Halfspaces, InputError, Problem, load, read, save, solve
-from ermsolve.classes import CLASSES
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.core.conflict import Conflict
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.result import judge
 from ermsolve.files.instance import read_again
 from ermsolve.files.results import from_json, to_json
@@ -55,7 +55,7 @@ def test_a_null_hypothesis_comes_back():
     "name", ["halfspace", "box", "conjunction", "polygon", "polynomial", "stump"]
 )
 def test_other_classes_come_back(name):
-    result = solve(read("xor", hypotheses=CLASSES[name]()), threads=1)
+    result = solve(read("xor", hypotheses=classes()[name]()), threads=1)
     assert from_json(to_json(result)) == result
 
 

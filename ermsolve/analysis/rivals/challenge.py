@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from ermsolve.analysis.rivals.rivals import Mask, Rivals
-from ermsolve.core.hypothesis import Cap, Hypothesis, HypothesisClass
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import Cap, HypothesisClass
 from ermsolve.core.problem import Problem
 
 

@@ -27,7 +27,7 @@ class Rivals:
         self.farthest, self.distance = rule, 0
         self._bound = len(problem.y)
         self.rows, self.places, self.weights = distinct(problem, equal_points(problem.table.values))
-        for fallback in problem.hypotheses.fallbacks(problem.X):
+        for fallback in problem.fallbacks:
             self.offer(fallback)
 
     @property

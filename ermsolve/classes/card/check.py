@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.classes.card.questions import Questions, questions
 from ermsolve.core.problem import Problem
@@ -107,3 +108,13 @@ def _wrong(says: Any, cells: Any, y: Any, weights: Any) -> Any:
     if weights.dtype == object:
         says = says.astype(np.int8).astype(object)
     return weights[y > 0].sum() - says @ signed
+
+
+def check_bound(_: object, problem: Problem, target: int, proof: FilePath | None) -> str | None:
+    if proof is not None:
+        raise RefutedClaim("a proof speaks of halfspaces only")
+    if target and (reason := beyond_reach(problem)):
+        return f"cannot be checked for this class, as {reason}"
+    if target:
+        check_cards(problem, target)
+    return None

@@ -15,14 +15,19 @@ from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Signs
 from ermsolve.basics.text import counted, listed
 from ermsolve.classes.card.cuts import Cuts, checked_cuts, cuts_of
+from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.items import MAX_POINTS, Item, Question, turned_back, unmatched
+from ermsolve.core.flags import CAPS
 from ermsolve.core.groups import checked_group_caps
-from ermsolve.core.hypothesis import UNSAID, Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import OMIT_DEFAULT, Cap, HypothesisClass, side_caps
 from ermsolve.core.parts import column_list, column_position, sides_of
+from ermsolve.core.problem import Problem
 from ermsolve.tables.table import Table
 
 DEFAULT_CUTS = 9
@@ -133,6 +138,15 @@ class Cards(HypothesisClass):
 
     name: ClassVar[str] = "card"
     member: ClassVar[type[Hypothesis]] = Card
+    takes_table: ClassVar = True
+    solvers: ClassVar = dict.fromkeys(("auto", "cards"), f"{__package__}.solver:CardSearch")
+    formulations: ClassVar = {"milp": f"{__package__}.milp:formulate"}
+    flags: ClassVar = FLAGS | CAPS
+    sizes: ClassVar = "items", "points"
+    size_words: ClassVar = "card", "items"
+    check_bound = deferred(f"{__package__}.check:check_bound")
+    tally = deferred(f"{__package__}.tally:tally")
+    describe = deferred(f"{__package__}.tally:describe")
 
     items: int = 5
     points: int = 5
@@ -144,7 +158,7 @@ class Cards(HypothesisClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
-    group_caps: Sequence[Any] = field(default=(), metadata=UNSAID)
+    group_caps: Sequence[Any] = field(default=(), metadata=OMIT_DEFAULT)
 
     def __post_init__(self) -> None:
         tidy: dict[str, Any] = {"cuts": checked_cuts(self.cuts), "item_cost": _cost(self.item_cost)}
@@ -212,8 +226,8 @@ class Cards(HypothesisClass):
         if bare := [features[j] for j in required if not asked[j]]:
             raise InputError(f"the card requires {listed(bare)}, but there is no cut to ask about")
 
-    def fallbacks(self, X: Any) -> list[Hypothesis]:
-        firsts = (own[0] for own in self.ask(X, self.required(X.names)))
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        firsts = (own[0] for own in self.ask(problem.table, self.required(problem.features)))
         items = tuple(Item(q.column, q.test, q.value, sign or 1) for q, sign in firsts)
         return [Card(items, side * (len(items) + Fraction(1, 2))) for side in (1, -1)]
 
@@ -235,6 +249,13 @@ class Cards(HypothesisClass):
             if fault and (not plain or unmatched(plain, asked, X)):
                 return fault
         return None
+
+    @property
+    def penalty(self) -> tuple[Any, int]:
+        return self.item_cost, self.items
+
+    def complexity(self, hypothesis: Card, features: tuple[str, ...]) -> tuple[int, int]:
+        return len(hypothesis.items), sum(map(abs, hypothesis.plain_points()))
 
     def caps(self, y: Signs) -> list[Cap]:
         return side_caps(y, self.max_false_positives, self.max_false_negatives)

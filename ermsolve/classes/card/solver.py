@@ -1,17 +1,16 @@
 """The `cards` solver: a search over sets of questions, and over the points of the best sets."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from ermsolve.basics.arguments import check_switch
 from ermsolve.classes.card.rule import Cards
 from ermsolve.classes.card.search.local import Local
 from ermsolve.classes.card.search.table import Table
 from ermsolve.classes.card.search.task import Task, is_card, task_of
 from ermsolve.classes.card.search.tree import CardTree
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.engine.branching import Branching
@@ -20,8 +19,9 @@ from ermsolve.engine.driver import Driver
 from ermsolve.engine.driver.frontier import Frontier
 from ermsolve.engine.driver.tree import WORK_PER_SECOND
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.schedule import Schedule, Step
 from ermsolve.engine.sizes import smaller_sizes, summary
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 _SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
 _SAMPLE = 10**7  # answers, on which a large table gets its first card
@@ -42,13 +42,7 @@ class CardSearch(Branching):
         Also put the best card of at most 1, 2, ... items in `details["sizes"]`.
     """
 
-    heuristic: bool = True
     each_size: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_switch("heuristic", self.heuristic)
-        check_switch("each_size", self.each_size)
 
     @property
     def name(self) -> str:
@@ -77,31 +71,14 @@ class CardSearch(Branching):
         return incumbent.claim(**details, **driver.details)
 
     def _search(self, tree: CardTree, driver: Driver, run: Run) -> dict[str, Any]:
-        incumbent, table = driver.incumbent, tree.table
-        incumbent.prove(table.tallies.true.certain)
-        local, search = Local(table, incumbent, run.seed), driver.search(tree)
-
-        def improve(seconds: float, clock: float = math.inf) -> None:
-            if self.heuristic and not search.finished:
-                local.search(run.part(clock), seconds * WORK_PER_SECOND)
-
-        # A better card and a bound for an early end take turns with the proof, at small shares.
-        seconds, opening = 0.1, run.part(min(run.time_limit / 3, 600))
-        while not (incumbent.closed or opening.over or search.finished):
-            improve(min(seconds / 20 / run.threads, 5 if driver.workers else 60) + 0.01)
-            if seconds > 2:
-                search.climb(opening.part(seconds / 20 / run.threads))
-            search.attempt(opening, seconds)
-            seconds *= 3
-        # Each size takes many times as long as the one before.
-        alone = not (driver.checkpoint or driver.workers)
-        if alone and run.time_limit < math.inf and tree.begun < tree.items:
-            improve(math.inf, run.remaining / 2)
-            search.prove(run)
-        search.attempt(run)
+        incumbent, steps = driver.incumbent, _Steps(tree, driver, run, self.heuristic)
+        incumbent.prove(tree.table.tallies.true.certain)
+        steps.follow()
         if not incumbent.closed:
             return {} if run.interrupt.is_set() else {"advice": _ADVICE}
-        ties = Frontier(tree, incumbent, incumbent.cost, [] if search.finished else [tree.root()])
+        ties = Frontier(
+            tree, incumbent, incumbent.cost, [] if steps.search.finished else [tree.root()]
+        )
         ties.pausing = lambda: ties.counts["work"] > _SIMPLEST * WORK_PER_SECOND
         ties.advance(run)
         return {"simplest": ties.finished}
@@ -117,6 +94,43 @@ class CardSearch(Branching):
         name = "items" if isinstance(incumbent.problem.hypotheses, Cards) else "max_features"
         sizes = range(max(len(task.required), 1), min(task.items, len(task.answers) + 1))
         return smaller_sizes(incumbent, name, sizes, search)
+
+
+class _Steps(Schedule):
+    heuristics = ("local",)
+
+    def __init__(self, tree: CardTree, driver: Driver, run: Run, heuristic: bool) -> None:
+        super().__init__(driver, run, heuristic)
+        self.tree, self.search = tree, driver.search(tree)
+        self._local = Local(tree.table, self.incumbent, run.seed)
+
+    def steps(self) -> Iterator[Step]:
+        """A better card and a bound for an early end take turns with the proof, at small shares."""
+        run, driver = self.run, self.driver
+        seconds, opening = 0.1, run.part(min(run.time_limit / 3, 600))
+        while not (opening.over or self.search.finished):
+            share = seconds / 20 / run.threads
+            yield Step("local", min(share, 5 if driver.workers else 60) + 0.01)
+            if seconds > 2:
+                yield Step("climb", clock=min(share, opening.remaining))
+            yield Step("subsets", seconds, clock=opening.remaining)
+            seconds *= 3
+        # Each size takes many times as long as the one before.
+        alone = not (driver.checkpoint or driver.workers)
+        if alone and run.time_limit < math.inf and self.tree.begun < self.tree.items:
+            yield Step("local", clock=run.remaining / 2)
+            yield Step("subsets", targets=True)
+        yield Step("subsets")
+
+    def local(self, step: Step, run: Run) -> None:
+        if not self.search.finished:
+            self._local.search(run, step.work * WORK_PER_SECOND)
+
+    def climb(self, _: Step, run: Run) -> None:
+        self.search.climb(run)
+
+    def subsets(self, step: Step, run: Run) -> None:
+        step.advance(self.search, run)
 
 
 def _start_on(sample: Task, incumbent: Incumbent, run: Run) -> None:

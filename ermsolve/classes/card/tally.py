@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ermsolve.basics.exact import Signs
 from ermsolve.basics.text import counted, listed, printable, width
 from ermsolve.classes.card.items import Item
 from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.tables.table import Table
+from ermsolve.core.hypothesis_class import HypothesisClass
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result
 
 _MOST_BANDS = 12  # that fit on a line
 
@@ -60,7 +61,10 @@ class Tally:
         return bands
 
 
-def tally(kind: Cards, card: Card, table: Table, y: Signs) -> Tally:
+def tally(kind: Cards, problem: Problem, card: Card) -> Tally | None:
+    if not isinstance(card, Card):  # any rule can be drawn on these rows
+        return None
+    table, y = problem.table, problem.y
     totals, places, rows = np.unique(card.totals(table), return_inverse=True, return_counts=True)
     columns = {item.column: table.column(item.column) for item in card.items}
     seen = {name: values[~np.isnan(values)] for name, (values, _) in columns.items()}
@@ -94,7 +98,11 @@ def heading(card: Card, label: object) -> str:
     return f"no items; every row gets the label {printable(always)}"
 
 
-def card_lines(kind: Cards, card: Card, counts: Tally, label: object) -> Iterator[str]:
+def describe(kind: Cards, result: Result) -> Iterator[str]:
+    card, counts, label = result.hypothesis, result.tally, (result.reading or {}).get("label")
+    if not (isinstance(card, Card) and counts):
+        yield from HypothesisClass.describe(kind, result)
+        return
     yield f"Points card: {heading(card, label)}"
     yield from _aligned([[f"  {counts.wording(item)}", str(item.points)] for item in card.items])
     if gaps := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
@@ -111,24 +119,6 @@ def card_lines(kind: Cards, card: Card, counts: Tally, label: object) -> Iterato
         f"The bound holds for {counted(counts.questions, 'question')} ({_cuts(kind)}) "
         f"and points from -{kind.points} to {kind.points}."
     )
-
-
-def size_lines(sizes: object, card: bool = True) -> Iterator[str]:
-    """The best rule of each size, from a result's details, which a file may have filled freely."""
-    if not (isinstance(sizes, list) and sizes and all(isinstance(size, dict) for size in sizes)):
-        return
-    noun, parts = ("card", "items") if card else ("rule", "features")
-    rows = [[parts.title(), "Mistakes", "Loss", "Bound"]]
-    for size in sizes:
-        values = map(size.get, ("items", "mistakes", "loss_exact", "lower_bound_exact"))
-        rows.append(["-" if value is None else printable(value) for value in values])
-    if all(row[1] == row[2] for row in rows[1:]):
-        rows = [row[:2] + row[3:] for row in rows]
-    rules = ["Positive if", *(printable(size.get("condition") or f"no {noun}") for size in sizes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield f"The best {noun} of up to so many {parts}:"
-    for row, rule in zip(rows, rules, strict=True):
-        yield "  ".join(["", *map(str.rjust, row, widths), rule])
 
 
 def share(part: int, whole: int) -> str:

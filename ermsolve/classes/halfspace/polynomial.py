@@ -16,6 +16,7 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Numbers, Signs
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.core.flags import COUNT, Flag
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import feature_name
 
@@ -95,6 +96,8 @@ class Polynomials(LinearClass):
 
     name: ClassVar[str] = "polynomial"
     member: ClassVar[type[Hypothesis]] = Polynomial
+    sizes: ClassVar = ("degree",)
+    flags: ClassVar = {"degree": Flag("--degree", "for --class polynomial; default: 2", COUNT)}
 
     degree: int = 2
 

@@ -1,18 +1,23 @@
 """Halfspaces, w·x + b > 0, and the restrictions on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
-from ermsolve.basics.text import counted
+from ermsolve.basics.text import counted, printable
+from ermsolve.core.flags import CAPS, COUNT, FEATURES, SIGNS, Flag
 from ermsolve.core.groups import checked_group_caps
-from ermsolve.core.hypothesis import UNSAID, Cap, Hypothesis, HypothesisClass, side_caps
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import OMIT_DEFAULT, Cap, HypothesisClass, side_caps
 from ermsolve.core.parts import column_list, column_position
+from ermsolve.core.problem import Problem
+from ermsolve.core.result import Result
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Halfspace(Hypothesis):
         object.__setattr__(self, "bias", exact.rational(self.bias))
 
     def sides(self, X: Floats) -> Signs:
+        if X.shape[1] != len(self.weights):
+            raise InputError(f"the halfspace needs {counted(X.shape[1], 'weight')}")
         return exact.signs(X, self.weights, self.bias)
 
     def used(self) -> list[int]:
@@ -72,6 +79,19 @@ class Halfspace(Hypothesis):
 
 class LinearClass(HypothesisClass):
     """Halfspaces over some exact lift of the features. Every halfspace solver handles these."""
+
+    solvers: ClassVar = {"auto": f"{__package__}.schedule:Portfolio"} | {
+        name.lower(): f"{__package__}.solvers.{name.lower()}:{name}"
+        for name in ("LP", "Perceptron", "Cones", "Cover", "Local", "Hinge", "Logistic", "Margin")
+    }
+    formulations: ClassVar = {
+        name: f"{__package__}.formulations.{name}:formulate" for name in ("lp", "milp", "cover")
+    }
+    repaired = deferred(f"{__package__}.linear.boundary:repaired")
+    tidied = deferred(f"{__package__}.tidy:tidied")
+    check_conflict = deferred(f"{__package__}.proofs.check:check_conflict")
+    plain_bound = deferred(f"{__package__}.proofs.check:plain_bound")
+    check_bound = deferred(f"{__package__}.proofs.check:check_bound")
 
     bias: bool = True
     max_features: int | None = None
@@ -132,14 +152,19 @@ class LinearClass(HypothesisClass):
         """How many of a rule's features count against `max_features`."""
         return len(set(rule.used()) - self.kept_columns(features))
 
+    def complexity(self, hypothesis: Halfspace, features: tuple[str, ...]) -> tuple[int, int]:
+        if self.integer_weights:
+            return len(hypothesis.used()), int(sum(map(abs, hypothesis.weights)))
+        return 0 if self.max_features is None else self.counted(hypothesis, features), 0
+
     def choice(self, features: Sequence[str], d: int) -> tuple[set[int], int]:
         """Each member lies within a choice of so many of d columns, which includes these."""
         kept, unit = self.kept_columns(features), self.unit_column(features)
         size = d if self.max_features is None else min(self.max_features + len(kept), d)
         return kept if unit is None else kept | {unit}, size
 
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
-        zeros = [Fraction(0)] * self.lift(X[:1]).shape[1]
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        zeros = [Fraction(0)] * self.lift(problem.X[:1]).shape[1]
         return [self.build(zeros, Fraction(b)) for b in ((1, -1) if self.bias else (0,))]
 
 
@@ -177,6 +202,20 @@ class Halfspaces(LinearClass):
 
     name: ClassVar[str] = "halfspace"
     member: ClassVar[type[Hypothesis]] = Halfspace
+    sizes: ClassVar = "max_features", "integer_weights"
+    flags: ClassVar = {
+        "bias": Flag("--no-bias", "halfspaces through the origin", {"action": "store_false"}),
+        "max_features": Flag("--max-features", "use at most K features", COUNT),
+        "keep": Flag("--keep", "they do not count against --max-features", FEATURES),
+        "normalise": Flag(
+            "--normalise", "its weight is positive, and scaled to 1", {"metavar": "FEATURE"}
+        ),
+        "integer_weights": Flag(
+            "--integer-weights", "whole weights in [-K, K]; see --class card", COUNT
+        ),
+        **SIGNS,
+        **CAPS,
+    }
 
     bias: bool = True
     max_features: int | None = None
@@ -185,9 +224,9 @@ class Halfspaces(LinearClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: int | None = None
     max_false_negatives: int | None = None
-    group_caps: Sequence[Any] = field(default=(), metadata=UNSAID)
-    keep: Sequence[str | int] = field(default=(), metadata=UNSAID)
-    normalise: str | int | None = field(default=None, metadata=UNSAID)
+    group_caps: Sequence[Any] = field(default=(), metadata=OMIT_DEFAULT)
+    keep: Sequence[str | int] = field(default=(), metadata=OMIT_DEFAULT)
+    normalise: str | int | None = field(default=None, metadata=OMIT_DEFAULT)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bias", bool(self.bias))
@@ -210,6 +249,18 @@ class Halfspaces(LinearClass):
         if self.integer_weights is not None and (self.keep or self.normalise is not None):
             name = "keep" if self.keep else "normalise"
             raise InputError(f"{name} is for real weights; leave it or integer_weights out")
+
+    def exact_solver(self, problem: Problem) -> str:
+        if self.on_binary_columns(problem):
+            return "ermsolve.classes.card.solver:CardSearch"
+        if self.integer_weights is not None:
+            return f"{__package__}.solvers.integers:Integers"
+        return super().exact_solver(problem)
+
+    def on_binary_columns(self, problem: Problem) -> bool:
+        """Whether its members are points cards in all but name."""
+        X = problem.X
+        return bool(self.integer_weights and self.bias and ((X == 0) | (X == 1)).all())
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
         if self.unit_column(features) in self.signed_columns(features)[1]:
@@ -245,15 +296,14 @@ class Halfspaces(LinearClass):
         words = "halfspace" if self.bias else "halfspace through the origin"
         return f"{words} within the restrictions" if self.restrictions() else words
 
-    def card(self, hypothesis: Halfspace) -> list[str]:
-        if self.integer_weights is None:
-            return []
-        used = zip(hypothesis.weights, hypothesis.terms(), strict=True)
-        return [
-            "Points card:",
-            *(f"  {int(w):+4} × {name}" for w, name in used if w),
-            f"  {hypothesis.positive_label} if the total is above {exact.spell(-hypothesis.bias)}",
-        ]
+    def describe(self, result: Result) -> Iterator[str]:
+        yield from super().describe(result)
+        if self.integer_weights is not None and isinstance(rule := result.hypothesis, Halfspace):
+            used = zip(rule.weights, rule.terms(), strict=True)
+            yield "Points card:"
+            yield from (printable(f"  {int(w):+4} × {name}") for w, name in used if w)
+            threshold = exact.spell(-rule.bias)
+            yield printable(f"  {rule.positive_label} if the total is above {threshold}")
 
 
 _RESTRICTIONS = (

@@ -1,22 +1,25 @@
-"""Carry out a schedule for halfspaces. Its steps share one incumbent, and each search resumes."""
+"""The steps of which schedules for halfspaces are made. Each search resumes where it stopped."""
 
 import math
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from ermsolve.basics.arguments import check_switch
-from ermsolve.classes.halfspace.linear.limits import fits_a_tree, in_time
+from ermsolve.classes.halfspace.linear.limits import fits_a_tree
 from ermsolve.classes.halfspace.linear.presolve import System, independent
 from ermsolve.classes.halfspace.linear.system import feature_choice
 from ermsolve.classes.halfspace.search import local
 from ermsolve.classes.halfspace.search.cones import tree as cones
+from ermsolve.classes.halfspace.search.cones.tree import ConeTree
 from ermsolve.classes.halfspace.search.convex.separate import decide
 from ermsolve.classes.halfspace.search.cover import tree as cover
+from ermsolve.classes.halfspace.search.cover.tree import CoverTree
 from ermsolve.classes.halfspace.search.descent import descend, set_up
 from ermsolve.classes.halfspace.search.directions import tree as directions
+from ermsolve.classes.halfspace.search.directions.tree import DirectionTree
 from ermsolve.classes.halfspace.search.local import restricted
 from ermsolve.classes.halfspace.search.subsets import screen, swaps
 from ermsolve.classes.halfspace.search.subsets.table import Table
@@ -24,14 +27,16 @@ from ermsolve.classes.halfspace.search.subsets.tree import SubsetTree
 from ermsolve.classes.halfspace.tidy import tidy_claim
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.engine.branching import Branching
+from ermsolve.engine.auto import UNSIZED
+from ermsolve.engine.branching import Branching, OptionalPath
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.driver.targets import Search
 from ermsolve.engine.driver.tree import WORK_PER_SECOND
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.loading import load_together
+from ermsolve.engine.schedule import Schedule, Step
 from ermsolve.engine.sizes import smaller_sizes, summary
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
 _CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
@@ -45,7 +50,6 @@ _LOADERS = {
 _TANGLED = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
 _TELLING = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
-_HEURISTICS = "lp", "local", "swaps"
 
 
 class Shape(NamedTuple):
@@ -62,29 +66,11 @@ class Shape(NamedTuple):
     pairs: int = 0  # of rows with opposite labels, while `directions` can be used and gets on well
 
 
-class Step(NamedTuple):
-    """`work` is in seconds on one core, and for a search counts its earlier steps of that kind.
-
-    With `targets`, the step proves rising bounds, and goes on to the whole proof if that comes
-    within reach. `clock` is the most seconds that the step may last.
-    """
-
-    method: Literal["lp", "local", "swaps", "cones", "directions", "cover"]
-    work: float = math.inf
-    targets: bool = False
-    clock: float = math.inf
-
-
 @dataclass(frozen=True, kw_only=True)
 class Scheduled(Branching):
     """`heuristic=False` leaves out the LP and the local search, which give a start."""
 
-    heuristic: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_switch("heuristic", self.heuristic)
-        check_switch("each_size", getattr(self, "each_size", False))
+    proof: OptionalPath = None
 
     @abstractmethod
     def schedule(self, shape: Shape) -> list[Step]:
@@ -100,73 +86,81 @@ class Scheduled(Branching):
         super().load(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent = Incumbent(problem, run)
-        with self.driver(incumbent) as driver:
-            sizes = self._smaller_sizes(incumbent) if getattr(self, "each_size", False) else None
+        with self.driver(Incumbent(problem, run)) as driver:
             claim = self._follow(driver, run)
         # A checkpoint or proof that could not be written is known only now.
-        details = {**claim.details, **driver.details}
-        if sizes is not None:
-            incumbent.adopt(claim.hypothesis)
-            details["sizes"] = [*sizes, summary(incumbent.kind.max_features or 0, incumbent)]
-        return replace(claim, details=details)
-
-    def _smaller_sizes(self, incumbent: Incumbent) -> list[dict[str, Any]]:
-        def search(_: int, smaller: Incumbent, share: Run) -> None:
-            with Driver(smaller, client=self.client) as driver:
-                smaller.adopt(self._follow(driver, share).hypothesis)
-
-        kind, features = incumbent.kind, incumbent.problem.features
-        most = min(kind.max_features or 0, len(features) - len(kind.kept_columns(features)))
-        return smaller_sizes(incumbent, "max_features", range(1, most), search)
+        return replace(claim, details={**claim.details, **driver.details})
 
     def _follow(self, driver: Driver, run: Run) -> Claim:
-        """Take the steps of the schedule."""
         incumbent = driver.incumbent
         if not (system := set_up(incumbent, run)):
             ended = incumbent.closed or run.interrupt.is_set()
             advice = {} if ended else {"advice": "For a proof, try more time or a smaller table."}
             return tidy_claim(incumbent, None, method="descent", methods=["descent"], **advice)
-        steps = _Steps(driver, system, run)
-        taken: list[Step] = []
-        method = "checkpoint" if driver.resumed else "presolve"
-        while not (incumbent.closed or run.over):
-            plan = self.schedule(steps.shape())
-            plan = [step for step in plan if self.heuristic or step.method not in _HEURISTICS]
-            if not (step := next((step for step in plan if step not in taken), None)):
-                break
-            # The next search is likely to be needed too, and can be compiled meanwhile.
-            soon = [later.method for later in plan if later not in taken]
-            soon = list(dict.fromkeys(soon))[: 1 + (step.method == "local")]
-            load_together(run, *(load for name, load in _LOADERS.items() if name in soon))
-            if run.over:
-                break
-            before = incumbent.bound
-            steps.take(step)
-            taken.append(step)
-            if incumbent.bound > before or (incumbent.closed and not before):
-                method = step.method
-        details: dict[str, Any] = {
-            "method": method,
-            "methods": list(dict.fromkeys(step.method for step in taken)),
-        }
+        steps = _Steps(self, driver, system, run)
+        steps.follow()
+        details = steps.details
         if system.kind.max_features is not None and incumbent.hypothesis:
             details["simplest"] = incumbent.closed and steps.shed()
         return tidy_claim(incumbent, steps.system, **details, **steps.advice())
 
 
-class _Steps:
-    def __init__(self, driver: Driver, system: System, run: Run) -> None:
-        self.driver, self.run, self.incumbent = driver, run, driver.incumbent
-        self.problem, self.system = system.problem, system
+@dataclass(frozen=True, kw_only=True)
+class Sized(Scheduled):
+    """One that can also list the best rule for each smaller `max_features`."""
+
+    each_size: bool = False
+
+    def unsupported(self, problem: Problem) -> str | None:
+        sized = getattr(problem.hypotheses, "max_features", None)
+        return UNSIZED if self.each_size and not sized else None
+
+    def _follow(self, driver: Driver, run: Run) -> Claim:
+        follow, incumbent = super()._follow, driver.incumbent
+        if not self.each_size:
+            return follow(driver, run)
+
+        def search(_: int, smaller: Incumbent, share: Run) -> None:
+            with Driver(smaller, client=self.client) as own:
+                smaller.adopt(follow(own, share).hypothesis)
+
+        kind, features = incumbent.kind, incumbent.problem.features
+        most = min(kind.max_features, len(features) - len(kind.kept_columns(features)))
+        sizes = smaller_sizes(incumbent, "max_features", range(1, most), search)
+        incumbent.adopt((claim := follow(driver, run)).hypothesis)
+        sizes.append(summary(kind.max_features, incumbent))
+        return replace(claim, details={**claim.details, "sizes": sizes})
+
+
+class _Steps(Schedule):
+    heuristics = "lp", "local", "swaps"
+
+    def __init__(self, solver: Scheduled, driver: Driver, system: System, run: Run) -> None:
+        super().__init__(driver, run, solver.heuristic)
+        self._schedule, self.system = solver.schedule, system
         self._choosing = feature_choice(self.problem)[1] < system.X.shape[1]
         self._restricted = self._choosing or bool(self.problem.caps)
         self._screening = self._choosing and not driver.proof
         self._effort: Counter[str] = Counter()  # of the whole proof
         self._searches: dict[str, Search] = {}
         self._was_tangled = False
-        self._searched = 0  # turns of the local search
-        self._earlier = driver.notes.get("local", 0)  # its longest turn before this run
+
+    def steps(self) -> Iterator[Step]:
+        while not self.run.over:
+            plan = filter(self.allows, self._schedule(self.shape()))
+            if not (left := [step for step in plan if step not in self.taken]):
+                return
+            # The next search is likely to be needed too, and can be compiled meanwhile.
+            soon = list(dict.fromkeys(step.method for step in left))
+            soon = soon[: 1 + (soon[0] == "local")]
+            load_together(self.run, *(load for name, load in _LOADERS.items() if name in soon))
+            if not self.run.over:
+                yield left[0]
+
+    @property
+    def _searched(self) -> int:
+        """Turns of the local search."""
+        return sum(step.method == "local" for step in self.taken)
 
     def shape(self) -> Shape:
         system, weights = self.system, self.system.weights
@@ -198,35 +192,44 @@ class _Steps:
             return math.inf
         return min(self._subsets.choices // done, 10**30) * self._effort["work"] / WORK_PER_SECOND
 
-    def take(self, step: Step) -> None:
-        run = self.run.part(
-            step.clock, until=self._tangled if step.method == "directions" else bool
-        )
-        if step.method == "lp":
-            self._separate(run)
-        elif step.method == "local":
-            self._search_locally(run, step.work)
-        elif self._screening:
-            self._screen(step, run)
-        elif not (self._choosing or fits_a_tree(self._reduced, self.run)):
-            if step.work == step.clock == math.inf:
-                self._search_locally(run, math.inf, share=1)
-        elif not run.over:
-            tree = getattr(self, f"_{step.method}")
-            search = self._searches[step.method] = self.driver.search(tree)
-            (search.prove if step.targets else search.attempt)(run, step.work)
-
-    def _screen(self, step: Step, run: Run) -> None:
-        if not (tree := self._subsets):
+    def lp(self, _: Step, run: Run) -> None:
+        system, incumbent = self.system, self.incumbent
+        if incumbent.bound > system.certain:
             return
-        if step.method == "swaps":
+        if self.driver.resumed:  # an LP that the last run had no time for must not take all of this
+            run = run.part(run.remaining / 2)
+        if (conflict := decide(system, incumbent, run)) and self.driver.proof:
+            self.driver.proof.note(conflict)
+
+    def local(self, step: Step, run: Run, share: float = 0.5) -> None:
+        run = replace(run.part(run.remaining * share), seed=run.seed + self._searched)
+        if self._restricted:
+            restricted.search(self.incumbent, run, step.work * _EFFORT_PER_SECOND)
+        else:
+            local.search(self._reduced, self.incumbent, run, step.work * _EFFORT_PER_SECOND)
+
+    def swaps(self, step: Step, run: Run) -> None:
+        if tree := self._subsets:
             swaps.improve(tree, self.incumbent, run, step.work * WORK_PER_SECOND)
             if tree.picks > _FEW_PICKS:  # the screen seldom gets so far, and a smooth fit does
                 descend(self.incumbent, self.run, 0)
-            return
-        search = self.driver.search(tree)
-        (search.prove if step.targets else search.attempt)(run, step.work)
-        self._effort = search.whole_counts
+
+    def _branch(self, step: Step, run: Run) -> None:
+        if self._screening:
+            if tree := self._subsets:
+                step.advance(search := self.driver.search(tree), run)
+                self._effort = search.whole_counts
+        elif not (self._choosing or fits_a_tree(self._reduced, self.run)):
+            if step.work == step.clock == math.inf:
+                self.local(step, run, share=1)
+        elif not run.over:
+            self._searches[step.method] = self.driver.search(getattr(self, f"_{step.method}"))
+            step.advance(self._searches[step.method], run)
+
+    cones = cover = _branch
+
+    def directions(self, step: Step, run: Run) -> None:
+        self._branch(step, run.part(until=self._tangled))
 
     def shed(self) -> bool:
         """Prefer an optimum with fewer features. True if it has the fewest."""
@@ -252,13 +255,13 @@ class _Steps:
         )
 
     @cached_property
-    def _cones(self) -> cones.ConeTree:
+    def _cones(self) -> ConeTree:
         whole = None if self._choosing else self._reduced
-        return cones.ConeTree(self.problem, self.run.seed, whole)
+        return ConeTree(self.problem, self.run.seed, whole)
 
     @cached_property
-    def _directions(self) -> directions.DirectionTree:
-        return directions.DirectionTree(self.problem, self.run.seed, self._reduced)
+    def _directions(self) -> DirectionTree:
+        return DirectionTree(self.problem, self.run.seed, self._reduced)
 
     @cached_property
     def _subsets(self) -> SubsetTree | None:
@@ -267,28 +270,5 @@ class _Steps:
         return SubsetTree(self.problem, run.seed, table) if table else None
 
     @cached_property
-    def _cover(self) -> cover.CoverTree:
-        return cover.CoverTree(self.problem, self.run.seed, self._reduced)
-
-    def _separate(self, run: Run) -> None:
-        system, incumbent = self.system, self.incumbent
-        if incumbent.bound > system.certain:
-            return
-        if self.driver.resumed:  # an LP that the last run had no time for must not take all of this
-            run = run.part(run.remaining / 2)
-        if (conflict := decide(system, incumbent, run)) and self.driver.proof:
-            self.driver.proof.note(conflict)
-
-    def _search_locally(self, run: Run, work: float, share: float = 0.5) -> None:
-        self._searched += 1
-        if work <= 2 * self._earlier:
-            return
-        if self._searched > 1:
-            self.driver.save()  # no checkpoint is written during this step
-        run = replace(run.part(run.remaining * share), seed=run.seed + self._searched)
-        if self._restricted:
-            restricted.search(self.incumbent, run, work * _EFFORT_PER_SECOND)
-        else:
-            local.search(self._reduced, self.incumbent, run, work * _EFFORT_PER_SECOND)
-        if work < math.inf:
-            self.driver.notes["local"] = max(work, self.driver.notes.get("local", 0))
+    def _cover(self) -> CoverTree:
+        return CoverTree(self.problem, self.run.seed, self._reduced)

@@ -10,16 +10,13 @@ from ermsolve.basics import exact
 from ermsolve.basics.abandon import pause
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.system import Rows, System, linear_class, weight_signs
-from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.classes.halfspace.search.convex.widest import widest
-from ermsolve.classes.multiclass import kesler
-from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 _SECONDS = 0.4  # granted after the run is over
 _KEPT = Fraction(3, 4)  # the share of the margin that rounding must keep
@@ -51,15 +48,8 @@ def tidy(
     return in_time(run, lambda: _tidied(problem, hypothesis, run, system)) or hypothesis
 
 
-def tidy_machine(problem: Problem, rule: LinearMachine, run: Run) -> LinearMachine:
-    """The same for several labels, through the inequalities of the rows that are right."""
-    if not rule.used() or kesler.entries(problem) > _LARGEST / 10:
-        return rule
-    rows = kesler.weighty(problem)[0]
-    if not len(rows := rows[~problem.wrong(rule)[rows]]):
-        return rule
-    found = tidy(kesler.inequalities(problem, rows), kesler.flattened(rule), run)
-    return kesler.machine(found.weights, len(problem.labels))
+def tidied(_: LinearClass, problem: Problem, hypothesis: Halfspace, run: Run) -> Halfspace:
+    return tidy(problem, hypothesis, run)
 
 
 def _tidied(problem: Problem, hypothesis: Halfspace, run: Run, system: System | None) -> Halfspace:

@@ -5,13 +5,13 @@ from scipy import sparse
 
 from ermsolve.basics.arguments import check_switch
 from ermsolve.classes.halfspace.formulations.coordinates import Coordinates
-from ermsolve.classes.halfspace.formulations.milp import MARGIN, check_margin
+from ermsolve.classes.halfspace.formulations.milp import MARGIN
 from ermsolve.classes.halfspace.linear.equal import distinct
 from ermsolve.classes.halfspace.linear.system import Rows
 from ermsolve.classes.multiclass.kesler import rivals, sided
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.problem import Problem
-from ermsolve.programs.formulation import Formulation, Values, costs
+from ermsolve.programs.formulation import Formulation, Values, check_margin, costs
 from ermsolve.programs.program import Builder
 
 

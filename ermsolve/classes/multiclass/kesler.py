@@ -14,12 +14,15 @@ from ermsolve.classes.halfspace.linear.equal import distinct, equal_points
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.presolve import independent, presolve
 from ermsolve.classes.halfspace.linear.system import Rows, System
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
+from ermsolve.classes.halfspace.tidy import tidy
 from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
+from ermsolve.runtime.run import Run
 
 MOST_ENTRIES = 20_000_000  # of the construction, which is dense and held several times
+_MOST_TIDIED = 2_500_000  # entries
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,13 +47,6 @@ class Kesler(System):
             row = int(self.origins[i // self.group])
             table.setdefault(row, [Fraction(0)] * k)[others[i]] = multiplier
         return Conflict(tuple(table), tuple(value for line in table.values() for value in line))
-
-
-def system_of(problem: Problem) -> System:
-    """With independent columns."""
-    if isinstance(problem.hypotheses, Multiclass):
-        return kesler(problem)
-    return independent(presolve(problem))
 
 
 def kesler(problem: Problem) -> Kesler:
@@ -147,3 +143,14 @@ def sided(problem: Problem, positive: Any = True) -> Problem:
     other.labels = other.codes = -1, 1
     other.y = np.where(np.broadcast_to(positive, problem.y.shape), 1, -1).astype(np.int8)
     return other.over(Halfspaces())
+
+
+def tidied(_: Multiclass, problem: Problem, rule: LinearMachine, run: Run) -> LinearMachine:
+    """Short, centred weights, through the inequalities of the rows that are right."""
+    if not rule.used() or entries(problem) > _MOST_TIDIED:
+        return rule
+    rows = weighty(problem)[0]
+    if not len(rows := rows[~problem.wrong(rule)[rows]]):
+        return rule
+    found = tidy(inequalities(problem, rows), flattened(rule), run)
+    return machine(found.weights, len(problem.labels))

@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
+from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Signs
 from ermsolve.basics.text import printable, width
 from ermsolve.classes.halfspace.rule import Halfspace
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import MAX_LABELS, HypothesisClass
+from ermsolve.core.problem import Problem
 from ermsolve.core.score import Score, confusion
 
 
@@ -137,11 +140,20 @@ class Multiclass(HypothesisClass):
 
     name: ClassVar[str] = "multiclass"
     member: ClassVar[type[Hypothesis]] = LinearMachine
-    # The searches' matrices grow with its square, and a column with more is seldom the label.
-    most_labels: ClassVar[int] = 50
+    most_labels: ClassVar[int] = MAX_LABELS
+    solvers: ClassVar = {
+        name.lower(): f"{__package__}.solvers:{name}"
+        for name in ("Auto", "Cover", "Local", "LP", "Perceptron", "Hinge", "Logistic")
+    }
+    formulations: ClassVar = {name: f"{__package__}.formulations:{name}" for name in ("lp", "milp")}
+    no_ambiguity: ClassVar = "takes two labels; set one against the rest with --positive"
+    tidied = deferred(f"{__package__}.kesler:tidied")
+    check_conflict = deferred(f"{__package__}.check:check_conflict")
+    plain_bound = deferred(f"{__package__}.check:plain_bound")
 
-    def fallbacks(self, X: Floats, labels: int = 2) -> list[Hypothesis]:
-        zeros = ((Fraction(0),) * X.shape[1],) * labels
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        labels = len(problem.labels)
+        zeros = ((Fraction(0),) * problem.X.shape[1],) * labels
         return [LinearMachine(zeros, tuple(biases)) for biases in np.eye(labels, dtype=int)]
 
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:

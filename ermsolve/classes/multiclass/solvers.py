@@ -1,99 +1,100 @@
 """The solvers for several labels. Each keeps the name and options of one for halfspaces."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.halfspace.schedule import Portfolio
 from ermsolve.classes.halfspace.search.convex.surrogates import least_hinge, least_smooth
-from ermsolve.classes.halfspace.solvers import auto, cover, hinge, local, logistic, lp, perceptron
+from ermsolve.classes.halfspace.solvers import cover, hinge, local, logistic, lp, perceptron
 from ermsolve.classes.multiclass import kesler
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.classes.multiclass.smooth import Softmax
 from ermsolve.classes.multiclass.steps import EFFORT_PER_SECOND, Steps
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
+from ermsolve.engine.auto import NO_PROOF
+from ermsolve.engine.branching import Branching
+from ermsolve.engine.driver import Driver
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Progress, Run
+from ermsolve.engine.schedule import Step
+from ermsolve.runtime.run import Progress, Run, in_time
 
 _LONGEST = 480  # seconds that the early steps share, at most
 
 
-class _Several:
+def _too_dense(problem: Problem) -> str | None:
+    if (size := kesler.entries(problem)) > kesler.MOST_ENTRIES:
+        return f"its inequalities have {size:,} entries, and the limit is {kesler.MOST_ENTRIES:,}"
+    return None
+
+
+class _Dense:
     def unsupported(self, problem: Problem) -> str | None:
-        if getattr(self, "proof", None):
-            return "a proof is written only for halfspaces with real weights"
-        if getattr(self, "each_size", False):
-            return "each_size needs a class with a size, and multiclass has none"
+        return NO_PROOF if getattr(self, "proof", None) else _too_dense(problem)
+
+
+class _Any:
+    def unsupported(self, problem: Problem) -> str | None:
         return None
 
 
-class _Dense(_Several):
-    def unsupported(self, problem: Problem) -> str | None:
-        if (size := kesler.entries(problem)) > kesler.MOST_ENTRIES:
-            return (
-                f"its inequalities have {size:,} entries, and the limit is {kesler.MOST_ENTRIES:,}"
-            )
-        return super().unsupported(problem)
+def _followed(solver: Branching, problem: Problem, run: Run, plan: list[Step]) -> Claim:
+    with solver.driver(Incumbent(problem, run)) as driver:
+        claim = Steps(plan, driver, solver.heuristic).claim()
+    return replace(claim, details={**claim.details, **driver.details})
 
 
-class Auto(_Several, auto.Auto):
-    def _specialist(self, problem: Problem) -> None:
-        return None
+class Auto(Branching):
+    def load(self, problem: Problem) -> None:
+        Portfolio(client=self.client).load(problem)
+
+    def load_ahead(self, problem: Problem) -> None:
+        super().load(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent, limit = Incumbent(problem, run), min(run.time_limit, _LONGEST)
-        with self.driver(incumbent) as driver:
-            steps = Steps(incumbent, driver)
-            if len(problem.labels) == 2 and not (self.checkpoint or driver.workers):
-                steps.pairs(math.inf)
-            if self.heuristic:
-                steps.fit()
-                steps.separate(limit / 8)
-            steps.walk(0.02 * self.heuristic, limit / 20)
-            steps.cover(0.02, limit / 20)
-            steps.pairs(limit / 5)
-            steps.walk(0.3 * self.heuristic, limit / 20)
-            steps.cover(3, limit / 10)
-            if self.heuristic:
-                steps.walk(limit * run.threads, 0.2 * limit)
-                steps.exchange(0.25 * limit)
-            steps.cover()
-            if self.heuristic:  # the inequalities may be too many for cover
-                steps.walk(limit)
-        return steps.claim(**driver.details)
+        limit = min(run.time_limit, _LONGEST)
+        two = len(problem.labels) == 2 and not self.checkpoint and self.client is None
+        plan = [
+            *[Step("pairs")] * two,
+            Step("softmax"),
+            Step("lp", clock=limit / 8),
+            Step("local", 0.02, clock=limit / 20),
+            Step("cover", 0.02, clock=limit / 20),
+            Step("pairs", clock=limit / 5),
+            Step("local", 0.3, clock=limit / 20),
+            Step("cover", 3, clock=limit / 10),
+            Step("local", limit * run.threads, clock=0.2 * limit),
+            Step("exchange", clock=0.25 * limit),
+            Step("cover"),
+            Step("local", limit),  # the inequalities may be too many for cover
+        ]
+        return _followed(self, problem, run, plan)
 
 
 class Cover(_Dense, cover.Cover):
     def claim(self, problem: Problem, run: Run) -> Claim:
-        with self.driver(incumbent := Incumbent(problem, run)) as driver:
-            steps = Steps(incumbent, driver)
-            if self.heuristic:
-                steps.fit()
-                steps.walk(0.02, run.time_limit / 2)
-            steps.cover()
-        return steps.claim(**driver.details)
+        plan = [Step("softmax"), Step("local", 0.02, clock=run.time_limit / 2), Step("cover")]
+        return _followed(self, problem, run, plan)
 
 
-class Local(_Several, local.Local):
+class Local(_Any, local.Local):
     def claim(self, problem: Problem, run: Run) -> Claim:
-        steps = Steps(Incumbent(problem, run))
-        steps.fit()
-        steps.walk(self.effort / EFFORT_PER_SECOND)
-        return replace(steps.claim(), details={}, stop=run.stop(not run.over))
+        plan = [Step("softmax"), Step("local", self.effort / EFFORT_PER_SECOND)]
+        steps = Steps(plan, Driver(Incumbent(problem, run)))
+        claim = steps.claim()
+        return replace(claim, details={}, stop=run.stop(not run.over))
 
 
 class LP(_Dense, lp.LP):
     def claim(self, problem: Problem, run: Run) -> Claim:
-        steps = Steps(incumbent := Incumbent(problem, run))
+        steps = Steps([Step("lp"), Step("softmax")], Driver(incumbent := Incumbent(problem, run)))
         details = {} if self.backend == "highs" else self._ask_backend(incumbent, run)
-        steps.separate(math.inf)
-        steps.fit()
+        claim = steps.claim()
         stop = run.stop(incumbent.closed or steps.conflict is not None)
-        return replace(steps.claim(), conflict=steps.conflict, stop=stop, details=details)
+        return replace(claim, conflict=steps.conflict, stop=stop, details=details)
 
 
 class Perceptron(_Dense, perceptron.Perceptron):
@@ -130,7 +131,7 @@ class Hinge(_Dense, hinge.Hinge):
         return Claim(fit.rule(v), stop=run.stop(finished))
 
 
-class Logistic(_Several, logistic.Logistic):
+class Logistic(_Any, logistic.Logistic):
     """Softmax regression."""
 
     def claim(self, problem: Problem, run: Run) -> Claim:
@@ -142,8 +143,3 @@ class Logistic(_Several, logistic.Logistic):
         signs = np.zeros(len(fit.zero), np.int8)
         v, finished = least_smooth(lambda v: fit.loss(v, fit.shares), signs, run)
         return Claim(fit.rule(v), stop=run.stop(finished))
-
-
-NAMESAKES: dict[type, Any] = {
-    kind.__bases__[1]: kind for kind in (Auto, Cover, Local, LP, Perceptron, Hinge, Logistic)
-}

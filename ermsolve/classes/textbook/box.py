@@ -8,6 +8,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
+from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import RegionClass, coordinate, feature_name, sides_of, spelled
 
@@ -64,6 +65,8 @@ class Boxes(RegionClass):
 
     name: ClassVar[str] = "box"
     member: ClassVar[type[Hypothesis]] = Box
+    solvers: ClassVar = DIRECT
+    formulations: ClassVar = {"milp": f"{__package__}.box_milp:formulate"}
 
     def around(self, points: Floats) -> Box:
         return Box(tuple(points.min(axis=0)), tuple(points.max(axis=0))) if len(points) else Box()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
+from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import FiniteClass, RegionClass, feature_name, sides_of, spelled
 
@@ -66,6 +67,8 @@ class Conjunctions(RegionClass, FiniteClass):
 
     name: ClassVar[str] = "conjunction"
     member: ClassVar[type[Hypothesis]] = Conjunction
+    solvers: ClassVar = DIRECT
+    formulations: ClassVar = {"milp": f"{__package__}.conjunction_milp:formulate"}
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
         _check_bits(X, features)

@@ -18,7 +18,7 @@ from ermsolve.classes.textbook.finite import Finite
 from ermsolve.classes.textbook.grid import GridHalfspaces
 from ermsolve.classes.textbook.polygon import Polygons
 from ermsolve.classes.textbook.stump import Stumps
-from ermsolve.core.hypothesis import HypothesisClass
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.core.solver import Solver

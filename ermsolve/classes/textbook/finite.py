@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
+from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import FiniteClass, sides_of
+from ermsolve.core.problem import Problem
 
 Rule: TypeAlias = Callable[[Floats], Any] | str  # a function of one row, or predictions: "0110"
 
@@ -68,6 +70,7 @@ class Finite(FiniteClass):
 
     name: ClassVar[str] = "finite"
     member: ClassVar[type[Hypothesis]] = Choice
+    solvers: ClassVar = DIRECT
 
     members: tuple[Rule, ...] = field(repr=False)
 
@@ -81,7 +84,7 @@ class Finite(FiniteClass):
         if isinstance(first := self.members[0], str):
             _points(X, len(first))
 
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
         return [Choice(0, self.members[0])]
 
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:

@@ -9,8 +9,10 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import FiniteClass
+from ermsolve.core.problem import Problem
 
 FINEST = 1e-6  # keeps the squared norm, counted in steps, far inside int64
 
@@ -35,6 +37,8 @@ class GridHalfspaces(FiniteClass):
 
     name: ClassVar[str] = "grid"
     member: ClassVar[type[Hypothesis]] = Halfspace
+    solvers: ClassVar = DIRECT
+    no_ambiguity: ClassVar = "has no method for a grid; use Halfspaces(integer_weights=K)"
 
     step: Fraction
     bias: bool = field(default=True, kw_only=True)
@@ -50,8 +54,8 @@ class GridHalfspaces(FiniteClass):
         object.__setattr__(self, "step", step)
         object.__setattr__(self, "bias", bool(self.bias))
 
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
-        zeros = (Fraction(0),) * X.shape[1]
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        zeros = (Fraction(0),) * problem.X.shape[1]
         return [Halfspace(zeros, k * self.step) for k in ((1, -1) if self.bias else (0,))]
 
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:

@@ -47,7 +47,7 @@ class _Ball:
 def solve(problem: Problem, run: Run) -> Claim:
     kind = problem.hypotheses
     assert isinstance(kind, GridHalfspaces)
-    ball, best = _Ball(problem, kind), min(kind.fallbacks(problem.X), key=problem.cost)
+    ball, best = _Ball(problem, kind), min(kind.fallbacks(problem), key=problem.cost)
     least, stack = problem.cost(best), ball.nodes(-ball.reach, ball.reach)
     while stack and not run.over:
         bound, low, high = stack.pop()

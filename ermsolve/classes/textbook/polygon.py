@@ -11,6 +11,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted
+from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.parts import RegionClass, coordinate, feature_name, sides_of, spelled
 
@@ -69,6 +70,7 @@ class Polygons(RegionClass):
 
     name: ClassVar[str] = "polygon"
     member: ClassVar[type[Hypothesis]] = Polygon
+    solvers: ClassVar = DIRECT
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
         if len(features) != 2:

@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.abandon import pausing
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.textbook.region import BestRegion
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 MAX_CORNERS = 2_000  # candidates; their two million edges take about 500 MB
 _FIRST_SAMPLE = 60

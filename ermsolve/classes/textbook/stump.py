@@ -9,8 +9,11 @@ from typing import Any, ClassVar, Self
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.core.hypothesis import Hypothesis, HypothesisClass
+from ermsolve.classes.textbook import DIRECT
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.parts import coordinate, feature_name, sides_of, spelled
+from ermsolve.core.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,10 @@ class Stumps(HypothesisClass):
 
     name: ClassVar[str] = "stump"
     member: ClassVar[type[Hypothesis]] = Stump
+    solvers: ClassVar = DIRECT
 
-    def fallbacks(self, X: Floats) -> list[Hypothesis]:
-        return [Stump(0, X[:, 0].max(), above) for above in (True, False)]
+    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
+        return [Stump(0, problem.X[:, 0].max(), above) for above in (True, False)]
 
     def vc_dimension(self, d: int) -> tuple[float, bool]:
         # A feature picks out two sets of each size at most, and the middle size has most sets.

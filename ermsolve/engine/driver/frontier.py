@@ -42,7 +42,7 @@ class Frontier:
 
     @property
     def cutoff(self) -> int:
-        return min(self.target, self.incumbent.cost)
+        return min(self.target, self.incumbent.cutoff)
 
     @property
     def over(self) -> bool:

@@ -13,8 +13,8 @@ from typing import IO, Any, TypeAlias
 from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.proofs.format import COVER_MAGIC, MAGIC, hexadecimal
+from ermsolve.core.conflict import Conflict
 
 Spans: TypeAlias = list[list[int]]  # where the pieces of one pass start and end in the spool
 

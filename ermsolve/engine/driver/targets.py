@@ -44,7 +44,7 @@ class Search:
     def __init__(self, tree: Tree[Any], driver: "Driver", saved: Any = None) -> None:
         self._tree, self._driver, self._incumbent = tree, driver, driver.incumbent
         saved = saved or dict.fromkeys(("whole", "partial", "proven", "ceiling", "spent"))
-        self._whole = _Pass(tree, driver, self._incumbent.cost, saved["whole"])
+        self._whole = _Pass(tree, driver, self._incumbent.cutoff, saved["whole"])
         self._partial = saved["partial"] and _Pass(tree, driver, 0, saved["partial"])
         self._proven = saved["proven"] or [(0, 0)]  # targets, and the work that each took
         self._ceiling = saved["ceiling"]  # of the next target, after one that was too bold
@@ -104,7 +104,7 @@ class Search:
         plan = replace(run, time_limit=math.inf) if self._driver.checkpoint else run
         while not (run.over or incumbent.closed):
             if not self._partial:
-                if (target := self._next_target(plan)) >= incumbent.cost:
+                if (target := self._next_target(plan)) >= incumbent.cutoff:
                     return True
                 if self._on_targets["work"] >= seconds * WORK_PER_SECOND:
                     break
@@ -143,7 +143,7 @@ class Search:
 
     def _next_target(self, run: Run) -> int:
         """Extrapolate the logarithm of the work. The cost means that the whole proof looks near."""
-        cost, bound = self._incumbent.cost, self._incumbent.bound
+        cost, bound = self._incumbent.cutoff, self._incumbent.bound
         # Steps are shares of the cost, which may be too long for a float.
         step = (cost - bound) / cost / 8
         if len(self._proven) > 2:

@@ -11,7 +11,7 @@ from ermsolve import Cards, Halfspaces, InputError, Problem, solve, solver
 from ermsolve.classes.card.search import boxes, subsets, tree
 from ermsolve.classes.card.search.table import Table
 from ermsolve.classes.card.search.task import task_of
-from ermsolve.core.hypothesis import Cap
+from ermsolve.core.hypothesis_class import Cap
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.files.results import from_json, to_json

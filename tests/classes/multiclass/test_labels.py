@@ -16,7 +16,9 @@ from ermsolve.classes.multiclass.kesler import kesler
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.classes.multiclass.steps import Steps
 from ermsolve.cli import main
+from ermsolve.engine.driver import Driver
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.schedule import Step
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import suited
 from tests.samples import TRAP_OPTIMA, TRAPS
@@ -56,8 +58,8 @@ def test_bounds_agree_with_brute_force(seed):
         result = ermsolve.solve(problem, ermsolve.solver("cover", heuristic=False), threads=1)
         assert (result.loss, result.lower_bound, result.evidence) == (optimum, optimum, "exact")
     assert ermsolve.solve(problem, threads=1).lower_bound == optimum
-    steps = Steps(Incumbent(problem, Run()))
-    steps.pairs(10)
+    steps = Steps([Step("pairs")], Driver(Incumbent(problem, Run())))
+    steps.follow()
     assert steps.incumbent.bound * problem.unit <= optimum
     decided = ermsolve.solve(problem, "lp")
     assert bool(decided.conflict) == (optimum > 0) == (decided.loss > 0)
@@ -72,8 +74,8 @@ def test_two_labels_have_the_optimum_of_halfspaces():
 
 def test_pairs_add_up_around_a_triangle():
     X, y = [[10 * p + x] for p in range(3) for x in range(4)], list("ababbcbccaca")
-    steps = Steps(Incumbent(Problem(X, y, hypotheses=KIND), Run()))
-    steps.pairs(10)
+    steps = Steps([Step("pairs")], Driver(Incumbent(Problem(X, y, hypotheses=KIND), Run())))
+    steps.follow()
     pairs = [[i for i in range(12) if y[i] != other] for other in "abc"]
     each = [ermsolve.solve(Problem(np.array(X)[p], np.array(y)[p])).mistakes for p in pairs]
     assert steps.incumbent.bound == max(*each, (sum(each) + 1) // 2) > max(each)

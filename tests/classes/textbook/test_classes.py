@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import ermsolve
-from ermsolve.classes import CLASSES
 from ermsolve.classes.textbook import box_sweep, polygon_chains
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 from tests.classes.textbook.enumeration import least_loss
 from tests.samples import KINDS, awkward
 
-OTHERS = [name for name in CLASSES if name not in ("halfspace", "multiclass")]
+OTHERS = [name for name in classes() if name not in ("halfspace", "multiclass")]
 WITH_MILP = ["box", "conjunction", "card"]
 
 
@@ -40,7 +40,7 @@ def sample(name, seed):
         X, options = rng.integers(0, 6, (len(y), 1)), {"members": rng.integers(0, 2, (9, 6))}
     long = rng.random(len(y)) * 10.0 ** rng.integers(-9, 9, len(y))
     weights = [None, np.r_[1, rng.integers(0, 5, len(y) - 1)], long][seed % 3]
-    return CLASSES[name](**options), X, y, weights
+    return classes()[name](**options), X, y, weights
 
 
 def build(kind, X, y, weights=None):

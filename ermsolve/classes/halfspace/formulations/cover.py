@@ -16,8 +16,8 @@ from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted
 from ermsolve.classes.halfspace.formulations.coordinates import Coordinates
 from ermsolve.classes.halfspace.linear.presolve import distinct
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.programs.formulation import Formulation, Values, costs
 from ermsolve.programs.program import Builder

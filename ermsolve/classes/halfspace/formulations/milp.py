@@ -14,7 +14,7 @@ from ermsolve.classes.halfspace.linear.boundary import normalised
 from ermsolve.classes.halfspace.linear.presolve import distinct
 from ermsolve.classes.halfspace.linear.system import feature_choice
 from ermsolve.core.problem import Problem
-from ermsolve.programs.formulation import Formulation, costs
+from ermsolve.programs.formulation import Formulation, check_margin, costs
 from ermsolve.programs.program import Builder
 
 # Solvers take 1e-6 for zero in an integer variable, so a row can leak a millionth of its M.
@@ -86,11 +86,6 @@ def formulate(
         views=box.space.views() | {"z": z},
         two_way=two_way,
     )
-
-
-def check_margin(margin: object) -> None:
-    if margin is not None and not (isinstance(margin, float) and 0 < margin < 1):
-        raise InputError(f"the margin must be a number above 0 and below 1, not {margin!r}")
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import TINY
-from ermsolve.classes.halfspace.linear.limits import brief, in_time
 from ermsolve.classes.halfspace.linear.scaling import scaled_integers
 from ermsolve.classes.halfspace.linear.system import Rows, System
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, brief, in_time
 
 _DEPENDENT = 1e-6  # a column this near the span of the others is replaced by its exact remainder
 _NARROW = 32  # columns up to which a checkpoint may rely on the basis, so no effort is spared

@@ -8,8 +8,17 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.halfspace.linear.system import linear_class
-from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.core.problem import Problem
+
+_NUDGED = 1e7  # entries; moving w = 0 off the rows can take a pass over them for each column
+
+
+def repaired(kind: LinearClass, problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]:
+    large = len(problem.y) * len(problem.features) ** 2 >= _NUDGED
+    if large and kind.normalise is None and not any(rule.weights):
+        return rule, problem.cost(rule)
+    return off_the_boundary(problem, rule)
 
 
 def off_the_boundary(problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]:

@@ -1,29 +1,12 @@
 """Which work a run can afford."""
 
-import math
-from collections.abc import Callable
-from typing import TypeVar
-
-from ermsolve.basics import abandon
 from ermsolve.classes.halfspace.linear.system import System, lifted_width
 from ermsolve.core.problem import Problem
-from ermsolve.runtime.run import Run
-
-T = TypeVar("T")
+from ermsolve.runtime.run import Run, brief
 
 _WIDE = 100  # features from which a few rows are no longer enough for the LP
 _ENTRY = 4e-8  # seconds that the searches take to copy an entry into their own forms
 _CUBE, _TREE = 4e-10, 3e-7  # seconds to set up a tree: for the cube of the columns, and each entry
-
-
-def brief(seconds: float, run: Run, most: float = math.inf) -> bool:
-    """Whether a call of about this length may be made, though nothing can interrupt it."""
-    return seconds <= min(0.5 + run.time_limit / 20, most)
-
-
-def in_time(run: Run, work: Callable[[], T]) -> T | None:
-    """The result of work that changes no state, or None if the run ends first."""
-    return abandon.unless(lambda: run.over, work)
 
 
 def too_large(problem: Problem, run: Run) -> bool:

@@ -11,8 +11,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ermsolve.basics import exact
+from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import RefutedClaim
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.proofs.format import (
     MAGIC,
     first_line,
@@ -28,37 +29,50 @@ from ermsolve.classes.halfspace.proofs.rows import Rows
 from ermsolve.classes.halfspace.proofs.space import KEPT_SPACES, Space
 from ermsolve.classes.halfspace.proofs.tree import Rays, check_tree, rays
 from ermsolve.classes.halfspace.rule import LinearClass
-from ermsolve.classes.multiclass.rule import Multiclass
+from ermsolve.core.conflict import Conflict, checked_plain_bound
 from ermsolve.core.problem import Problem
 
 
-def plain_bound(problem: Problem, conflict: Conflict | None = None) -> int:
+def check_conflict(kind: LinearClass, problem: Problem, conflict: Conflict) -> None:
+    rows = list(conflict.rows)
+    if not rows or len(rows) != len(conflict.multipliers) or min(conflict.multipliers) <= 0:
+        raise RefutedClaim("a conflict needs a positive multiplier for each of its rows")
+    # Whole numbers spare a gcd at each step, and positive scales change no sign.
+    signed = np.array(exact.whole(conflict.multipliers)[0], object) * problem.y[rows].astype(object)
+    up, down = kind.signed_columns(problem.features)
+    for j, column in enumerate(kind.lift(problem.X[rows]).T):
+        total = signed @ exact.integer_column(column)[0]
+        if (total > 0 and j not in down) or (total < 0 and j not in up):
+            raise RefutedClaim("the rows of the conflict do not cancel")
+    if kind.bias and sum(signed):
+        raise RefutedClaim("the labels of the conflict do not cancel")
+
+
+def plain_bound(_: LinearClass, problem: Problem, conflict: Conflict | None = None) -> int:
     """The cost that opposite rows force, and a conflict on top of them."""
-    forced = conflict.bound(problem) if conflict else 0  # raises unless it is one
-    if isinstance(problem.hypotheses, Multiclass):
-        return max(int(forced / problem.unit), _outvoted(problem))
-    if not isinstance(problem.hypotheses, LinearClass):
-        return 0
     data = Rows(problem, None, cancel=True)
     more = min(data.costs[data.merged[i], 0] for i in conflict.rows) if conflict else 0
     return data.certain + int(more)
 
 
-def _outvoted(problem: Problem) -> int:
-    """The weight of all but the heaviest label at each point."""
-    points: dict[tuple[float, ...], Counter[int]] = {}
-    for x, label, weight in zip(problem.X, problem.y, problem.weights.tolist(), strict=True):
-        points.setdefault(tuple(x), Counter())[label] += weight
-    return sum(point.total() - max(point.values()) for point in points.values())
+def check_bound(
+    kind: LinearClass, problem: Problem, target: int, proof: FilePath | None
+) -> str | None:
+    if proof is not None:
+        with open(proof, "rb") as file:
+            check_proof(problem, file, target)
+    elif target and kind.integer_weights is not None:
+        return "cannot be checked, as this class has no proofs"
+    elif target:
+        return "needs a proof; write one with solve --proof, and pass it to verify"
+    return None
 
 
 def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
     """Confirm that no member of the class costs less than `target`, or raise RefutedClaim."""
-    if not isinstance(problem.hypotheses, LinearClass):
-        raise RefutedClaim("a proof speaks of halfspaces only")
     magic, heads = first_line(file), records(file)
     try:
-        plain = plain_bound(problem, _conflict(next(heads)["conflict"]))
+        plain = checked_plain_bound(problem, _conflict(next(heads)["conflict"]))
         if (first := next(heads, None)) is None:
             if plain < target:
                 raise RefutedClaim("the proof does not reach the bound")

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from ermsolve.classes.halfspace.solvers.auto import UNSIZED, cones_alone, has_sizes
-from ermsolve.classes.halfspace.steps import Scheduled, Shape, Step
+from ermsolve.classes.halfspace.schedule import cones_alone
+from ermsolve.classes.halfspace.solvers import linear_only
+from ermsolve.classes.halfspace.steps import Shape, Sized
 from ermsolve.core.problem import Problem
-from ermsolve.core.solver import linear_only
-from ermsolve.engine.branching import OptionalPath
+from ermsolve.engine.schedule import Step
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cones(Scheduled):
+class Cones(Sized):
     """Branch and bound over cones of weight vectors. Its bound is exact.
 
     Parameters
@@ -27,15 +27,11 @@ class Cones(Scheduled):
         Under `max_features`, also put the best rule of each smaller size in `details["sizes"]`.
     """
 
-    proof: OptionalPath = None
-    each_size: bool = False
-
     def unsupported(self, problem: Problem) -> str | None:
-        if self.each_size and not has_sizes(problem):
-            return UNSIZED
         caps = "max_false_positives", "max_false_negatives", "group_caps"
         signs = "nonnegative", "nonpositive", "normalise"
-        return linear_only(problem, honours=(*signs, "max_features", "keep", *caps))
+        honours = *signs, "max_features", "keep", *caps
+        return super().unsupported(problem) or linear_only(problem, honours)
 
     def schedule(self, shape: Shape) -> list[Step]:
         return cones_alone(shape)

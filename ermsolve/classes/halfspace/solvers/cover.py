@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ermsolve.classes.halfspace.steps import Scheduled, Shape, Step
+from ermsolve.classes.halfspace.solvers import linear_only
+from ermsolve.classes.halfspace.steps import Scheduled, Shape
 from ermsolve.core.problem import Problem
-from ermsolve.core.solver import linear_only
-from ermsolve.engine.branching import OptionalPath
+from ermsolve.engine.schedule import Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,8 +14,6 @@ class Cover(Scheduled):
 
     It has the options `heuristic`, `proof`, `checkpoint` and `client`, as `cones` does.
     """
-
-    proof: OptionalPath = None
 
     def unsupported(self, problem: Problem) -> str | None:
         return linear_only(problem, honours=("nonnegative", "nonpositive", "normalise"))

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.standard import standardise
 from ermsolve.classes.halfspace.search.convex.surrogates import least_hinge
 from ermsolve.classes.halfspace.search.descent import is_large
 from ermsolve.classes.halfspace.search.descent.losses import Descent
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
-from ermsolve.runtime.run import Run
+from ermsolve.core.solver import Solver
+from ermsolve.runtime.run import Run, in_time
 
 _STEPS = 50  # of a logistic regression
 

@@ -7,10 +7,11 @@ from ermsolve.basics.errors import InputError
 from ermsolve.classes.halfspace.linear.presolve import independent
 from ermsolve.classes.halfspace.search import local
 from ermsolve.classes.halfspace.search.descent import set_up
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.classes.halfspace.tidy import tidy_claim
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
+from ermsolve.core.solver import Solver
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run
 

@@ -4,13 +4,13 @@ import warnings
 from dataclasses import dataclass, replace
 
 from ermsolve.basics.text import counted
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.standard import standardise
 from ermsolve.classes.halfspace.search.convex.surrogates import least_logistic
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
-from ermsolve.runtime.run import Run
+from ermsolve.core.solver import Solver
+from ermsolve.runtime.run import Run, in_time
 
 _CHECK = 10  # seconds for the check of separation, unless a sixth of the limit is more
 

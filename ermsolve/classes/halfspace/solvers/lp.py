@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics.exact import Floats
-from ermsolve.classes.halfspace.linear.limits import brief
 from ermsolve.classes.halfspace.linear.presolve import System
 from ermsolve.classes.halfspace.linear.standard import float_costs
 from ermsolve.classes.halfspace.search.convex.separate import contradiction, decide
 from ermsolve.classes.halfspace.search.convex.surrogates import least_hinge
 from ermsolve.classes.halfspace.search.descent import set_up
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.classes.halfspace.tidy import tidy_claim
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
+from ermsolve.core.solver import Solver
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, brief
 
 _SAMPLE = 2000  # rows for the hypothesis that goes with a conflict, which must not delay it
 

@@ -9,21 +9,22 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Numbers, Signs
-from ermsolve.classes.halfspace.linear.limits import in_time, too_large
+from ermsolve.classes.halfspace.linear.limits import too_large
 from ermsolve.classes.halfspace.linear.presolve import presolve
 from ermsolve.classes.halfspace.linear.system import linear_class
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.convex import gordan
 from ermsolve.classes.halfspace.search.convex.separate import contradiction, separate
 from ermsolve.classes.halfspace.search.convex.widest import widest
 from ermsolve.classes.halfspace.search.descent import first_rule
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.classes.halfspace.solvers.hinge import Hinge
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
+from ermsolve.core.solver import Solver
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 # Floats are trusted with a margin of at least this share of the largest entry, which rounding then
 # moves by about 1e-8 of itself. Narrower margins are found in integers.

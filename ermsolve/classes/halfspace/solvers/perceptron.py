@@ -13,13 +13,13 @@ from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.system import Rows, linear_class
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver, linear_only
-from ermsolve.runtime.run import Run
+from ermsolve.core.solver import Solver
+from ermsolve.runtime.run import Run, in_time
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import pytest
 
 from ermsolve import Halfspaces, Polynomials, Problem, RefutedClaim, read, solve, solver
 from ermsolve.classes.halfspace.proofs import space
-from ermsolve.classes.halfspace.proofs.check import check_proof, plain_bound
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
+from ermsolve.classes.halfspace.proofs.check import check_proof
 from ermsolve.classes.halfspace.proofs.format import GROUP_SIZES, LEAF, MAGIC, OPEN, SPLIT
 from ermsolve.classes.halfspace.search.cones import descent, proof_writer
+from ermsolve.core.conflict import Conflict, checked_plain_bound
 from ermsolve.files.verification import verify
 from tests.brute_force import least_loss
 from tests.restricted import CHOICES, restricted
@@ -240,6 +240,6 @@ def test_a_row_is_not_spent_twice():
 
 def test_a_conflict_adds_to_opposite_rows_only_what_they_leave():
     conflict = Conflict((0, 1, 2, 3), (Fraction(1),) * 4)
-    assert plain_bound(XOR, conflict) == 1
+    assert checked_plain_bound(XOR, conflict) == 1
     X, y = [*XOR.X, [0, 0], [5, 5], [5, 5]], [0, 1, 1, 0, 1, 0, 1]
-    assert plain_bound(Problem(X, y), conflict) == 2 == least_loss(X, 2 * np.array(y) - 1)
+    assert checked_plain_bound(Problem(X, y), conflict) == 2 == least_loss(X, 2 * np.array(y) - 1)

@@ -5,6 +5,7 @@ import math
 import pickle
 from fractions import Fraction
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,6 @@ import ermsolve
 from ermsolve import Halfspaces, Problem
 from ermsolve.classes.halfspace.search.integers import tree
 from ermsolve.classes.halfspace.search.integers.neighbours import Neighbours
-from ermsolve.classes.halfspace.solvers.auto import Auto
 from ermsolve.classes.halfspace.solvers.integers import Integers
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.driver.frontier import Frontier
@@ -22,7 +22,7 @@ from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run
 from tests.samples import KINDS, TRAPS, awkward
 
-INTEGERS, BARE = Integers(real=Auto()), Integers(real=Auto(), heuristic=False)
+INTEGERS, BARE = Integers(), Integers(heuristic=False)
 EXTREMES = {
     "binary": lambda grid, rng: grid > 0,
     "clustered": lambda grid, rng: grid + 10.0 ** rng.integers(3, 16) * rng.permutation(grid),
@@ -130,7 +130,7 @@ def test_clustered_whole_numbers():
 
 def test_columns_that_save_no_mistake_get_no_weight():
     kind = Halfspaces(integer_weights=5)
-    problem = ermsolve.read(TRAPS.parent / "search" / "always_true_item.csv", hypotheses=kind)
+    problem = ermsolve.read(Path(__file__).with_name("always_true_item.csv"), hypotheses=kind)
     assert summary(problem, ermsolve.solve(problem, INTEGERS)) == (3, 2, 2)
 
 

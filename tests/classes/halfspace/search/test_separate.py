@@ -5,10 +5,10 @@ import pytest
 from flint import fmpz_mat
 
 from ermsolve.classes.halfspace.linear.presolve import independent, presolve
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.classes.halfspace.search.convex import dixon, gordan
 from ermsolve.classes.halfspace.search.convex.separate import certify, positions, separate
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 from tests.brute_force import least_loss

@@ -1,7 +1,7 @@
 import pytest
 
 from ermsolve import Boxes, Halfspaces, InputError, read, solve, solver
-from ermsolve.classes.halfspace.solvers.auto import schedule
+from ermsolve.classes.halfspace.schedule import schedule
 from ermsolve.classes.halfspace.steps import Shape
 
 TRY_CONES = "cones local cones local targets"

@@ -11,10 +11,9 @@ import numpy as np
 from flint import fmpq, fmpz_mat, nmod_mat
 
 from ermsolve.basics.exact import Integers, Signs
-from ermsolve.classes.halfspace.linear.limits import brief
 from ermsolve.classes.halfspace.linear.system import walls
 from ermsolve.classes.halfspace.search.convex import dixon
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, brief
 
 _ENTRY, _PRODUCT = 2e-6, 3e-9  # seconds to read an entry exactly, and for a step of elimination
 

@@ -20,10 +20,10 @@ from ermsolve.basics.abandon import abandon, pause, pausing
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Signs
 from ermsolve.classes.halfspace.linear.presolve import presolve
 from ermsolve.classes.halfspace.linear.system import Rows, lifted_width, linear_class
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.search.convex import dixon, gordan
 from ermsolve.classes.halfspace.search.convex.highs import DenseLP
 from ermsolve.classes.halfspace.search.convex.separate import separate
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 

@@ -14,14 +14,13 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.classes.halfspace.linear.equal import equal_points
-from ermsolve.classes.halfspace.linear.limits import brief, in_time
 from ermsolve.classes.halfspace.linear.system import Rows, System, linear_class
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.search.convex import gordan
 from ermsolve.classes.halfspace.search.convex.highs import ENTRY, DenseLP
+from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, brief, in_time
 
 _NOISE = 1e-11  # a margin or a multiplier below this is rounding; either way it is only a guess
 

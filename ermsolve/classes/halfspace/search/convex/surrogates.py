@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.classes.halfspace.linear.limits import brief
 from ermsolve.classes.halfspace.linear.standard import Matrix
 from ermsolve.classes.halfspace.search.convex.highs import ENTRY, DenseLP
 from ermsolve.classes.halfspace.search.descent.lbfgs import Loss
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, brief
 
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
 _FLAT = 1e-9  # a gradient or a row's loss this small moves no weight by a digit that matters

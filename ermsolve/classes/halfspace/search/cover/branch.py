@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ermsolve.basics.exact import Integers
-from ermsolve.classes.halfspace.proofs.conflict import Conflict
 from ermsolve.classes.halfspace.search.convex.separate import positions, separate
 from ermsolve.classes.halfspace.search.cover.model import DROPPED, FORCED, FREE, PROVEN, Node
 from ermsolve.classes.halfspace.search.cover.relaxation import Relaxation
+from ermsolve.core.conflict import Conflict
 from ermsolve.engine.incumbent import Incumbent
 
 _WHOLE = 1e-6  # a z this near 0 or 1 counts as whole; it only steers the search

@@ -10,12 +10,12 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
+from ermsolve.classes.halfspace.linear.presolve import independent, presolve
 from ermsolve.classes.halfspace.linear.system import System
 from ermsolve.classes.halfspace.search.cover.branch import expand
 from ermsolve.classes.halfspace.search.cover.model import UNCHECKED, Model, Node
 from ermsolve.classes.halfspace.search.cover.proof_writer import Writer
 from ermsolve.classes.halfspace.search.cover.relaxation import Relaxation
-from ermsolve.classes.multiclass.kesler import system_of
 from ermsolve.core.fingerprints import digest
 from ermsolve.core.problem import Problem
 from ermsolve.engine.compiled import announced
@@ -44,12 +44,16 @@ class CoverTree(Tree[Node]):
 
     def __init__(self, problem: Problem, seed: int, system: System | None = None) -> None:
         self.problem, self._seed = problem, seed
-        self._system = system or system_of(problem)
+        self._system = system or self.system_of(problem)
         self._latest: Node | None = None
+
+    @staticmethod
+    def system_of(problem: Problem) -> System:
+        return independent(presolve(problem))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the problem, and works out the rest."""
-        return CoverTree, (self.problem, self._seed)
+        return type(self), (self.problem, self._seed)
 
     @cached_property
     def _model(self) -> Model:

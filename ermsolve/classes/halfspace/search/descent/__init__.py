@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.classes.halfspace.linear.limits import in_time, too_large
+from ermsolve.classes.halfspace.linear.limits import too_large
 from ermsolve.classes.halfspace.linear.presolve import merged, presolve
 from ermsolve.classes.halfspace.linear.standard import Standardised, is_sparse, standardise
 from ermsolve.classes.halfspace.linear.system import System, feature_choice, lifted_width
@@ -16,7 +16,7 @@ from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.descent.losses import Descent
 from ermsolve.core.problem import Problem
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 _SMALL = 300_000  # entries that presolve and the local search's first start take in a moment,
 _COLUMN, _MONOMIAL = 2000, 20  # where a column, and an exact monomial, count as so many

@@ -24,7 +24,7 @@ class _Shortest(Incumbent):
     def __init__(self, incumbent: Incumbent) -> None:
         super().__init__(incumbent.problem, Run())
         self.hypothesis, self.cost = incumbent.hypothesis, incumbent.cost + 1
-        for constant in self.kind.fallbacks(self.problem.X):
+        for constant in self.kind.fallbacks(self.problem):
             self.offer(constant)
 
     def offer(self, hypothesis: Hypothesis) -> bool:

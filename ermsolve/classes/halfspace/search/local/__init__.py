@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.presolve import System
 from ermsolve.classes.halfspace.search.descent import descend
 from ermsolve.classes.halfspace.search.local.annealing import Moves, anneal
@@ -20,7 +19,7 @@ from ermsolve.classes.halfspace.search.local.arrangement import SAMPLE, Arrangem
 from ermsolve.classes.halfspace.search.local.smooth import logistic, sharpen, unit
 from ermsolve.engine.compiled import announced
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 from ermsolve.runtime.threads import on_threads
 
 LARGEST_TURN = 22_000  # the work of an effort of 1 on large data

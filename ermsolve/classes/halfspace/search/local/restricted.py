@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from ermsolve.classes.halfspace.linear.limits import in_time
 from ermsolve.classes.halfspace.linear.presolve import independent, presolve
 from ermsolve.classes.halfspace.linear.system import feature_choice, lifted_width
 from ermsolve.classes.halfspace.search import local
 from ermsolve.classes.halfspace.search.descent import rethresholded
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, in_time
 
 _TILTS = (2, 2, 4, 4, 1)  # after each try, the rows of a broken cap cost so many times more
 

@@ -1,19 +1,11 @@
-"""The `auto` solver: which methods run on a problem, in which order and for how long."""
+"""Which methods run on a halfspace problem, in which order and for how long."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from ermsolve.classes.card.search.task import is_card
-from ermsolve.classes.halfspace.rule import LinearClass
-from ermsolve.classes.halfspace.solvers.integers import Integers
-from ermsolve.classes.halfspace.steps import Scheduled, Shape, Step
-from ermsolve.core.problem import Problem
-from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver
-from ermsolve.engine.branching import Branching, OptionalPath
-from ermsolve.runtime.run import Run
-from ermsolve.solvers import solver
+from ermsolve.classes.halfspace.steps import Shape, Sized
+from ermsolve.engine.schedule import Step
 
 # Measured limits. Columns are the features and the bias.
 CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
@@ -22,22 +14,8 @@ _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
 _DIRECTIONS_FROM = 5  # columns
 _FEW_PAIRS, _MOST_PAIRS = 2**21, 2**23  # past the first, directions is quicker at low targets only
 
-UNSIZED = "only cards, and real weights under a max_features of 1 or more, are listed by size"
-
 # Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
 OPENING = [Step("lp"), Step("local", 0.0025)]
-
-
-def specialist(problem: Problem) -> Solver | None:
-    """The solver that takes the whole problem, unless it is one of halfspaces with real weights."""
-    kind = problem.hypotheses
-    if is_card(problem):
-        return solver("cards")
-    if not isinstance(kind, LinearClass):
-        return solver("direct")
-    if kind.integer_weights is not None:
-        return Integers(real=Auto())
-    return None
 
 
 def schedule(shape: Shape) -> list[Step]:
@@ -114,58 +92,13 @@ def local_before_cover(shape: Shape) -> list[Step]:
     return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
 
 
-def has_sizes(problem: Problem) -> bool:
-    kind = problem.hypotheses
-    return isinstance(kind, LinearClass) and bool(kind.max_features) and not specialist(problem)
-
-
 def cones_alone(shape: Shape) -> list[Step]:
     return schedule(shape._replace(restricted=True))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Auto(Scheduled):
-    """The methods that suit the class and the shape of the data. Every bound is exact.
-
-    It has the options of `cones`, of which `each_size` serves cards too.
-    """
-
-    proof: OptionalPath = None
-    each_size: bool = False
+class Portfolio(Sized):
+    """What `auto` does for halfspaces with real weights."""
 
     def schedule(self, shape: Shape) -> list[Step]:
         return schedule(shape)
-
-    def unsupported(self, problem: Problem) -> str | None:
-        if self.each_size and not (is_card(problem) or has_sizes(problem)):
-            return UNSIZED
-        if not (other := specialist(problem)):
-            return None
-        if self.proof:
-            return "a proof is written only for halfspaces with real weights"
-        if (self.checkpoint or self.client is not None) and not isinstance(other, Branching):
-            return (
-                f"the class {problem.hypotheses.name} has no checkpoints and no use for a cluster"
-            )
-        return other.unsupported(problem)
-
-    def load(self, problem: Problem) -> None:
-        other = self._specialist(problem)
-        (other.load if other else super().load)(problem)
-
-    def load_ahead(self, problem: Problem) -> None:
-        other = self._specialist(problem)
-        (other.load_ahead if other else super().load_ahead)(problem)
-
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        if other := self._specialist(problem):
-            claim = other.claim(problem, run)
-            details = {"method": other.name, "methods": [other.name], **claim.details}
-            return replace(claim, details=details)
-        return super().claim(problem, run)
-
-    def _specialist(self, problem: Problem) -> Solver | None:
-        if isinstance(other := specialist(problem), Branching):
-            shared = {name: value for name, value in vars(self).items() if hasattr(other, name)}
-            return replace(other, **shared)
-        return other

@@ -1,0 +1,172 @@
+"""The interface through which a hypothesis class answers for itself, and the table of classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.exact import Floats, Signs
+from ermsolve.basics.text import printable
+from ermsolve.core.flags import Flag
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.loss import Loss, ZeroOne
+
+if TYPE_CHECKING:
+    from ermsolve.basics.atomic import FilePath
+    from ermsolve.core.conflict import Conflict
+    from ermsolve.core.problem import Problem
+    from ermsolve.core.result import Result
+    from ermsolve.runtime.run import Run
+
+DEFAULT_CLASS = "halfspace"
+MAX_LABELS = 50  # the searches' matrices grow with its square, and more seldom make a label column
+
+# Marks a field that files and fingerprints omit at its default, so that stored ones still match.
+OMIT_DEFAULT = {"omit_default": True}
+
+_CLASSES: dict[str, type["HypothesisClass"]] = {}
+
+
+def classes() -> Mapping[str, type["HypothesisClass"]]:
+    """Every class that has been defined, by the name that `--class` and result files use."""
+    import_module("ermsolve.classes")
+    return _CLASSES
+
+
+def stored_fields(value: Any) -> dict[str, Any]:
+    """The fields of a dataclass, less those that are omitted at their default."""
+    given = ((field, getattr(value, field.name)) for field in fields(value))
+    return {f.name: v for f, v in given if f.metadata != OMIT_DEFAULT or v != f.default}
+
+
+class Cap(NamedTuple):
+    """At most so many of these rows are mistakes. With 0, the rows must all be right."""
+
+    rows: NDArray[np.bool_]
+    most: int
+
+
+def side_caps(y: Signs, false_positives: int | None, false_negatives: int | None) -> list[Cap]:
+    sides = (-1, false_positives), (1, false_negatives)
+    return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HypothesisClass(ABC):
+    """A set of hypotheses, as a small value whose fields are its parameters and restrictions.
+
+    A subclass needs `name`, `member`, `fallbacks` and a solver named "auto". Code that is named
+    as "module:attribute" is imported on first use.
+    """
+
+    name: ClassVar[str]  # for `--class` and in result files
+    member: ClassVar[type[Hypothesis]]
+    loss: ClassVar[Loss] = ZeroOne()
+    most_labels: ClassVar[int] = 2  # with more, no label is the positive one
+    takes_table: ClassVar[bool] = False  # as it is, with categories and missing values
+    # Its own implementation of each solver. That of "auto" is its best exact method.
+    solvers: ClassVar[Mapping[str, str]] = {}
+    # Functions (problem, *, options) -> Formulation, which raise InputError for what they lack.
+    formulations: ClassVar[Mapping[str, str]] = {}
+    flags: ClassVar[Mapping[str, Flag]] = {}  # on the command line, by field
+    sizes: ClassVar[tuple[str, ...]] = ()  # the fields that `evaluate` can choose
+    size_words: ClassVar[tuple[str, str]] = "rule", "features"  # for the table of `each_size`
+    no_ambiguity: ClassVar[str | None] = None  # why `ambiguity` refuses the class, if it does
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _CLASSES[cls.name] = cls
+
+    # Its members
+
+    def validate(self, X: Floats, features: tuple[str, ...]) -> None:  # noqa: B027
+        """Raise InputError if the class cannot be used on these columns."""
+
+    @abstractmethod
+    def fallbacks(self, problem: "Problem") -> list[Hypothesis]:
+        """A few cheap hypotheses, for a solver that found none."""
+
+    def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:
+        """Say why a hypothesis, with its feature names, is not in the class."""
+        return None if type(hypothesis) is self.member else f"it is no {self.member.name}"
+
+    def caps(self, y: Signs) -> list[Cap]:
+        """What the class asks of a member's mistakes on rows with these labels."""
+        return []
+
+    @property
+    def penalty(self) -> tuple[Any, int]:
+        """The loss that each item of a member adds, and the most items that it can have."""
+        return 0, 0
+
+    def complexity(self, hypothesis: Any, features: tuple[str, ...]) -> tuple[int, int]:
+        """A member's number of items or features, and the sum of its points. Less breaks a tie."""
+        return 0, 0
+
+    def vc_dimension(self, d: int) -> tuple[float, bool]:
+        """An upper bound on the VC dimension with d features, and whether it is attained."""
+        raise InputError(f"no VC dimension is known for the class {self.name}")
+
+    # Its searches
+
+    def exact_solver(self, problem: "Problem") -> str:
+        """The name of what "auto" runs on this problem."""
+        return self.solvers["auto"]
+
+    def repaired(self, problem: "Problem", hypothesis: Any) -> tuple[Hypothesis, int]:
+        """A search's candidate, after any cheap change that cannot raise its cost, and the cost."""
+        return hypothesis, problem.cost(hypothesis)
+
+    def tidied(self, problem: "Problem", hypothesis: Any, run: "Run") -> Hypothesis:
+        """A member with no higher loss, and with numbers that are fit for use."""
+        return hypothesis
+
+    def rival_search(self, rivals: Any, run: "Run") -> Any:
+        """For `ambiguity`, a `RivalSearch` that is quicker than solving once for each row."""
+        return None
+
+    # Its checks, which share no code with the searches
+
+    def check_conflict(self, problem: "Problem", conflict: "Conflict") -> None:
+        """Raise RefutedClaim unless every member is wrong on one of its rows."""
+        raise RefutedClaim("a conflict speaks of halfspaces only")
+
+    def plain_bound(self, problem: "Problem", conflict: "Conflict | None") -> int:
+        """A cost that contradictory rows, and a checked conflict, force on every member."""
+        return 0
+
+    def check_bound(self, problem: "Problem", target: int, proof: "FilePath | None") -> str | None:
+        """Raise RefutedClaim if a member may cost less than `target`, or say why it cannot tell."""
+        if proof is not None:
+            raise RefutedClaim("a proof speaks of halfspaces only")
+        return "cannot be checked, as this class has no proofs" if target else None
+
+    # Its description
+
+    def noun(self) -> str:
+        """One member in words, as in "no ... makes fewer"."""
+        return self.name
+
+    def tally(self, problem: "Problem", hypothesis: Any) -> Any:
+        """What a result keeps of the rows, so that `describe` can do without them."""
+        return None
+
+    def describe(self, result: "Result") -> Iterator[str]:
+        """The lines that show a result's hypothesis."""
+        assert result.hypothesis
+        first, *rest = map(printable, result.hypothesis.lines())
+        yield from (f"Rule: {first}", *rest)
+
+    def to_json(self) -> dict[str, Any]:
+        """The arguments that build this class again."""
+        return stored_fields(self)
+
+
+def check_class(value: object) -> None:
+    if not isinstance(value, HypothesisClass):
+        raise InputError(f"hypotheses must be a value such as Halfspaces(), not {value!r}")

@@ -1,0 +1,22 @@
+"""The table that shows the best rule of each size."""
+
+from collections.abc import Iterator
+
+from ermsolve.basics.text import printable
+
+
+def size_lines(sizes: object, noun: str, parts: str) -> Iterator[str]:
+    """The best rule of each size, from a result's details, which a file may have filled freely."""
+    if not (isinstance(sizes, list) and sizes and all(isinstance(size, dict) for size in sizes)):
+        return
+    rows = [[parts.title(), "Mistakes", "Loss", "Bound"]]
+    for size in sizes:
+        values = map(size.get, ("items", "mistakes", "loss_exact", "lower_bound_exact"))
+        rows.append(["-" if value is None else printable(value) for value in values])
+    if all(row[1] == row[2] for row in rows[1:]):
+        rows = [row[:2] + row[3:] for row in rows]
+    rules = ["Positive if", *(printable(size.get("condition") or f"no {noun}") for size in sizes)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield f"The best {noun} of up to so many {parts}:"
+    for row, rule in zip(rows, rules, strict=True):
+        yield "  ".join(["", *map(str.rjust, row, widths), rule])
