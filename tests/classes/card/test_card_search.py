@@ -167,7 +167,7 @@ def test_the_best_card_of_each_size():
     assert best[0] > best[-1]
     assert result.details["sizes"][0]["condition"] in str(result)
     assert str(from_json(to_json(result))).count("≥") == 3
-    with pytest.raises(InputError, match="listed by size"):
+    with pytest.raises(InputError, match="each_size lists only"):
         solve(Problem(X, y), solver("auto", each_size=True))
 
 
