@@ -25,7 +25,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabular:
     """Cells are text, numbers or None."""
 
     header: Sequence[str]
@@ -33,4 +33,4 @@ class Table:
     caption: str = ""
 
 
-Block: TypeAlias = str | Finding | Picture | Table  # a str is a paragraph on the method
+Block: TypeAlias = str | Finding | Picture | Tabular  # a str is a paragraph on the method

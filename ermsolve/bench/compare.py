@@ -16,7 +16,7 @@ from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import InputError
 from ermsolve.bench import tables
 from ermsolve.bench.audit import FAILED, audited
-from ermsolve.bench.blocks import Table
+from ermsolve.bench.blocks import Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal, Record, grouped
@@ -193,7 +193,7 @@ def distinct(pairs: Sequence[tuple[str, Any]], noun: str) -> dict[str, Any]:
     return dict(pairs)
 
 
-def summary(records: Sequence[Record]) -> Table:
+def summary(records: Sequence[Record]) -> Tabular:
     """Medians over the repeats of each pair. A pair with a failed run gets no numbers."""
     weighted = any(record["loss"] != record["mistakes"] for record in records)
     measures: dict[str, tuple[str, Any]] = {
@@ -211,7 +211,7 @@ def summary(records: Sequence[Record]) -> Table:
             for key, middle in measures.values()
         ]
         rows.append([*pair, *cells, _status(runs)])
-    return Table(["instance", "solver", *measures, "status"], rows)
+    return Tabular(["instance", "solver", *measures, "status"], rows)
 
 
 def _status(runs: Sequence[Record]) -> str:

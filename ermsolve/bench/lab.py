@@ -1,9 +1,10 @@
 """Where records are made: each once, however often a study is killed and started again."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from shutil import get_terminal_size
 from typing import Any, Self
 
@@ -18,6 +19,16 @@ from ermsolve.runtime.cluster import Cluster, connected
 
 _NO_RESULT = {"mistakes": None, "loss": None, "lower_bound": None, "optimal": False}
 _NOT_RUN = {"seconds": None, "memory_mb": None, "reason": None}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user chose in place of the studies' defaults."""
+
+    seeds: int | None = None
+    time_limit: float | None = None
+    sizes: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by the name of their flag
+    solvers: Mapping[str, Solver] | None = None
 
 
 class Lab:
@@ -35,10 +46,10 @@ class Lab:
         cluster: "Cluster | None" = None,
         quick: bool = False,
         progress: bool = False,
-        solvers: Mapping[str, Solver] | None = None,
+        overrides: Overrides | None = None,
     ) -> None:
         self.quick = quick
-        self.solvers = solvers  # the user's choice, for a study that takes one
+        self.overrides = overrides or Overrides()
         self.records: list[Record] = []
         self._journal = journal
         self._progress = progress
@@ -64,6 +75,16 @@ class Lab:
         self._closing.close()
         self._show("")
 
+    def seeds(self, full: int, *, quick: int) -> int:
+        """The number of seeds: the user's, or else the study's default for this kind of run."""
+        return self.overrides.seeds or (quick if self.quick else full)
+
+    def time_limit(self, full: float, *, quick: float) -> float:
+        return self.overrides.time_limit or (quick if self.quick else full)
+
+    def sizes(self, name: str, default: Iterable[int]) -> Iterable[int]:
+        return self.overrides.sizes.get(name, default)
+
     def measure(self, point: Mapping[str, Any], compute: Callable[[], Mapping[str, Any]]) -> Record:
         """Record `point | compute()`, in this process. `point` must identify the measurement."""
         key = digest([point, self.quick, environment()])
@@ -80,7 +101,7 @@ class Lab:
         A series ends after the first step in which at least half of the runs give no answer in
         time. Later steps are not asked for, so a generator does not build their problems.
         """
-        futures = [self._pool.submit(self._climb, steps) for steps in series]
+        futures = [self._pool.submit(self._run_series, steps) for steps in series]
         try:
             for future in as_completed(futures):
                 future.result()  # raises as soon as one does
@@ -90,7 +111,7 @@ class Lab:
             self.records += records
         return records
 
-    def _climb(self, steps: Iterable[Iterable[Job]]) -> list[Record]:
+    def _run_series(self, steps: Iterable[Iterable[Job]]) -> list[Record]:
         records: list[Record] = []
         worker = self._idle.pop()
         try:

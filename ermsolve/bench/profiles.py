@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve import plots
 from ermsolve.bench.audit import FAILED, SOLVED
-from ermsolve.bench.blocks import Block, Picture, Table
+from ermsolve.bench.blocks import Block, Picture, Tabular
 from ermsolve.bench.records import Record, grouped
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def styles(names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def standings(solvers: Mapping[str, list[Record]]) -> Table:
+def standings(solvers: Mapping[str, list[Record]]) -> Tabular:
     rows = [
         [
             name,
@@ -109,7 +109,7 @@ def standings(solvers: Mapping[str, list[Record]]) -> Table:
         ]
         for name, runs in sorted(solvers.items(), key=lambda item: shifted_mean(item[1]))
     ]
-    return Table(
+    return Tabular(
         ["solver", "engine", "solved", "proven optimal", "closed model", "failed", "mean seconds"],
         rows,
         f"The mean is geometric, shifted by {SHIFT} s. An unsolved run counts at the limit.",

@@ -14,7 +14,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted
 from ermsolve.bench import profiles, tables
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.records import Record
 from ermsolve.bench.studies import study
 from ermsolve.bench.suite import finished_studies
@@ -33,7 +33,7 @@ def write_report(folder: Path) -> Path:
     return folder / "report.html"
 
 
-def comparison_page(records: list[Record], summary: Table) -> str:
+def comparison_page(records: list[Record], summary: Tabular) -> str:
     sections: dict[str, tuple[str, list[Block]]] = {
         "profiles": ("Profiles", list(profiles.blocks(records)) if records else []),
         "runs": ("Each instance and solver", [summary]),
@@ -71,7 +71,7 @@ def _blocks(name: str, records: list[Record]) -> list[Block]:
     if failed := [record for record in records if record.get("status") in FAILED]:
         keys = ["instance", "solver", "status", "reason"]
         caption = f"{counted(len(failed), 'run')} failed. None of them counts as solved."
-        blocks.append(Table(keys, [[record[key] for key in keys] for record in failed], caption))
+        blocks.append(Tabular(keys, [[record[key] for key in keys] for record in failed], caption))
     return blocks
 
 
@@ -105,7 +105,7 @@ def _html(block: Block, folder: Path) -> str:
     match block:
         case Finding(text):
             return f'<p class="finding">{escape(text)}</p>'
-        case Table(caption=caption):
+        case Tabular(caption=caption):
             return _captioned(f'<div class="table">{tables.as_html(block)}</div>', caption)
         case Picture(name, figure, caption):
             path = folder / "figures" / f"{name}.svg"

@@ -1,17 +1,16 @@
 """Run studies into a folder: journal.jsonl as they go, and records/NAME.jsonl as each ends."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ermsolve.bench.audit import audited
-from ermsolve.bench.lab import Lab
+from ermsolve.bench.lab import Lab, Overrides
 from ermsolve.bench.records import Journal, Record, read_records, write_records
 from ermsolve.bench.studies import STUDIES, study
-from ermsolve.core.solver import Solver
 from ermsolve.runtime.run import cores
 
-MOST_WORKERS = 2  # more runs at a time would compete for caches and distort each other's times
+MAX_WORKERS = 2  # more runs at a time would compete for caches and distort each other's times
 
 
 def records_file(folder: Path, name: str) -> Path:
@@ -29,15 +28,15 @@ def run_studies(
     *,
     quick: bool,
     scheduler: str | None,
-    solvers: Mapping[str, Solver] | None = None,
+    overrides: Overrides,
 ) -> None:
     studies = {name: study(name) for name in names}
     (folder / "records").mkdir(parents=True, exist_ok=True)
     journal = Journal(folder / "journal.jsonl")
     started = time.monotonic()
-    workers = min(cores(), MOST_WORKERS)
+    workers = min(cores(), MAX_WORKERS)
     with Lab(
-        journal, workers=workers, cluster=scheduler, quick=quick, progress=True, solvers=solvers
+        journal, workers=workers, cluster=scheduler, quick=quick, progress=True, overrides=overrides
     ) as lab:
         for place, (name, module) in enumerate(studies.items(), 1):
             clock = f"{time.monotonic() - started:.0f} s"

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from tabulate import tabulate
 
 from ermsolve.basics.text import printable
-from ermsolve.bench.blocks import Table
+from ermsolve.bench.blocks import Tabular
 from ermsolve.files.writing import inert
 
 
@@ -19,20 +19,20 @@ def number(value: float) -> str:
     return f"{value:.3g}"
 
 
-def as_text(table: Table) -> str:
+def as_text(table: Tabular) -> str:
     return _tabulated(table, "simple")
 
 
-def as_html(table: Table) -> str:
+def as_html(table: Tabular) -> str:
     return _tabulated(table, "html")
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Tabular) -> str:
     # After the \\ that ends a row, LaTeX would take a name's leading [ or * as an argument.
     return re.sub(r"(?m)^ (?=[\[*])", " {}", _tabulated(table, "latex_booktabs")) + "\n"
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: Tabular) -> str:
     text = io.StringIO()
     rows = [table.header, *table.rows]
     cells = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
@@ -40,7 +40,7 @@ def as_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def _tabulated(table: Table, style: str) -> str:
+def _tabulated(table: Tabular, style: str) -> str:
     columns = zip(*table.rows, strict=True)
     sides = ["right" if any(isinstance(c, Real) for c in cells) else "left" for cells in columns]
     rows = [list(map(_shown, row)) for row in table.rows]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.text import listed, printable
+from ermsolve.bench.lab import Overrides
 from ermsolve.bench.report import write_report
 from ermsolve.bench.studies import STUDIES
 from ermsolve.bench.suite import finished_studies, run_studies
@@ -42,7 +43,11 @@ def run(args: argparse.Namespace) -> int:
         names = args.studies or (["library"] if solvers else list(STUDIES))
         try:
             run_studies(
-                names, args.output, quick=args.quick, scheduler=args.scheduler, solvers=solvers
+                names,
+                args.output,
+                quick=args.quick,
+                scheduler=args.scheduler,
+                overrides=Overrides(solvers=solvers),
             )
         except KeyboardInterrupt:
             if finished_studies(args.output):

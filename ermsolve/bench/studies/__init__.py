@@ -7,7 +7,7 @@ run(lab: Lab) -> None
     Makes the records, with `lab.run` for timed solver runs and `lab.measure` for anything else.
     `lab.quick` asks for sizes that take a few seconds.
 report(records: list[Record]) -> Iterable[Block]
-    Yields paragraphs (str), `Finding`, `Picture` and `Table` values, from the records alone.
+    Yields paragraphs (str), `Finding`, `Picture` and `Tabular` values, from the records alone.
     Figures come from `plots.panels`.
 """
 

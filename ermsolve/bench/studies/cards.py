@@ -13,7 +13,7 @@ import numpy as np
 from ermsolve import plots
 from ermsolve.basics.text import counted
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
@@ -121,7 +121,7 @@ def report(records: list[Record]) -> Iterator[Block]:
         ]
         for (table, name), runs in grouped(sound, "instance", "solver").items()
     ]
-    yield Table(header, rows, "Mean mistakes, and median times, over the splits.")
+    yield Tabular(header, rows, "Mean mistakes, and median times, over the splits.")
     for name, runs in grouped(sound, "solver").items():
         yield Finding(
             f"{name} proves {sum(run['optimal'] for run in runs)} of {len(runs)} cards optimal, "

@@ -7,7 +7,7 @@ import numpy as np
 from ermsolve import plots
 from ermsolve.bench import profiles
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.profiles import shifted_mean, solved
@@ -30,7 +30,7 @@ FEWEST_ROWS = 50  # the teaching cases below this measure only the cost of a cal
 def run(lab: Lab) -> None:
     solvers = {name: solver(name) for name in METHODS + BACKENDS}
     solvers[INDICATORS] = solver("milp:scip", indicators=True)
-    tags = {"chosen": True} if lab.solvers else {}
+    tags = {"chosen": True} if lab.overrides.solvers else {}
     large = [n for n, i in index().items() if i["rows"] >= FEWEST_ROWS and "class" not in i]
     names = QUICK if lab.quick else large
     problems = {name: read(FOLDER / f"{name}.csv") for name in names}
@@ -38,7 +38,7 @@ def run(lab: Lab) -> None:
     lab.run(
         Job(name, problem, method, limit, label=label, tags=tags)
         for name, problem in problems.items()
-        for label, method in (lab.solvers or solvers).items()
+        for label, method in (lab.overrides.solvers or solvers).items()
     )
 
 
@@ -112,7 +112,7 @@ def _traces(instances: Mapping[str, list[Record]]) -> Picture:
     return Picture("progress", figure, caption)
 
 
-def _by_instance(instances: Mapping[str, list[Record]], solvers: Sequence[str]) -> Table:
+def _by_instance(instances: Mapping[str, list[Record]], solvers: Sequence[str]) -> Tabular:
     rows = []
     for name, runs in instances.items():
         sound = [run for run in runs if run["status"] not in (*FAILED, "skipped")]
@@ -126,7 +126,7 @@ def _by_instance(instances: Mapping[str, list[Record]], solvers: Sequence[str]) 
                 *(_cell(run) for run in runs if run["solver"] in solvers),
             ]
         )
-    return Table(
+    return Tabular(
         ["instance", "rows", "features", "best", "bound", *solvers],
         rows,
         "Seconds to solve, or else the mistakes at the end. Best and bound are over all solvers.",

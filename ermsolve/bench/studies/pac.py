@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve import plots, theory
 from ermsolve.basics.exact import Floats
-from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.classes.textbook.box import Box, Boxes
@@ -92,7 +92,7 @@ def report(records: list[Record]) -> Iterator[Block]:
     )
     caption = "True error against rows. The error axis is linear near 0 and logarithmic above."
     yield Picture("pac", _figure(settings), caption)
-    yield Table(
+    yield Tabular(
         ["setting", *(f"δ = {delta}" for delta in _DELTAS)],
         [
             [name, *(f"{max(_failures(r, delta) for r in series):.1%}" for delta in _DELTAS)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve import generate, plots
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Table
+from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
@@ -136,13 +136,13 @@ def _draw_outliers(axes: "Axes", records: Sequence[Record], key: str) -> None:
     axes.set(xlabel="outliers, % of rows", ylabel="rows wrong, %")
 
 
-def _table(records: Sequence[Record]) -> Table:
+def _table(records: Sequence[Record]) -> Tabular:
     rows = [
         [instance]
         + [" / ".join(f"{100 * _mean(runs, name, key):.1f}" for key in _ERRORS) for name in SOLVERS]
         for instance, runs in grouped(records, "instance").items()
     ]
-    return Table(["instance", *SOLVERS], rows, "Mean training / test error, in per cent.")
+    return Tabular(["instance", *SOLVERS], rows, "Mean training / test error, in per cent.")
 
 
 def _paired(records: Sequence[Record], name: str) -> str:
