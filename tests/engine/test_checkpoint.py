@@ -124,8 +124,8 @@ def test_cover_carries_on_from_its_bound(monkeypatch, bases):
 
 
 def test_a_search_in_integers_is_paused_and_not_begun_again(monkeypatch):
-    monkeypatch.setattr(stack, "_DEEPEST", 4)  # the kernel hands back nearly everything,
-    monkeypatch.setattr(stack, "_FEW", 100)  # and does not get it again
+    monkeypatch.setattr(stack, "_MAX_DEPTH", 4)  # the kernel hands back nearly everything,
+    monkeypatch.setattr(stack, "_FEW_ROWS", 100)  # and does not get it again
     X, y = awkward("normal", 3, rows=12)
     problem = Problem(X, y)
     method = solver("cones", heuristic=False, checkpoint="state", proof="proof")
