@@ -15,8 +15,8 @@ SPLIT, LEAF, OPEN = range(3)  # the kinds of node
 GROUP_SIZES = 16  # a group starts with its weight times this, plus its number of rows less two
 
 # These bound the time and the memory that each byte of a proof can ask for.
-MOST_BITS = 2**16
-MOST_DEPTH = 2000
+MAX_BITS = 2**16
+MAX_DEPTH = 2000
 ROOM, ROOM_PER_CELL = 2**32, 2**14  # bits for the rows' values on one path; more for larger data
 LONGEST_LINE = 2**24
 _CHUNK = 2**16
@@ -58,7 +58,7 @@ def integers(texts: Any, length: int | None = None) -> list[int]:
         numbers = [int(text, 16) for text in texts]
     except (TypeError, ValueError):
         raise RefutedClaim("the proof is malformed: a number is not hexadecimal") from None
-    require(all(x.bit_length() <= MOST_BITS for x in numbers), "a number is too long")
+    require(all(x.bit_length() <= MAX_BITS for x in numbers), "a number is too long")
     return numbers
 
 
@@ -85,7 +85,7 @@ def _chunks(file: BinaryIO, size: int) -> Iterator[list[int]]:
         size, data = size - len(chunk), np.frombuffer(rest + chunk, np.uint8)
         edges = np.append(0, np.flatnonzero(data < 128) + 1)
         starts, lengths, rest = edges[:-1], np.diff(edges), data[edges[-1] :].tobytes()
-        require(7 * max(len(rest), lengths.max(initial=0) - 1) <= MOST_BITS, "a number is too long")
+        require(7 * max(len(rest), lengths.max(initial=0) - 1) <= MAX_BITS, "a number is too long")
         values, longer = (data[starts] & 127).astype(np.int64), np.flatnonzero(lengths > 1)
         for k in range(1, 9):  # so many bytes fit
             values[longer] |= (data[starts[longer] + k] & 127).astype(np.int64) << 7 * k
@@ -99,7 +99,7 @@ def _chunks(file: BinaryIO, size: int) -> Iterator[list[int]]:
 
 
 def unending(stream: Iterator[int]) -> Iterator[int]:
-    """The same numbers, and a refusal in the place of their end."""
+    """The same numbers, but reading past their end rejects the proof."""
 
     def end() -> int:
         raise RefutedClaim("the proof is malformed: a tree is cut off")
@@ -110,5 +110,5 @@ def unending(stream: Iterator[int]) -> Iterator[int]:
 def dyadic(stream: Iterator[int]) -> tuple[int, int]:
     """The positive number a·2**e, as a and e."""
     a, code = next(stream), next(stream)
-    require(a > 0 and code <= MOST_BITS, "a factor is zero or out of range")
+    require(a > 0 and code <= MAX_BITS, "a factor is zero or out of range")
     return a, -(code + 1) // 2 if code % 2 else code // 2

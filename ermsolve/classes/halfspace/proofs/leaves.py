@@ -1,4 +1,4 @@
-"""A short cut for many leaves at once, in floats. It only accepts: `tree` settles all others."""
+"""A floating-point filter for many leaves at once. `tree` checks exactly any that do not pass."""
 
 from typing import NamedTuple
 
@@ -23,8 +23,8 @@ class Leaf(NamedTuple):
     need: int | None  # what the groups must weigh, unless a cap is broken
 
 
-def surely_enough(leaves: list[Leaf], space: Space, unit: int) -> NDArray[np.bool_]:
-    """Which leaves surely have only conflicts as groups, and enough weight in them."""
+def certified(leaves: list[Leaf], space: Space, unit: int) -> NDArray[np.bool_]:
+    """Which leaves provably have only conflicts as groups, and enough weight in them."""
     m, count, sure = len(space.merged), len(leaves), np.zeros(len(leaves), bool)
     listed, firsts = list[int](), []
     for leaf in leaves:
@@ -37,12 +37,12 @@ def surely_enough(leaves: list[Leaf], space: Space, unit: int) -> NDArray[np.boo
     starts = np.array([at for leaf in leaves for at in leaf.starts]) + np.array(firsts)[owner]
     weights, extras = numbers[starts] // GROUP_SIZES * float(unit), numbers[starts] % GROUP_SIZES
     rows = np.concatenate([leaf.rows for leaf in leaves])
-    home = np.arange(count).repeat([len(leaf.rows) for leaf in leaves])  # of each of those
+    leaf_of = np.arange(count).repeat([len(leaf.rows) for leaf in leaves])  # of each of those
     values = np.concatenate([leaf.values for leaf in leaves], axis=1).astype(float)
     if not len(rows) or weights.sum() * (GROUP_SIZES + 1) >= _WHOLE:
         return sure
 
-    keys, load, doubts = home * m + rows, np.zeros(len(rows)), np.zeros(count)
+    keys, load, failures = leaf_of * m + rows, np.zeros(len(rows)), np.zeros(count)
     for extra in np.unique(extras).tolist():
         which = np.flatnonzero(extras == extra)
         table = numbers[starts[which] + np.arange(1, 3 + 3 * extra)[:, None]]
@@ -54,25 +54,25 @@ def surely_enough(leaves: list[Leaf], space: Space, unit: int) -> NDArray[np.boo
             load += np.bincount(line, weights[which], len(rows))
         a, code = table[2 + extra :: 2], table[3 + extra :: 2].clip(max=4 * _RANGE)
         factors = np.ldexp(a, np.where(code % 2, -(code + 1) // 2, code // 2).astype(np.intc))
-        usual = (members >= 0).all(axis=0) & (code < 4 * _RANGE).all(axis=0)
-        usual &= ((factors >= 2.0**-_RANGE) & (factors <= 2.0**_RANGE)).all(axis=0)
+        in_range = (members >= 0).all(axis=0) & (code < 4 * _RANGE).all(axis=0)
+        in_range &= ((factors >= 2.0**-_RANGE) & (factors <= 2.0**_RANGE)).all(axis=0)
         sound = _conflicts([values.take(line, axis=1) for line in places], factors) | ~counted
-        doubts += np.bincount(owner[which], ~(usual & sound), count)
-    overspent = np.maximum(load - space.costs[rows, 0].astype(float), 0)
-    totals = np.bincount(owner, weights, count) - np.bincount(home, overspent, count)
+        failures += np.bincount(owner[which], ~(in_range & sound), count)
+    excess = np.maximum(load - space.costs[rows, 0].astype(float), 0)
+    totals = np.bincount(owner, weights, count) - np.bincount(leaf_of, excess, count)
     enough = [int(total) >= (leaf.need or 0) for total, leaf in zip(totals, leaves, strict=True)]
-    return np.array(enough) & (doubts == 0)
+    return np.array(enough) & (failures == 0)
 
 
 def _conflicts(lines: list[Floats], factors: Floats) -> NDArray[np.bool_]:
-    """For each column, whether surely t·a + b ≤ 0 for some t ≥ 0, or a ≤ 0.
+    """For each column, whether provably t·a + b ≤ 0 for some t ≥ 0, or a ≤ 0.
 
     b is the last line, and a is no less than the sum of the others. Rounding keeps the order of
     two ratios or makes them equal, so only a tie needs more care.
     """
     a, b, size = lines[0], lines[-1], abs(lines[0])
     longest = np.max([abs(line).max(axis=0) for line in lines], axis=0)
-    with np.errstate(all="ignore"):  # the caller doubts factors that may overflow
+    with np.errstate(all="ignore"):  # the caller rejects factors that may overflow
         for factor, line in zip(factors, lines[1:-1], strict=True):
             a, size = factor * a + line, factor * size + abs(line)
         if len(factors):

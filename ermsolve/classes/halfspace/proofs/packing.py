@@ -12,7 +12,7 @@ from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import Integers
 from ermsolve.classes.halfspace.proofs.format import (
     LONGEST_LINE,
-    MOST_BITS,
+    MAX_BITS,
     ROOM,
     integers,
     member_type,
@@ -21,18 +21,18 @@ from ermsolve.classes.halfspace.proofs.format import (
 from ermsolve.classes.halfspace.proofs.rows import Rows
 from ermsolve.core.problem import Problem
 
-_REMEMBERED = 2**16  # conflicts; a node has many of its parent's
+_CACHED = 2**16  # conflicts; a node has many of its parent's
 _OVERHEAD = 4000  # bits of a waiting node, besides its two for each row
 _SHORT, _FLOATS = 60, 200  # bits of entries that fit int64, and that keep floats in their range
 _ROUNDING, _UNDERFLOW = 2.0**-51, 2.0**-500  # above what one operation can lose
 
 
 class Node(NamedTuple):
-    """The halfspaces that get the dropped rows wrong, and the other settled rows right."""
+    """The halfspaces that get the dropped rows wrong, and the forced rows right."""
 
     dropped: int  # a bit for each row
-    settled: int
-    paid: int  # the certain cost, and the weight of the dropped rows
+    settled: int  # the rows that are dropped or forced
+    fixed_cost: int  # the unavoidable cost, plus the weight of the dropped rows
 
 
 def check_nodes(
@@ -52,8 +52,11 @@ def check_nodes(
             continue
         if children := _children(data, node, piece, body, unit, target):
             for name, child in zip(integers(piece["next"], len(children)), children, strict=True):
-                require(name not in waiting and 0 <= name < 2**128, "a node's name is unfit")
-                if child.paid < target:
+                require(
+                    name not in waiting and 0 <= name < 2**128,
+                    "a node's name is repeated or out of range",
+                )
+                if child.fixed_cost < target:
                     waiting[name] = child
         if len(waiting) * (2 * len(problem.y) + _OVERHEAD) > 2 * ROOM:
             raise RefutedClaim("the proof's waiting nodes would take too much memory")
@@ -66,37 +69,38 @@ def _children(
 ) -> list[Node]:
     """Nodes that hold every halfspace of this one that costs less than `target`."""
     amounts, (shift,) = integers(piece["amounts"]), integers([piece["shift"]])
-    require(0 <= shift <= MOST_BITS and min(amounts, default=0) >= 0, "an amount is out of range")
+    require(0 <= shift <= MAX_BITS and min(amounts, default=0) >= 0, "an amount is out of range")
     conflicts, load = data.split(body, len(amounts)), dict[int, int]()
     for members, amount in zip(conflicts, amounts, strict=True):
         for row in members:
             load[row] = load.get(row, 0) + amount
     if any(node.dropped >> row & 1 for row in load):
-        raise RefutedClaim("a conflict of the proof has a row that is paid for already")
+        raise RefutedClaim("a conflict of the proof has a row that is dropped already")
 
     def unused(row: int) -> int:
         return (data.weights[row] << shift) - load.get(row, 0) * unit
 
     free = (row for row in load if row < len(data.weights) and not node.settled >> row & 1)
     packed = sum(amounts) * unit + sum(min(unused(row), 0) for row in free)
-    spare = (target - 1 - node.paid << shift) - packed  # costs are whole numbers
+    slack = (target - 1 - node.fixed_cost << shift) - packed  # costs are whole numbers
     forced, branch = data.named(piece["forced"]), data.named(piece["branch"])
-    if (spare < 0 or forced) and not all(map(data.holds, conflicts)):
+    if (slack < 0 or forced) and not all(map(data.holds, conflicts)):
         raise RefutedClaim("a set of rows in the proof is no conflict")
-    if spare < 0:
+    if slack < 0:
         return []
 
     settled = node.settled
     for row in forced + branch:
         require(not settled >> row & 1, "a row is settled twice")
         settled |= 1 << row
-    if any(unused(row) <= spare for row in forced):
+    if any(unused(row) <= slack for row in forced):
         raise RefutedClaim("the proof forces a row whose mistake does not reach the bound")
     require(len(branch) < 2, "a node branches on several rows")
     wrong = [
-        Node(node.dropped | 1 << row, settled, node.paid + data.weights[row]) for row in branch
+        Node(node.dropped | 1 << row, settled, node.fixed_cost + data.weights[row])
+        for row in branch
     ]
-    return [Node(node.dropped, settled, node.paid), *wrong]
+    return [Node(node.dropped, settled, node.fixed_cost), *wrong]
 
 
 class _Conflicts(Rows):
@@ -111,15 +115,17 @@ class _Conflicts(Rows):
         signs = {j: 1 if j in up else -1 for j in up ^ down}
         columns = [column // (math.gcd(*column) or 1) for column in self.signed()[used]]
         rows = np.array(columns, object).reshape(len(used), len(self.kept)).T
-        walls = [[sign * (j == k) for k in used] for j, sign in signs.items()]
-        self._lines = np.vstack([rows, np.array(walls, object).reshape(len(walls), len(used))])
+        sign_rows = [[sign * (j == k) for k in used] for j, sign in signs.items()]
+        self._lines = np.vstack(
+            [rows, np.array(sign_rows, object).reshape(len(sign_rows), len(used))]
+        )
         self._bits = max(map(int.bit_length, self._lines.flat), default=0)
         if self._bits <= _SHORT:
             self._lines = self._lines.astype(np.int64)
         self._places = dict(enumerate(self.merged, 1))  # in `_lines`, by the number in a proof
         self._places |= {len(rows) + j + 1: len(rows) + k for k, j in enumerate(signs)}
         self._type = member_type(len(rows) + self.d)
-        self.holds = lru_cache(_REMEMBERED // (1 + len(used) // 64))(self._holds)
+        self.holds = lru_cache(_CACHED // (1 + len(used) // 64))(self._holds)
 
     def named(self, texts: Any) -> list[int]:
         require(min(rows := integers(texts), default=0) >= 0, "a row is negative")
@@ -144,18 +150,19 @@ class _Conflicts(Rows):
         if self.kind.bias:  # taking multiples of its column from the others clears constant ones
             A[:, :-1] -= A[:, -1:] * (A[0, -1] * A[0, :-1])
         A = A[:, (A != 0).any(axis=0)]
-        if A.shape[1] == len(A) - 1 > 0 and self._bits <= _FLOATS and _surely_positive(A):
+        if A.shape[1] == len(A) - 1 > 0 and self._bits <= _FLOATS and _certified_positive(A):
             return True
         null, count = flint.fmpz_mat(A.shape[1], len(A), A.T.ravel().tolist()).nullspace()
         vectors = ([null[i, k] for i in range(len(A))] for k in range(count))
         return any(min(vector) >= 0 or max(vector) <= 0 for vector in vectors)
 
 
-def _surely_positive(A: Integers) -> bool:
+def _certified_positive(A: Integers) -> bool:
     """Whether floats show that the last row is a negative combination of the others: Bλ = b, λ > 0.
 
     For any R and x with ‖I - RB‖ ≤ 1/2, λ exists and ‖λ - x‖ ≤ 2‖R(b - Bx)‖, in the maximum norm.
-    Both norms are bounded with every rounding, that of A too. A third and 4 cover their own.
+    Both norms are bounded with every rounding, that of A too. Testing with 1/3 and 4 in place of
+    1/2 and 2 covers the rounding of the bounds themselves.
     """
     B, b, slack = A[:-1].T.astype(float), -A[-1].astype(float), (len(A) + 2) * _ROUNDING
     with np.errstate(all="ignore"):  # an overflow fails the comparisons
@@ -163,7 +170,11 @@ def _surely_positive(A: Integers) -> bool:
             R = np.linalg.inv(B)
         except np.linalg.LinAlgError:
             return False
-        x, sizes, reach = R @ b, abs(B), abs(R)
-        defect = abs(R @ B - np.identity(len(b))).sum(axis=1) + reach @ sizes.sum(axis=1) * slack
+        x, sizes, inverse_sizes = R @ b, abs(B), abs(R)
+        defect = (
+            abs(R @ B - np.identity(len(b))).sum(axis=1) + inverse_sizes @ sizes.sum(axis=1) * slack
+        )
         residual = abs(b - B @ x) + (sizes @ abs(x) + abs(b)) * slack + _UNDERFLOW
-        return bool(defect.max() < 1 / 3 and x.min() > 4 * (reach @ residual).max() + _UNDERFLOW)
+        return bool(
+            defect.max() < 1 / 3 and x.min() > 4 * (inverse_sizes @ residual).max() + _UNDERFLOW
+        )

@@ -14,8 +14,9 @@ from ermsolve.core.problem import Problem
 class Rows:
     """A halfspace on these columns costs at least `certain` plus the weights of its wrong rows.
 
-    Equal rows are merged. With `cancel`, the weight that a point has under both labels is certain.
-    `columns` is one choice of as many features as the class allows, or None for all.
+    Equal rows are merged. With `cancel`, the weight that a point has under both labels moves into
+    `certain`, the cost that no halfspace avoids. `columns` is one choice of as many features as the
+    class allows, or None for all.
     """
 
     def __init__(self, problem: Problem, columns: list[int] | None, cancel: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import Integers
 from ermsolve.classes.halfspace.proofs.format import (
-    MOST_BITS,
+    MAX_BITS,
     ROOM,
     ROOM_PER_CELL,
     integers,
@@ -45,10 +45,11 @@ class Space(Rows):
     def reserve(self, held: int, count: int, entries: Iterable[int]) -> int:
         """Add to `held` the bits that `count` values take at vectors with these entries.
 
-        A few bytes of a proof can ask for a long number in every row, so this comes first.
+        A few bytes of a proof can ask for a long number in every row, so call this before
+        computing.
         """
         length = _length(entries)
-        require(length <= MOST_BITS, "a number is too long")
+        require(length <= MAX_BITS, "a number is too long")
         held += count * (length + self._length + _OVERHEAD)
         if held > self._room:
             raise RefutedClaim("the proof's numbers would take too much memory on these rows")
@@ -60,9 +61,9 @@ class Space(Rows):
     def _check_basis(self, basis: list[list[int]], rows: Integers) -> None:
         """Confirm that each allowed (w, b) has the values of some Σ vₖ basis[k], signs[k]·vₖ ≥ 0.
 
-        It is enough that each allowed direction of each axis has. One with a free sign must be in
-        the span of the free vectors. One with a fixed sign may instead be part of a signed vector
-        that points its way, if the rest of that vector is in the span.
+        It suffices to show this for each allowed direction of each axis. One with a free sign must
+        be in the span of the free vectors. One with a fixed sign may instead be part of a signed
+        vector in its direction, if the rest of that vector is in the span.
         """
         import flint
 
@@ -73,8 +74,8 @@ class Space(Rows):
         for j in [*self.columns, self.d] if self.kind.bias else self.columns:
             if j in up and j in down:  # this weight is zero
                 continue
-            way = (j in up) - (j in down)
-            if along := [vector for vector, sign in signed if vector[j] * sign * way > 0]:
+            direction = (j in up) - (j in down)
+            if along := [vector for vector, sign in signed if vector[j] * sign * direction > 0]:
                 needed.append([x * (k != j) for k, x in enumerate(along[0])])
             else:
                 needed.append([int(k == j) for k in range(self.d + 1)])

@@ -14,20 +14,20 @@ from ermsolve.basics.exact import Integers
 from ermsolve.classes.halfspace.proofs.format import (
     GROUP_SIZES,
     LEAF,
-    MOST_BITS,
-    MOST_DEPTH,
+    MAX_BITS,
+    MAX_DEPTH,
     OPEN,
     SPLIT,
     dyadic,
     require,
 )
-from ermsolve.classes.halfspace.proofs.leaves import Leaf, surely_enough
+from ermsolve.classes.halfspace.proofs.leaves import Leaf, certified
 from ermsolve.classes.halfspace.proofs.space import Space
 
 Rays: TypeAlias = bytes  # a digest, so that an open cone takes little memory however deep it is
 
 _INT64 = 2**63
-_FEW, _BATCH = 500, 2**18  # numbers in leaves that are worth the short cut, and that may wait
+_FEW, _BATCH = 500, 2**18  # sizes of a batch of leaves: to use the fast path, and at most
 
 
 class Node(NamedTuple):
@@ -44,7 +44,7 @@ class Node(NamedTuple):
 
 
 def rays(generators: Integers) -> Rays:
-    """A name for a cone, which ignores the order and the lengths of its generators."""
+    """A key for a cone, which ignores the order and the lengths of its generators."""
     commons = [math.gcd(*g) or 1 for g in generators]
     texts = (" ".join(map(hex, g // c)) for g, c in zip(generators, commons, strict=True))
     return hashlib.sha256(",".join(sorted(texts)).encode()).digest()
@@ -60,10 +60,10 @@ def check_tree(
     target: int,
 ) -> Iterator[Rays]:
     """Confirm that every leaf costs `target` or more, and yield the cones that are left open."""
-    n, nothing = len(generators), np.zeros(1 + len(space.most), space.costs.dtype)
+    n, zero = len(generators), np.zeros(1 + len(space.most), space.costs.dtype)
     if max(sizes := _sizes(values), default=0) < _INT64:
         values = values.astype(np.int64)
-    stack = [Node(generators, [0] * n, space.kept, values, _signs(values), sizes, nothing, held)]
+    stack = [Node(generators, [0] * n, space.kept, values, _signs(values), sizes, zero, held)]
     leaves, waiting = list[Leaf](), 0
     while stack:
         node, kind = _decided(stack.pop(), space), next(nodes)
@@ -82,11 +82,11 @@ def check_tree(
                 _check_leaf(leaf, space, nodes, unit)
         else:
             require(kind == SPLIT, "a node is of no known kind")
-            require(len(stack) < MOST_DEPTH, "a tree is too deep")
+            require(len(stack) < MAX_DEPTH, "a tree is too deep")
             stack += _halves(node, space, nodes)
         if waiting > _BATCH or not stack:
             many = sum(len(leaf.numbers) for leaf in leaves) > _FEW
-            sure = surely_enough(leaves, space, unit) if many else np.zeros(len(leaves), bool)
+            sure = certified(leaves, space, unit) if many else np.zeros(len(leaves), bool)
             for k in np.flatnonzero(~sure):
                 _check_leaf(leaves[k], space, iter([0]), unit)
             leaves, waiting = [], 0
@@ -120,10 +120,10 @@ def _signs(values: Integers) -> NDArray[np.int8]:
 
 def _decided(node: Node, space: Space) -> Node:
     """Count the rows that are ≤ 0 at every generator, and drop those that are ≥ 0 as well."""
-    hope = node.signs.max(axis=0, initial=0) > 0
-    keep = (hope & (node.signs.min(axis=0, initial=0) < 0)).nonzero()[0]
+    can_be_right = node.signs.max(axis=0, initial=0) > 0
+    keep = (can_be_right & (node.signs.min(axis=0, initial=0) < 0)).nonzero()[0]
     rows, wrong = node.rows, node.wrong
-    if len(lost := rows[~hope]):
+    if len(lost := rows[~can_be_right]):
         wrong = wrong + space.costs.take(lost, axis=0).sum(axis=0)
     values, signs = node.values.take(keep, axis=1), node.signs.take(keep, axis=1)
     return Node(
@@ -137,7 +137,7 @@ def _halves(node: Node, space: Space, nodes: Iterator[int]) -> Iterator[Node]:
     require(u != v and max(u, v) < len(node.powers), "a split names no edge")
     e, f = e + node.powers[u], f + node.powers[v]
     power = min(e, f)
-    require(abs(e - f) <= MOST_BITS, "a number is too long")
+    require(abs(e - f) <= MAX_BITS, "a number is too long")
     p, q = p << e - power, q << f - power
     pu, qv = p * node.generators[u], q * node.generators[v]
     pointers = 64 * (node.values.size + node.generators.size)  # the halves share the other values
@@ -157,7 +157,7 @@ def _halves(node: Node, space: Space, nodes: Iterator[int]) -> Iterator[Node]:
 
 
 def _groups(leaf: Leaf, space: Space, nodes: Iterator[int], unit: int) -> int:
-    """The weight of a leaf's groups. Each has a wrong row; what they overspend is taken off."""
+    """The weight of a leaf's groups. Each has a wrong row; weight beyond a row's own is subtracted."""
     if not (code := next(nodes)):
         return 0
     rows, merged = leaf.rows.tolist(), space.merged

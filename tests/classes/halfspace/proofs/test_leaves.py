@@ -7,7 +7,7 @@ import numpy as np
 
 from ermsolve import Problem, RefutedClaim
 from ermsolve.classes.halfspace.proofs import format, tree
-from ermsolve.classes.halfspace.proofs.leaves import Leaf, surely_enough
+from ermsolve.classes.halfspace.proofs.leaves import Leaf, certified
 from ermsolve.classes.halfspace.proofs.space import Space
 from ermsolve.classes.halfspace.search.cones.proof_writer import encoded
 
@@ -26,7 +26,7 @@ def test_floats_accept_only_what_integers_accept():
             for _ in range(extra):
                 leaf.numbers.extend([rng.randrange(4), rng.choice([0, 0, 1, 2, 111, 3000])])
         leaves.append(leaf)
-    for leaf, sure in zip(leaves, every := surely_enough(leaves, space, 1), strict=True):
+    for leaf, sure in zip(leaves, every := certified(leaves, space, 1), strict=True):
         try:
             tree._check_leaf(leaf, space, iter([0]), 1)
         except (RefutedClaim, IndexError):

@@ -147,7 +147,7 @@ def test_floats_never_take_a_near_conflict_for_one():
         A = rng.integers(-(size := 2 ** rng.integers(2, 56)), size, (4, 3))
         A[1] = A[0] + rng.integers(-2, 3, 3) if rng.integers(2) else A[1]
         A[3] = -rng.integers(0, 2, 3) @ A[:3] + rng.integers(-1, 2, 3)
-        if packing._surely_positive(A):
+        if packing._certified_positive(A):
             sure += 1
             factors = flint.fmpz_mat(A[:3].T.tolist()).solve(flint.fmpz_mat(3, 1, A[3].tolist()))
             assert max(factors.entries()) < 0
@@ -172,7 +172,7 @@ ALL, FORK = (0, 1, 2, 3), {"branch": ["0"], "next": ["1", "2"]}
         ([node(ALL, shift="10001")], "amount is out"),
         ([node(ALL, amounts=[])], "do not match"),
         ([node(ALL, forced=["0"], next=["1"])], "forces a row"),
-        ([node(**FORK), node(ALL, name="2")], "paid for"),
+        ([node(**FORK), node(ALL, name="2")], "dropped already"),
         ([node(**FORK), node(name="1", **FORK)], "settled twice"),
         ([node(branch=["0"], next=["1", "1"])], "name"),
         ([node(branch=["0"], next=["1"])], "wrong size"),
