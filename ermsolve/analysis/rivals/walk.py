@@ -14,7 +14,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.boundary import normalised
 from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.system import linear_class, walls, weight_signs
+from ermsolve.classes.halfspace.linear.system import linear_class, sign_rows, weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.runtime.run import Run
 
@@ -57,7 +57,7 @@ class Walk:
             A = np.column_stack([X / spread, np.ones((len(X), int(kind.bias)))])
             A *= self._rivals.problem.y[self._rows, None]
             signs = np.array([self._signs[j] for j in columns] + [0] * kind.bias)
-            self._wander(np.vstack([A, walls(signs)]), frame, start, run, patience)
+            self._wander(np.vstack([A, sign_rows(signs)]), frame, start, run, patience)
 
     def _wander(
         self, A: Floats, frame: "_Frame", start: Halfspace, run: Run, patience: int

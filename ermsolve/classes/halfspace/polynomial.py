@@ -46,10 +46,10 @@ class Polynomial(Halfspace):
     def sides(self, X: Floats) -> Signs:
         v = exact.floats([*self.weights, self.bias])
         # A term carries two roundings a factor, that of its weight, and those of the sum.
-        reach = np.abs(v) * (len(v) + 2 * self.degree + 2) * EPSILON + TINY
+        slack = np.abs(v) * (len(v) + 2 * self.degree + 2) * EPSILON + TINY
         with np.errstate(all="ignore"):
             lifted = rounded_monomials(X, self.degree)
-            score, error = lifted @ v[:-1] + v[-1], np.abs(lifted) @ reach[:-1] + reach[-1]
+            score, error = lifted @ v[:-1] + v[-1], np.abs(lifted) @ slack[:-1] + slack[-1]
         extreme = (np.abs(np.frexp(X)[1]) + 1) * self.degree > _SAFE_EXPONENT
         doubtful = ~(np.abs(score) > error) | extreme.any(axis=1)
         sides = np.where(score > 0, 1, -1).astype(np.int8)

@@ -55,14 +55,14 @@ def by_directions(shape: Shape) -> bool:
     return many and shape.columns >= _DIRECTIONS_FROM and 0 < shape.pairs <= most
 
 
-def screen_first(shape: Shape, outlook: float) -> list[Step]:
+def screen_first(shape: Shape, estimate: float) -> list[Step]:
     """Go straight through the choices of features, if a first try shows that there is time."""
     seconds = min(shape.time_limit, 600)
     steps = [
         Step("swaps", min(seconds / 50, 2), clock=seconds / 8),
         Step("cones", min(seconds / 20, 1), clock=seconds / 8),
     ]
-    in_reach = outlook < 2 * seconds * shape.threads
+    in_reach = estimate < 2 * seconds * shape.threads
     return [*steps, Step("cones", clock=0.7 * seconds)] if in_reach else steps
 
 

@@ -22,7 +22,7 @@ from ermsolve.classes.halfspace.search.directions import tree as directions
 from ermsolve.classes.halfspace.search.directions.tree import DirectionTree
 from ermsolve.classes.halfspace.search.local import restricted
 from ermsolve.classes.halfspace.search.subsets import screen, swaps
-from ermsolve.classes.halfspace.search.subsets.table import Table
+from ermsolve.classes.halfspace.search.subsets.columns import SortedColumns
 from ermsolve.classes.halfspace.search.subsets.tree import SubsetTree
 from ermsolve.classes.halfspace.tidy import tidy_claim
 from ermsolve.core.problem import Problem
@@ -39,7 +39,7 @@ from ermsolve.engine.sizes import smaller_sizes, summary
 from ermsolve.runtime.run import Run, in_time
 
 _EFFORT_PER_SECOND = 400  # of the local search, roughly
-_CLOSE = 0.75  # a bound of this share of the cost leaves hope for a longer run
+_CLOSE = 0.75  # a bound of this share of the cost suggests that a longer run may close
 # The slowest to compile comes first.
 _LOADERS = {
     "cones": cones.load,
@@ -47,8 +47,8 @@ _LOADERS = {
     "local": local.load,
     "directions": directions.load,
 }
-_TANGLED = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
-_TELLING = 10  # choices of features from which their work is a guide to that of the others
+_MIN_EVIDENCE = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
+_MIN_CHOICES = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
 
 
@@ -61,9 +61,11 @@ class Shape(NamedTuple):
     restricted: bool = False  # by caps or max_features
     time_limit: float = 60
     threads: int = 1
-    # If choices of features are screened: the seconds of work that those left look like taking.
+    # If choices of features are screened: the seconds of work that the rest are expected to take.
     screening: float | None = None
-    pairs: int = 0  # of rows with opposite labels, while `directions` can be used and gets on well
+    pairs: int = (
+        0  # of rows with opposite labels, while `directions` can be used and makes progress
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +103,7 @@ class Scheduled(Branching):
         steps.follow()
         details = steps.details
         if system.kind.max_features is not None and incumbent.hypothesis:
-            details["simplest"] = incumbent.closed and steps.shed()
+            details["simplest"] = incumbent.closed and steps.minimise_features()
         return tidy_claim(incumbent, steps.system, **details, **steps.advice())
 
 
@@ -143,7 +145,7 @@ class _Steps(Schedule):
         self._screening = self._choosing and not driver.proof
         self._effort: Counter[str] = Counter()  # of the whole proof
         self._searches: dict[str, Search] = {}
-        self._was_tangled = False
+        self._stalled = False
 
     def steps(self) -> Iterator[Step]:
         while not self.run.over:
@@ -169,26 +171,26 @@ class _Steps(Schedule):
         avoidable = min(self.incumbent.cost - system.certain, total := int(weights.sum()))
         mistakes = avoidable * len(weights) / (total or 1)
         limits = self.run.time_limit, self.run.threads
-        hints = self._outlook(), self._pairs()
+        hints = self._screening_estimate(), self._pairs()
         return Shape(columns, mistakes, len(weights), self._restricted, *limits, *hints)
 
     def _pairs(self) -> int:
-        if self._restricted or self.driver.proof or not self._searched or self._tangled():
+        if self._restricted or self.driver.proof or not self._searched or self._stalled_on_ties():
             return 0
         return directions.pairs(self._reduced)
 
-    def _tangled(self) -> bool:
+    def _stalled_on_ties(self) -> bool:
         """Ties send `directions` back to cones with a bias, which alone are then far quicker."""
         if search := self._searches.get("directions"):
             own = search.count("directions")
-            self._was_tangled |= search.count("work") - own > own + _TANGLED
-        return self._was_tangled
+            self._stalled |= search.count("work") - own > own + _MIN_EVIDENCE
+        return self._stalled
 
-    def _outlook(self) -> float | None:
+    def _screening_estimate(self) -> float | None:
         """The most promising choices come first and take longest, so this errs on the high side."""
         if not self._screening:
             return None
-        if not ((done := self._effort["choices"]) >= _TELLING and self._subsets):
+        if not ((done := self._effort["choices"]) >= _MIN_CHOICES and self._subsets):
             return math.inf
         return min(self._subsets.choices // done, 10**30) * self._effort["work"] / WORK_PER_SECOND
 
@@ -229,13 +231,15 @@ class _Steps(Schedule):
     cones = cover = _branch
 
     def directions(self, step: Step, run: Run) -> None:
-        self._branch(step, run.part(until=self._tangled))
+        self._branch(step, run.part(until=self._stalled_on_ties))
 
-    def shed(self) -> bool:
+    def minimise_features(self) -> bool:
         """Prefer an optimum with fewer features. True if it has the fewest."""
         work = max(WORK_PER_SECOND / 2, 3 * self._effort["work"])
         tree = self._subsets
-        return tree is not None and swaps.shed(tree.table, self.incumbent, self.run, work)
+        return tree is not None and swaps.minimise_features(
+            tree.table, self.incumbent, self.run, work
+        )
 
     def advice(self) -> dict[str, str]:
         incumbent, features = self.incumbent, self.system.X.shape[1]
@@ -266,7 +270,7 @@ class _Steps(Schedule):
     @cached_property
     def _subsets(self) -> SubsetTree | None:
         load_together(run := self.run, cones.load, screen.load)
-        table = None if run.over else in_time(run, lambda: Table(self.system, run.seed))
+        table = None if run.over else in_time(run, lambda: SortedColumns(self.system, run.seed))
         return SubsetTree(self.problem, run.seed, table) if table else None
 
     @cached_property

@@ -96,21 +96,21 @@ def _candidates(
         Z[:, block] = X.floats(block)[:, columns].T / 2
     if not np.isfinite(Z).all():
         return
-    cloud = _Cloud(X, Z, int((y > 0).sum()), columns, kind.bias)
+    right = _RightRows(X, Z, int((y > 0).sum()), columns, kind.bias)
     fixed = np.array([signs[j] for j in columns], np.int8)
     given = [start.weights[j] for j in columns]
-    directions = cloud.centred(given, fixed, run) if kind.integer_weights is None else []
+    directions = right.centred(given, fixed, run) if kind.integer_weights is None else []
     normalised = kind.unit_column(problem.features)
     unit = None if normalised is None else columns.index(normalised)
     for direction in [*directions, given]:
-        for w, (low, high) in cloud.rounded(direction, kind.integer_weights is None, run, unit):
+        for w, (low, high) in right.rounded(direction, kind.integer_weights is None, run, unit):
             placed = dict(zip(columns, w, strict=True))
             weights = [placed.get(j, Fraction(0)) for j in range(d)]
             for threshold in _thresholds(low, high) if kind.bias else [Fraction(0)]:
                 yield weights, -threshold
 
 
-class _Cloud:
+class _RightRows:
     """The rows to get right: by label, signed, and with each column scaled to about 1."""
 
     def __init__(
@@ -152,11 +152,11 @@ class _Cloud:
     def rounded(
         self, w: list[Fraction], may_change: bool, run: Run, unit: int | None
     ) -> Iterator[tuple[list[Fraction], tuple[Fraction, Fraction]]]:
-        """Ever finer roundings of w that keep most of its margin, each with its gap."""
+        """Ever finer roundings of w that keep most of its margin, each with its `_gap`."""
         if not any(w) or (unit is not None and w[unit] <= 0):
             return
         if may_change:
-            # The weight with the most say becomes ±1, unless the class names another.
+            # The weight with the most influence becomes ±1, unless the class names another.
             top = max(range(len(w)), key=lambda j: abs(w[j]) * self.spread[j])
             w = [value / abs(w[top if unit is None else unit]) for value in w]
             sizes = [exact.exponent(abs(w[top]) * self.spread[top] / s) for s in self.spread]
@@ -217,4 +217,4 @@ def _thresholds(low: Fraction, high: Fraction) -> Iterator[Fraction]:
             yield value
     for places in range(first + 1, first + 20, 2):
         step = 5 * Fraction(10) ** -(places + 1)
-        yield from (round(middle, places) + way * step for way in (1, -1) if step <= width / 4)
+        yield from (round(middle, places) + sign * step for sign in (1, -1) if step <= width / 4)

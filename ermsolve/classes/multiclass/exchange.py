@@ -1,4 +1,4 @@
-"""Better rules, from short exact searches that trade a few of the mistakes for others."""
+"""Large neighbourhood search: short exact searches that trade a few mistakes for others."""
 
 from copy import copy
 from dataclasses import replace
@@ -18,11 +18,11 @@ _NODES = 6  # of one search
 
 
 def exchange(system: Kesler, incumbent: Incumbent, run: Run) -> None:
-    """Wander among rules as good as the best until the run is over. It proves nothing."""
+    """Move among rules as good as the incumbent until the run is over. It proves nothing."""
     model = Model(system, run.seed)
     generators = np.random.default_rng(run.seed).spawn(run.threads)
 
-    def wander(thread: int) -> None:
+    def worker(thread: int) -> None:
         rng, cost = generators[thread], None
         root = latest = Node.root(system)
         while not run.over:
@@ -33,7 +33,7 @@ def exchange(system: Kesler, incumbent: Incumbent, run: Run) -> None:
                 return
             state = root.state.copy()
             state[wrong[0]], state[wrong[rng.integers(1, _TRADED + 1) :]] = FORCED, DROPPED
-            # An incumbent that takes a rule of equal cost too, and tells nobody.
+            # A private incumbent, which also accepts a rule of equal cost.
             trial = copy(incumbent)
             trial.run, trial.cost = Run(), cost + 1
             stack = [replace(root, state=state, cuts=latest.cuts, status=latest.status)]
@@ -46,4 +46,4 @@ def exchange(system: Kesler, incumbent: Incumbent, run: Run) -> None:
             if trial.cost <= cost:
                 incumbent.offer(rule := trial.hypothesis)
 
-    on_threads(wander, run.threads)
+    on_threads(worker, run.threads)

@@ -8,7 +8,7 @@ from ermsolve.classes.halfspace.formulations.coordinates import Coordinates
 from ermsolve.classes.halfspace.formulations.milp import MARGIN
 from ermsolve.classes.halfspace.linear.equal import distinct
 from ermsolve.classes.halfspace.linear.system import Rows
-from ermsolve.classes.multiclass.kesler import rivals, sided
+from ermsolve.classes.multiclass.kesler import as_binary, other_labels
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.problem import Problem
 from ermsolve.programs.formulation import Formulation, Values, check_margin, costs
@@ -22,7 +22,7 @@ def lp(problem: Problem) -> Formulation:
     """
     rows, _, weights = distinct(problem)
     model = _Model(problem, rows[weights > 0], np.inf)
-    model.builder.constrain(model.leads, lower=1)
+    model.builder.constrain(model.margins, lower=1)
     return model.formulation("linear rules that make no mistake")
 
 
@@ -39,12 +39,12 @@ def milp(problem: Problem, *, margin: float | None = None, indicators: bool = Fa
     t = model.builder.binaries("t", len(rows), cost=costs(problem, weights))
     owners = np.arange(len(rows)).repeat(model.k - 1)
     if indicators:
-        model.builder.constrain(model.leads, lower=1, unless=t[owners])
+        model.builder.constrain(model.margins, lower=1, unless=t[owners])
         narrowed = "linear rules whose margin SCIP's tolerances can see"
     else:
-        M = margin + sum(abs(lead).sum(axis=1) for lead in model.leads.values())
+        M = margin + sum(abs(block).sum(axis=1) for block in model.margins.values())
         slack = sparse.csr_array((M, (np.arange(len(owners)), owners)))
-        model.builder.constrain(model.leads | {"t": slack}, lower=margin)
+        model.builder.constrain(model.margins | {"t": slack}, lower=margin)
         narrowed = f"linear rules with margin at least {margin:g}"
     model.views["z"] = {"t": sparse.eye_array(len(rows), format="csr")[groups]}
     return model.formulation(narrowed)
@@ -55,18 +55,21 @@ class _Model:
 
     def __init__(self, problem: Problem, rows: Rows, size: float) -> None:
         self.problem, self.k = problem, len(problem.labels)
-        self.space = space = Coordinates.of(sided(problem), rows)
+        self.space = space = Coordinates.of(as_binary(problem), rows)
         self.builder, k = Builder(), self.k
         limits = np.tile(np.where(space.upper, size, 0), k - 1)
         self.builder.variables("v", len(limits), -limits, limits)
         self.builder.variables("c", k - 1, -size, size)
 
         axes, places = sparse.eye_array(k, k - 1, k=-1, format="csr"), problem.places[rows]
-        ways = axes[places.repeat(k - 1)] - axes[rivals(places, k).ravel()]
+        differences = axes[places.repeat(k - 1)] - axes[other_labels(places, k).ravel()]
         points = sparse.csr_array(space.A)[np.arange(len(rows)).repeat(k - 1)]
-        blocks = [sparse.diags_array(way.toarray().ravel()) @ points for way in ways.T.tocsr()]
+        blocks = [
+            sparse.diags_array(column.toarray().ravel()) @ points
+            for column in differences.T.tocsr()
+        ]
         # By how much each row's label outscores each other one.
-        self.leads = {"v": sparse.hstack(blocks, format="csr"), "c": ways}
+        self.margins = {"v": sparse.hstack(blocks, format="csr"), "c": differences}
         self.views = {
             name: {
                 block: sparse.kron(axes, sparse.csr_array(term)) for block, term in terms.items()

@@ -21,7 +21,7 @@ from ermsolve.core.conflict import Conflict
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 
-MOST_ENTRIES = 20_000_000  # of the construction, which is dense and held several times
+MAX_ENTRIES = 20_000_000  # of the construction, which is dense and held several times
 _MOST_TIDIED = 2_500_000  # entries
 
 
@@ -42,7 +42,7 @@ class Kesler(System):
         """A conflict of inequalities, as one of the source's rows."""
         k = self.group + 1
         table: dict[int, list[Fraction]] = {}
-        others = rivals(self.source.places[self.origins], k).ravel()
+        others = other_labels(self.source.places[self.origins], k).ravel()
         for i, multiplier in zip(found.rows, found.multipliers, strict=True):
             row = int(self.origins[i // self.group])
             table.setdefault(row, [Fraction(0)] * k)[others[i]] = multiplier
@@ -50,17 +50,17 @@ class Kesler(System):
 
 
 def kesler(problem: Problem) -> Kesler:
-    (rows, weights), k, d = weighty(problem), len(problem.labels), len(problem.features)
+    (rows, weights), k, d = distinct_weighted(problem), len(problem.labels), len(problem.features)
     # Every label's weights get the basis in which the points alone are well scaled.
-    points = independent(presolve(sided(problem.take(rows))))
+    points = independent(presolve(as_binary(problem.take(rows))))
     at = np.searchsorted(points.rows, equal_points(problem.X[rows]))
-    ways, flat = contrasts(problem.places[rows], k)[..., 1:], inequalities(problem, rows)
+    differences, flat = contrasts(problem.places[rows], k)[..., 1:], inequalities(problem, rows)
     everyone = np.arange(len(flat.y))
     return Kesler(
         problem=flat,
         kind=Halfspaces(bias=False),
-        A=spread(ways, points.A[at]),
-        error=spread(np.abs(ways), points.error[at]),
+        A=kronecker(differences, points.A[at]),
+        error=kronecker(np.abs(differences), points.error[at]),
         weights=weights.repeat(k - 1),
         certain=0,
         rows=everyone,
@@ -84,35 +84,37 @@ def entries(problem: Problem) -> int:
     return len(problem.y) * (len(problem.labels) - 1) ** 2 * (len(problem.features) + 1)
 
 
-def weighty(problem: Problem) -> tuple[Rows, NDArray[Any]]:
+def distinct_weighted(problem: Problem) -> tuple[Rows, NDArray[Any]]:
     """The first row that has a weight for each point and label, and their total weights."""
     rows = np.flatnonzero(problem.weights)
     firsts, _, weights = distinct(problem.take(rows))
     return rows[firsts], weights
 
 
-def outvoted(problem: Problem) -> int:
+def minority_weight(problem: Problem) -> int:
     """A cost that no rule avoids: at each point, that of all labels but the heaviest."""
-    rows, weights = weighty(problem)
+    rows, weights = distinct_weighted(problem)
     heaviest = np.zeros(len(rows), weights.dtype)
     np.maximum.at(heaviest, equal_points(problem.X[rows]), weights)
     return int(weights.sum() - heaviest.sum())
 
 
-def rivals(places: Rows, k: int) -> Rows:
+def other_labels(places: Rows, k: int) -> Rows:
     """The other k - 1 labels of each row, in order."""
     return np.arange(k - 1) + (np.arange(k - 1) >= places[:, None])
 
 
 def contrasts(places: Rows, k: int) -> Floats:
-    """e[own] - e[rival] for each row and rival."""
+    """e[own] - e[other] for each row and each other label."""
     axes = np.eye(k)
-    return axes[places, None] - axes[rivals(places, k)]
+    return axes[places, None] - axes[other_labels(places, k)]
 
 
-def spread(ways: Floats, points: Floats) -> Floats:
+def kronecker(differences: Floats, points: Floats) -> Floats:
     """The Kronecker product of each of a row's contrasts with its point."""
-    return (ways[..., None] * points[:, None, None]).reshape(-1, ways.shape[2] * points.shape[1])
+    return (differences[..., None] * points[:, None, None]).reshape(
+        -1, differences.shape[2] * points.shape[1]
+    )
 
 
 def inequalities(problem: Problem, rows: Rows, every_label: bool = False) -> Problem:
@@ -121,7 +123,9 @@ def inequalities(problem: Problem, rows: Rows, every_label: bool = False) -> Pro
     Only differences of scores count, so by default the first label scores 0 and has no columns.
     """
     points = np.column_stack([problem.X[rows], np.ones(len(rows))])
-    Z = spread(contrasts(problem.places[rows], len(problem.labels))[..., 1 - every_label :], points)
+    Z = kronecker(
+        contrasts(problem.places[rows], len(problem.labels))[..., 1 - every_label :], points
+    )
     return Problem(Z, np.ones(len(Z), np.int8), hypotheses=Halfspaces(bias=False))
 
 
@@ -137,7 +141,7 @@ def flattened(rule: LinearMachine) -> Halfspace:
     return Halfspace(tuple((lines[1:] - lines[0]).ravel()))
 
 
-def sided(problem: Problem, positive: Any = True) -> Problem:
+def as_binary(problem: Problem, positive: Any = True) -> Problem:
     """The same rows and weights over halfspaces, with these rows positive."""
     other = copy.copy(problem)
     other.labels = other.codes = -1, 1
@@ -149,7 +153,7 @@ def tidied(_: Multiclass, problem: Problem, rule: LinearMachine, run: Run) -> Li
     """Short, centred weights, through the inequalities of the rows that are right."""
     if not rule.used() or entries(problem) > _MOST_TIDIED:
         return rule
-    rows = weighty(problem)[0]
+    rows = distinct_weighted(problem)[0]
     if not len(rows := rows[~problem.wrong(rule)[rows]]):
         return rule
     found = tidy(inequalities(problem, rows), flattened(rule), run)

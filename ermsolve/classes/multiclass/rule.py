@@ -81,11 +81,11 @@ class LinearMachine(Hypothesis):
         rules = [[*w, b] for w, b in zip(self.weights, self.biases, strict=True)]
         V = exact.floats([value for rule in rules for value in rule]).reshape(len(rules), -1).T
         # Twice the roundings of x, of w, of their product and of the additions.
-        reach = np.abs(V) * ((len(V) + 3) * EPSILON) + TINY
+        slack = np.abs(V) * ((len(V) + 3) * EPSILON) + TINY
         top = np.empty((len(X), len(rules)), bool)
         with np.errstate(all="ignore"):
             for block in exact.blocks(len(X), sum(V.shape)):
-                score, error = X[block] @ V[:-1] + V[-1], np.abs(X[block]) @ reach[:-1] + reach[-1]
+                score, error = X[block] @ V[:-1] + V[-1], np.abs(X[block]) @ slack[:-1] + slack[-1]
                 top[block] = score + error >= (score - error).max(axis=1, keepdims=True)
                 top[block] |= ~np.isfinite(score + error).all(axis=1, keepdims=True)
         if len(rows := np.flatnonzero(top.sum(axis=1) != 1)):

@@ -1,4 +1,4 @@
-"""Softmax regression, and its sharpening towards the count of mistakes, for data of any size."""
+"""Softmax regression, and continuation from it to the 0-1 loss, for data of any size."""
 
 import math
 from collections.abc import Iterator
@@ -8,14 +8,14 @@ import numpy as np
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.standard import standardise
 from ermsolve.classes.halfspace.search.descent.lbfgs import minimised
-from ermsolve.classes.multiclass.kesler import sided
+from ermsolve.classes.multiclass.kesler import as_binary
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 
 _RIDGE = 1e-3  # for each row's worth of loss; it keeps separable labels from dwarfing the others
 _WHITENED = 200  # columns up to which removing their correlations is worth its time
-_FLAT = 1e-8  # a direction with less variance may be rounding noise, and is not blown up
+_FLAT = 1e-8  # a direction with less variance may be rounding noise, and is not scaled up
 _STAGES, _STEPS = 6, 25
 
 
@@ -24,7 +24,7 @@ class Softmax:
 
     def __init__(self, problem: Problem) -> None:
         rows = np.flatnonzero(problem.weights)
-        self.data, self.k = standardise(sided(problem), rows), len(problem.labels)
+        self.data, self.k = standardise(as_binary(problem), rows), len(problem.labels)
         self.own = np.arange(len(rows)), problem.places[rows]
         self.shares = self.data.costs / self.data.costs.sum()
         self.A, self.basis = self.data.A, None
@@ -40,25 +40,26 @@ class Softmax:
         return LinearMachine.of([self.data.hypothesis(line - lines[0]) for line in lines])
 
     def loss(self, v: Floats, shares: Floats, power: float = 0) -> tuple[float, Floats]:
-        """Σ share · (1 - p^power) / power, where p is the chance of a row's own label.
+        """Generalised cross-entropy: Σ share · (1 - p^power) / power.
 
-        With power 0 it is the log loss. With 1, it tends to the count of mistakes as v grows.
+        p is the probability of a row's own label. With power 0 it is the log loss. With 1, it tends
+        to the count of mistakes as v grows.
         """
         scores = self.A @ v.reshape(self.k, -1).T
         scores -= scores.max(axis=1, keepdims=True)
-        chances = np.exp(scores)
-        sums = chances.sum(axis=1)
+        probabilities = np.exp(scores)
+        sums = probabilities.sum(axis=1)
         logs = scores[self.own] - np.log(sums)
-        chances /= sums[:, None]
-        chances[self.own] -= 1
-        pull = np.exp(power * logs)
-        value = shares @ ((1 - pull) / power if power else -logs)
-        return float(value), ((chances.T * (shares * pull)) @ self.A).ravel()
+        probabilities /= sums[:, None]
+        probabilities[self.own] -= 1
+        tempered = np.exp(power * logs)
+        value = shares @ ((1 - tempered) / power if power else -logs)
+        return float(value), ((probabilities.T * (shares * tempered)) @ self.A).ravel()
 
     def sharpened(self, run: Run, rng: np.random.Generator | None = None) -> Iterator[Floats]:
-        """A softmax fit, and then fits that give up more and more on its worst rows.
+        """A softmax fit, and then fits that discount its worst rows more and more.
 
-        With `rng`, the rows' weights are disturbed at first.
+        With `rng`, the rows' weights are perturbed at first.
         """
         v, shares, ridge = self.zero, self.shares, _RIDGE / len(self.shares)
         if rng:

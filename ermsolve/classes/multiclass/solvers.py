@@ -26,8 +26,8 @@ _LONGEST = 480  # seconds that the early steps share, at most
 
 
 def _too_dense(problem: Problem) -> str | None:
-    if (size := kesler.entries(problem)) > kesler.MOST_ENTRIES:
-        return f"its inequalities have {size:,} entries, and the limit is {kesler.MOST_ENTRIES:,}"
+    if (size := kesler.entries(problem)) > kesler.MAX_ENTRIES:
+        return f"its inequalities have {size:,} entries, and the limit is {kesler.MAX_ENTRIES:,}"
     return None
 
 
@@ -36,7 +36,7 @@ class _Dense:
         return NO_PROOF if getattr(self, "proof", None) else _too_dense(problem)
 
 
-class _Any:
+class _AnySize:
     def unsupported(self, problem: Problem) -> str | None:
         return None
 
@@ -80,7 +80,7 @@ class Cover(_Dense, cover.Cover):
         return _followed(self, problem, run, plan)
 
 
-class Local(_Any, local.Local):
+class Local(_AnySize, local.Local):
     def claim(self, problem: Problem, run: Run) -> Claim:
         plan = [Step("softmax"), Step("local", self.effort / EFFORT_PER_SECOND)]
         steps = Steps(plan, Driver(Incumbent(problem, run)))
@@ -98,7 +98,7 @@ class LP(_Dense, lp.LP):
 
 
 class Perceptron(_Dense, perceptron.Perceptron):
-    """Where a rival scores as much as a row's label, it loses (x, 1) and the label gains that."""
+    """A label that scores as much as a row's own loses (x, 1), and the row's label gains it."""
 
     def claim(self, problem: Problem, run: Run) -> Claim:
         rows, k = np.flatnonzero(problem.weights), len(problem.labels)
@@ -123,7 +123,7 @@ class Hinge(_Dense, hinge.Hinge):
             return Claim(stop=run.stop(False))
         points: Any = fit.A
         points = points if isinstance(points, np.ndarray) else points.toarray()
-        A = kesler.spread(kesler.contrasts(fit.own[1], fit.k)[..., 1:], points)
+        A = kesler.kronecker(kesler.contrasts(fit.own[1], fit.k)[..., 1:], points)
         guess = next(fit.sharpened(run.part(run.remaining / 4)))
         signs = np.zeros(A.shape[1], np.int8)
         v, finished = least_hinge(A, fit.data.costs.repeat(fit.k - 1), signs, run)
@@ -131,7 +131,7 @@ class Hinge(_Dense, hinge.Hinge):
         return Claim(fit.rule(v), stop=run.stop(finished))
 
 
-class Logistic(_Any, logistic.Logistic):
+class Logistic(_AnySize, logistic.Logistic):
     """Softmax regression."""
 
     def claim(self, problem: Problem, run: Run) -> Claim:

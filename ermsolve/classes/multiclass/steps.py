@@ -17,12 +17,12 @@ from ermsolve.classes.halfspace.search.convex.separate import decide
 from ermsolve.classes.halfspace.search.cover import tree as cover
 from ermsolve.classes.multiclass.exchange import exchange
 from ermsolve.classes.multiclass.kesler import (
-    MOST_ENTRIES,
+    MAX_ENTRIES,
     Kesler,
+    as_binary,
     entries,
     kesler,
-    outvoted,
-    sided,
+    minority_weight,
 )
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.classes.multiclass.smooth import Softmax
@@ -52,7 +52,7 @@ class Steps(Schedule):
         super().__init__(driver, incumbent.run.part(until=lambda: incumbent.closed), heuristic)
         self.conflict: Conflict | None = None
         self._plan = plan
-        incumbent.prove(outvoted(self.problem))
+        incumbent.prove(minority_weight(self.problem))
 
     def steps(self) -> Sequence[Step]:
         return self._plan
@@ -112,7 +112,7 @@ class Steps(Schedule):
                     waiting.remove((a, b))
 
     def _pair(self, a: int, b: int, rows: Any, run: Run) -> tuple[int, bool]:
-        part = sided(self.problem, self.problem.places == b).take(rows)
+        part = as_binary(self.problem, self.problem.places == b).take(rows)
         # With a clock and a history of its own, since its losses are not those of the problem.
         own = replace(run, time_limit=run.remaining, history=[Progress(0, None, 0)], pauses=[])
         claim = Portfolio().claim(part, own := replace(own, started=Run().started))
@@ -140,5 +140,5 @@ class Steps(Schedule):
     @cached_property
     def _system(self) -> Kesler | None:
         size, run = entries(self.problem), self.incumbent.run
-        fits = size <= _SMALL or (size <= MOST_ENTRIES and brief(size * _ENTRY, run))
+        fits = size <= _SMALL or (size <= MAX_ENTRIES and brief(size * _ENTRY, run))
         return in_time(run, lambda: kesler(self.problem)) if fits else None

@@ -9,14 +9,14 @@ from ermsolve.classes.halfspace.search.local import Searcher
 from ermsolve.classes.halfspace.search.local.annealing import Moves, anneal
 from ermsolve.classes.halfspace.search.local.arrangement import Arrangement
 from ermsolve.classes.halfspace.search.local.smooth import unit, whitening
-from ermsolve.classes.multiclass.kesler import Kesler, flattened, rivals
+from ermsolve.classes.multiclass.kesler import Kesler, flattened, other_labels
 from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.runtime.run import Run
 
 _FOCUSED = 0.9  # the share of the slices that move only a few labels
-_MOST_ROWS = 3000  # of such a slice; among more, a band around the boundaries saves more
-_LOST = 0.3  # what an inequality is worth while another one of its group fails
+_MAX_ROWS = 3000  # of such a slice; among more, a band around the boundaries saves more
+_DISCOUNT = 0.3  # what an inequality is worth while another one of its group fails
 
 
 class Groups(Arrangement):
@@ -24,8 +24,8 @@ class Groups(Arrangement):
         super().__init__(system, run, rng)
         k, places = system.group + 1, system.source.places[system.origins]
         # The two labels that each inequality compares.
-        self.pairs = np.column_stack([places.repeat(k - 1), rivals(places, k).ravel()])
-        self.labels = rng.integers(-1, 2, k, np.int8)[self.pairs[:, 0]]  # by which fresh fits tilt
+        self.pairs = np.column_stack([places.repeat(k - 1), other_labels(places, k).ravel()])
+        self.labels = rng.integers(-1, 2, k, np.int8)[self.pairs[:, 0]]  # for `_fresh`
         # For each label, the directions that change its score alone.
         blocks = np.linalg.inv(self.basis).T.reshape(k - 1, -1, len(self.basis))
         self.directions = np.concatenate([-blocks.sum(axis=0, keepdims=True), blocks])
@@ -50,13 +50,13 @@ class GroupSearcher(Searcher):
     def _slice(self, weights: Floats, v: Floats, size: int, moves: Moves) -> tuple[Floats, Floats]:
         failing = self.planes.failing(v)
         count = failing.sum(axis=1, keepdims=True)
-        factors = np.where(failing, 1, np.where(count, _LOST, 1)) / np.maximum(count, 1)
+        factors = np.where(failing, 1, np.where(count, _DISCOUNT, 1)) / np.maximum(count, 1)
         weights, pairs = weights * factors.ravel(), self.planes.pairs
         if failing.any() and self.rng.random() < _FOCUSED:
             drawn = self.rng.choice(np.flatnonzero(failing), self.rng.integers(1, 3))
             moving = np.unique(pairs[drawn])
             rows = np.flatnonzero(np.isin(pairs, moving).any(axis=1))
-            if len(moving) < failing.shape[1] and len(rows) <= _MOST_ROWS:
+            if len(moving) < failing.shape[1] and len(rows) <= _MAX_ROWS:
                 return self._focused(moving, rows, weights[rows], v, moves)
         return super()._slice(weights, v, size, moves)
 

@@ -1,4 +1,4 @@
-"""Halfspaces in coordinates that suit a solver, and the way back to the user's units."""
+"""Halfspaces in coordinates that suit a solver, and their conversion to the user's units."""
 
 import math
 from collections.abc import Mapping

@@ -17,9 +17,9 @@ from ermsolve.core.problem import Problem
 from ermsolve.programs.formulation import Formulation, check_margin, costs
 from ermsolve.programs.program import Builder
 
-# Solvers take 1e-6 for zero in an integer variable, so a row can leak a millionth of its M.
-MARGIN = 1e-4  # above that leak while M is below 100
-_SMALL_M = 1e5  # up to here, M and the weights together leak less than a quarter of a margin of 1
+# Solvers take 1e-6 for zero in an integer variable, so a row can violate by a millionth of its M.
+MARGIN = 1e-4  # above that violation while M is below 100
+_SMALL_M = 1e5  # up to here, M and the weights together allow less than a quarter of a margin of 1
 
 
 def formulate(
@@ -123,12 +123,12 @@ class _Box:
     def scores(self) -> dict[str, Any]:
         return {"v": self.space.A} | ({"c": self.space.y[:, None]} if self.space.kind.bias else {})
 
-    def big_m(self, way: int) -> Floats:
-        """The margin plus how far each row can be wrong (way = -1) or right (way = 1)."""
-        return self._reach(way) + self.bias + self.margin
+    def big_m(self, sign: int) -> Floats:
+        """The margin plus how far each row can be wrong (sign = -1) or right (sign = 1)."""
+        return self._reach(sign) + self.bias + self.margin
 
-    def _reach(self, way: int) -> Floats:
-        terms = np.maximum(way * self.space.A * self.lower, way * self.space.A * self.upper)
+    def _reach(self, sign: int) -> Floats:
+        terms = np.maximum(sign * self.space.A * self.lower, sign * self.space.A * self.upper)
         if (most := self.space.kind.max_features) is not None:
             terms = -np.sort(-terms, axis=1)[:, : most + len(self.space.kind.keep)]
         return terms.sum(axis=1)

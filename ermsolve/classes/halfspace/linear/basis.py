@@ -12,8 +12,8 @@ from ermsolve.classes.halfspace.linear.scaling import scaled_integers
 from ermsolve.classes.halfspace.linear.system import Rows, System
 from ermsolve.runtime.run import Run, brief, in_time
 
-_DEPENDENT = 1e-6  # a column this near the span of the others is replaced by its exact remainder
-_NARROW = 32  # columns up to which a checkpoint may rely on the basis, so no effort is spared
+_DEPENDENT = 1e-6  # a column this near the span of the others is replaced by its exact residual
+_NARROW = 32  # columns up to which a checkpoint may rely on the basis, so no step is skipped
 _LONGEST = 5  # seconds for a call that cannot be interrupted, and that the run can do without
 _NOISE = 1e-9  # a smaller entry of a unit vector is taken for rounding, which is only a guess
 # Seconds for a step of a factorisation, for a bit of an exact solve, and for a fraction.
@@ -108,9 +108,10 @@ def _independent(system: System, run: Run) -> System | None:
 
 
 def _spanning(system: System, strong: Rows, free: Rows, run: Run) -> bool:
-    """Whether the strong columns surely span the free ones, with no solve for each of the others.
+    """Whether the strong columns provably span the free ones, with no solve for each of the others.
 
-    They do if they are independent, and as many rows as they fall short of m depend on other rows.
+    They do if they are independent, and the free columns' rank is no higher. That is shown
+    exactly, on just the rows that take part in a dependence.
     """
     import flint
 

@@ -1,4 +1,4 @@
-"""Move a halfspace off the rows that lie on it. Such rows are wrong, so none loses."""
+"""Move a halfspace off the rows that lie on it. Such rows are wrong, so the loss cannot rise."""
 
 import math
 from fractions import Fraction
@@ -40,10 +40,12 @@ def off_the_boundary(problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]
             break
         column = np.ones(len(sides)) if kind.bias else X[:, j]
         push = np.sign(column).astype(np.int8) * (sides == 0)
-        for way in sorted((1, -1), key=lambda way: cost(sides + way * push)) if push.any() else ():
-            moved = _divided(problem, _nudged(problem, rule, j, way, column, sides + way * push))
+        for sign in (
+            sorted((1, -1), key=lambda sign: cost(sides + sign * push)) if push.any() else ()
+        ):
+            moved = _divided(problem, _nudged(problem, rule, j, sign, column, sides + sign * push))
             if not problem.violation(moved):
-                rule, sides = moved, sides + way * push
+                rule, sides = moved, sides + sign * push
                 break
     return rule, cost(sides)
 
@@ -65,14 +67,14 @@ def _divided(problem: Problem, rule: Halfspace) -> Halfspace:
 
 
 def _nudged(
-    problem: Problem, start: Halfspace, j: int, way: int, column: Floats, wanted: Signs
+    problem: Problem, start: Halfspace, j: int, sign: int, column: Floats, wanted: Signs
 ) -> Halfspace:
     coefficients = [*start.weights, start.bias]
     size = max(map(abs, coefficients)) or Fraction(1)
     places, stride = 1 - exact.exponent(size / exact.rational(np.abs(column).max() or 1)), 1
     while True:
         *w, b = (
-            c + way * Fraction(10) ** -places if k == j else c for k, c in enumerate(coefficients)
+            c + sign * Fraction(10) ** -places if k == j else c for k, c in enumerate(coefficients)
         )
         if ((moved := linear_class(problem).build(w, b)).sides(problem.X) == wanted).all():
             return moved

@@ -1,4 +1,4 @@
-"""Equal rows, found in one place."""
+"""Finding equal rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ def equal_points(X: Floats) -> Rows:
 def distinct(problem: Problem, points: Rows | None = None) -> tuple[Rows, Rows, Integers]:
     """The first row with each point and label; for every row its place among them; their weights.
 
-    `points` are the `equal_points`, if those are at hand or only some columns count.
+    `points` are the `equal_points`, if those are known or only some columns count.
     """
     everyone = np.arange(len(problem.y))
     k = len(problem.labels)

@@ -1,4 +1,4 @@
-"""The features that the weights multiply, with no more of them at hand than is needed."""
+"""The features that the weights multiply, computed only as they are needed."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -73,7 +73,7 @@ def _narrowed(A: Floats, n: int) -> Floats:
 def merged(
     problem: Problem, points: Floats, cancel: bool = True
 ) -> tuple[Rows, Integers, Integers, int]:
-    """A row for each point and label, its counts towards the caps, its weight; the certain cost."""
+    """The distinct rows, their counts towards the caps and weights, and the unavoidable cost."""
     kind, caps, equal = linear_class(problem), problem.caps, equal_points(points)
     rows, places, weights = distinct(problem, equal)
     counts = np.zeros((len(rows), len(caps)), np.int64)

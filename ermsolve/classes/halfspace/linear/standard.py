@@ -1,4 +1,4 @@
-"""The rows in floats, with columns of unit deviation: what a smooth or convex loss is fitted to."""
+"""The rows in floats, with columns of unit deviation: the input of smooth and convex fits."""
 
 import math
 from dataclasses import dataclass

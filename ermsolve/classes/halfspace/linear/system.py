@@ -104,6 +104,6 @@ def weight_signs(problem: Problem) -> list[int | None]:
     return signs
 
 
-def walls(signs: Signs) -> Signs:
+def sign_rows(signs: Signs) -> Signs:
     """A row for each fixed sign, whose product with v must be ≥ 0."""
     return signs * (np.flatnonzero(signs)[:, None] == np.arange(len(signs)))

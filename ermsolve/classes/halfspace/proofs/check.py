@@ -96,33 +96,33 @@ def _check_pieces(
 ) -> None:
     """Each orthant, and each open cone, needs a tree of its own; so no tree can rest on itself."""
     space_of = lru_cache(KEPT_SPACES)(lambda name: Space(problem, json.loads(name)))
-    spare: dict[str, Counter[Rays]] = {}  # for each space: its trees, less its open cones
+    surplus: dict[str, Counter[Rays]] = {}  # for each space: its trees, less its open cones
     signs, covered = {}, set()
     for piece in pieces:
         name = json.dumps(piece["space"], sort_keys=True)
         space = space_of(name)
         signs[name] = space.signs
         covered.add(tuple(space.columns))
-        _check_piece(space, piece, file, target, spare.setdefault(name, Counter()))
-    for name, trees in spare.items():
+        _check_piece(space, piece, file, target, surplus.setdefault(name, Counter()))
+    for name, trees in surplus.items():
         _check_cover(signs[name], trees)
     given, size = space.kind.choice(problem.features, space.d)
     if len(covered) < math.comb(space.d - len(given), size - len(given)):
         raise RefutedClaim("the proof leaves out a choice of features")
 
 
-def _check_cover(signs: list[int], spare: Counter[Rays]) -> None:
+def _check_cover(signs: list[int], surplus: Counter[Rays]) -> None:
     axes = np.identity(len(signs), object)
-    for ways in product(*([sign] if sign else [1, -1] for sign in signs)):
-        spare[orthant := rays(axes * np.array(ways, object))] -= 1
-        if spare[orthant] < 0:  # there may be far more orthants than trees
+    for flips in product(*([sign] if sign else [1, -1] for sign in signs)):
+        surplus[orthant := rays(axes * np.array(flips, object))] -= 1
+        if surplus[orthant] < 0:  # there may be far more orthants than trees
             break
-    if min(spare.values()) < 0:
+    if min(surplus.values()) < 0:
         raise RefutedClaim("the proof leaves out a cone")
 
 
 def _check_piece(
-    space: Space, piece: dict[str, Any], file: BinaryIO, target: int, spare: Counter[Rays]
+    space: Space, piece: dict[str, Any], file: BinaryIO, target: int, surplus: Counter[Rays]
 ) -> None:
     n = len(space.signs)
     flip, unit, size = integers([piece["flip"], piece["unit"], piece["bytes"]])
@@ -133,8 +133,8 @@ def _check_piece(
     values, stream = generators @ space.lines, numbers(file, size)
     for first in stream:
         require(not flip >> n, "a piece has too many trees")
-        ways = np.array([-1 if flip >> k & 1 else 1 for k in range(n)], object)[:, None]
-        root, nodes = generators * ways, unending(chain([first], stream))
-        spare[rays(root)] += 1
-        spare.subtract(check_tree(space, root, values * ways, held, nodes, unit, target))
+        flips = np.array([-1 if flip >> k & 1 else 1 for k in range(n)], object)[:, None]
+        root, nodes = generators * flips, unending(chain([first], stream))
+        surplus[rays(root)] += 1
+        surplus.subtract(check_tree(space, root, values * flips, held, nodes, unit, target))
         flip += 1

@@ -157,7 +157,7 @@ def _halves(node: Node, space: Space, nodes: Iterator[int]) -> Iterator[Node]:
 
 
 def _groups(leaf: Leaf, space: Space, nodes: Iterator[int], unit: int) -> int:
-    """The weight of a leaf's groups. Each has a wrong row; weight beyond a row's own is subtracted."""
+    """The weight of a leaf's groups. Each has a wrong row; any excess load is subtracted."""
     if not (code := next(nodes)):
         return 0
     rows, merged = leaf.rows.tolist(), space.merged

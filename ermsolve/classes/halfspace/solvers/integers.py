@@ -58,7 +58,7 @@ class Integers(Branching):
             if not (steps := in_time(run, lambda: _Steps(driver, run, self.heuristic))):
                 return tidy_claim(incumbent)
             steps.follow()
-        simplest = shorten(steps.tree.table, incumbent, run, max(0.5, 3 * steps.work))
+        simplest = shorten(steps.tree.points, incumbent, run, max(0.5, 3 * steps.work))
         return tidy_claim(incumbent, simplest=simplest, **driver.details)
 
 
@@ -84,7 +84,7 @@ class _Steps(Schedule):
         return self.search.counts["work"] / WORK_PER_SECOND if self.search else 0
 
     @property
-    def _hopeless(self) -> bool:
+    def _out_of_reach(self) -> bool:
         """Whether no pass over the choices of features can end in the time that there is."""
         alone = not (self.driver.checkpoint or self.driver.workers)
         return (
@@ -93,11 +93,11 @@ class _Steps(Schedule):
         )
 
     def steps(self) -> Iterator[Step]:
-        limit, fine = min(self.run.time_limit, 1200), self.tree.table.size >= _FINE
+        limit, fine = min(self.run.time_limit, 1200), self.tree.points.size >= _FINE
         short, real = min(limit / 10, 1), Step("real", limit / (2 if fine else 8))
         self.incumbent.prove(self._certain)
         yield Step("neighbours", 0.005)
-        if not self.search or self._hopeless:
+        if not self.search or self._out_of_reach:
             yield from (real, Step("neighbours", limit * 4), Step("boxes", targets=True))
             return
         yield from (Step("boxes", 0.05), Step("neighbours", 0.1), Step("boxes", 0.2))
@@ -114,11 +114,11 @@ class _Steps(Schedule):
         self._improve(step.work)
 
     def _improve(self, seconds: float, real: Halfspace | None = None) -> None:
-        table = self.tree.table
-        if table.most:
-            self._neighbours = self._neighbours or Neighbours(table, self.incumbent, self.run.seed)
+        points = self.tree.points
+        if points.most:
+            self._neighbours = self._neighbours or Neighbours(points, self.incumbent, self.run.seed)
             run = self.run.part(max(1.5 * seconds, 1))
-            self._neighbours.search(run, seconds, table.vector(real) if real else ())
+            self._neighbours.search(run, seconds, points.vector(real) if real else ())
 
     def milp(self, step: Step, run: Run) -> None:
         """With few rows and mistakes, it finds rules that no move does. Its bound goes unused."""

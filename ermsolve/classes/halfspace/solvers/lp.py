@@ -54,7 +54,10 @@ class LP(Solver):
 
     def load(self, problem: Problem) -> None:
         if self.backend != "highs":
-            from ermsolve.programs import backends, formulate  # noqa: F401
+            from ermsolve.programs import (
+                backends,
+                formulate,  # noqa: F401
+            )
 
             backends.load(self.backend, "ermsolve.classes.halfspace.formulations.lp")
 

@@ -91,7 +91,7 @@ def test_goes_on_from_a_checkpoint(tmp_path):
     assert runs > 2
 
 
-def test_auto_leaves_it_where_ties_tangle_it():
+def test_auto_leaves_it_where_ties_stall_it():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 3, (400, 5))
     problem = Problem(X, X.sum(axis=1) + 3 * rng.normal(size=400) > 5)

@@ -143,7 +143,7 @@ def test_choices_are_numbered_without_gap_or_repeat():
 
 
 def test_a_pass_survives_being_saved_after_every_choice(monkeypatch):
-    monkeypatch.setattr(tree, "_STINT", 0)
+    monkeypatch.setattr(tree, "_SLICE", 0)
     problem = read("iris-versicolor", hypotheses=Halfspaces(max_features=2))
     subsets, incumbent = SubsetTree(problem, 0), Incumbent(problem, Run())
     pieces, pauses = [subsets.root()], 0

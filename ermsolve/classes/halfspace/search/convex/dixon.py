@@ -1,4 +1,4 @@
-"""Solve a large integer system exactly without losing sight of the clock.
+"""Solve a large integer system exactly within the time limit.
 
 FLINT's own solver cannot be interrupted, and takes seconds from some hundred unknowns on. Such
 systems go through Dixon's p-adic lifting here, one digit at a time.

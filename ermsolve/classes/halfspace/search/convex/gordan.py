@@ -2,7 +2,7 @@
 
 Lawson and Hanson's method minimises |Aᵀλ|² + (1 - Σλ)² over λ ≥ 0. If the minimum is zero, λ is a
 conflict; otherwise v = Aᵀλ separates. Each round lowers the objective, so ties cause no cycle.
-A fixed sign of v is one more row, a wall, which need only be ≥ 0 and stays out of Σλ.
+A fixed sign of v is one more row, which need only be ≥ 0 and stays out of Σλ.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq, fmpz_mat, nmod_mat
 
 from ermsolve.basics.exact import Integers, Signs
-from ermsolve.classes.halfspace.linear.system import walls
+from ermsolve.classes.halfspace.linear.system import sign_rows
 from ermsolve.classes.halfspace.search.convex import dixon
 from ermsolve.runtime.run import Run, brief
 
@@ -23,11 +23,11 @@ def decide(
 ) -> tuple[dict[int, int], list[int] | None] | None:
     """Positive multipliers by row, and v unless they are a conflict. None if time is short.
 
-    `start` guesses the rows of the multipliers; the walls follow the rows of A, by column.
-    The first v that separates will do, unless the `widest` Euclidean margin is asked for.
+    `start` guesses the rows of the multipliers; the sign constraints follow the rows of A, by
+    column. The first v that separates will do, unless the `widest` Euclidean margin is asked for.
     """
     m = len(A)
-    rows = np.vstack([A, walls(signs).astype(object)])
+    rows = np.vstack([A, sign_rows(signs).astype(object)])
     E = np.column_stack([rows, np.array([1] * m + [0] * (len(rows) - m), object)])
     sizes = [max(map(abs, row)) or 1 for row in E.tolist()]
     bits = max(sizes).bit_length()

@@ -1,4 +1,4 @@
-"""Small dense LPs on HiGHS, in this process: `backends` costs a child and gives no multipliers."""
+"""Small dense LPs on HiGHS, called directly: `backends` starts a process and gives no duals."""
 
 import highspy
 import numpy as np
@@ -7,7 +7,7 @@ from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.standard import Matrix
 from ermsolve.runtime.run import Run
 
-ENTRY = 4e-7  # seconds that HiGHS takes to set up an entry, deaf to the clock
+ENTRY = 4e-7  # seconds that HiGHS takes to set up an entry, during which it cannot be stopped
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",  # the rows are few and dense

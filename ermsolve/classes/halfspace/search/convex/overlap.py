@@ -2,9 +2,9 @@
 
 Write aᵢ = yᵢ(xᵢ, 1). A direction is a v with a·v ≥ 0 in every row, and it separates the rows with
 a·v > 0. Rows with Σ λᵢaᵢ = 0 for some λ > 0 lie on the boundary of every direction, so the search
-goes on in the space at right angles to them, until one v separates all the rows that are left.
-That takes a step for each dimension at most. It is done on a few rows, which the others join in
-rounds if they disagree. An LP guesses each step, and integers confirm or replace the guess.
+goes on in their orthogonal complement, until one v separates all the rows that are left.
+That takes a step for each dimension at most. It works on a few rows, and adds violated ones in
+rounds. An LP guesses each step, and integers confirm or replace the guess.
 
 A space is a matrix of integers, whose rows (w, b) span it.
 """
@@ -40,7 +40,7 @@ class Split(NamedTuple):
 
 
 class Directions:
-    """Those of a problem's rows of some weight. Call its methods under `in_time`."""
+    """The directions of a problem's rows of positive weight. Call its methods under `in_time`."""
 
     def __init__(self, problem: Problem, run: Run) -> None:
         self.problem, self.kind, self.run = problem, linear_class(problem), run
@@ -49,8 +49,10 @@ class Directions:
         self._batch = 3 * self.n + 50
         # A fixed sign is one more row, which no direction needs to separate.
         up, down = self.kind.signed_columns(problem.features)
-        self._walls = np.zeros((len(up) + len(down), self.n), object)
-        self._walls[range(len(self._walls)), [*up, *down]] = [1] * len(up) + [-1] * len(down)
+        self._sign_rows = np.zeros((len(up) + len(down), self.n), object)
+        self._sign_rows[range(len(self._sign_rows)), [*up, *down]] = [1] * len(up) + [-1] * len(
+            down
+        )
 
     def split(self) -> Split:
         wide = self.n > _WIDE and (len(self.rows) < self._batch or not self._affordable(self.n))
@@ -62,13 +64,13 @@ class Directions:
         return self.split_within(self.whole_space(), self.rows)
 
     def whole_space(self) -> Integers:
-        """With a bias, its basis centres the columns, or the LP would be lost in an offset."""
+        """With a bias, its basis centres the columns, as an offset ill-conditions the LP."""
         if not self._affordable(self.n):  # no later step is larger
             abandon()
         space = np.identity(self.n, object)
         if not self.kind.bias:
             return space[:-1]
-        sample = _spread(self.rows, 25)
+        sample = _sample(self.rows, 25)
         points = np.sort(self._exact(sample) * self.problem.y[sample, None].astype(object), axis=0)
         middle = points[len(points) // 2]
         space[:-1] *= middle[-1]
@@ -77,11 +79,11 @@ class Directions:
 
     def split_within(self, space: Integers, rows: Rows) -> Split:
         """Split these rows by the directions in this space."""
-        working, fresh, points = self._walls, _spread(rows, self._batch), self.problem.X[rows]
+        working, fresh, points = self._sign_rows, _sample(rows, self._batch), self.problem.X[rows]
         while True:
             working, space, v = self._reduce(np.vstack([working, self._exact(fresh)]), space)
             sides = self._sides(v, points) * self.problem.y[rows]
-            fresh = _spread(rows[sides < 0], self._batch)
+            fresh = _sample(rows[sides < 0], self._batch)
             if len(fresh) < self._batch // 2:
                 fresh = np.union1d(fresh, self._outside(space, rows[sides == 0]))
             if not len(fresh):
@@ -89,13 +91,13 @@ class Directions:
 
     def flat(self, space: Integers, rows: Rows) -> Integers:
         """The part of a space that changes no score of these rows, and no signed weight."""
-        space = self.narrowed(space, _product(self._walls, space.T))
+        space = self.narrowed(space, _product(self._sign_rows, space.T))
         while len(fresh := self._outside(space, rows)):
             space = self.narrowed(space, _product(self._exact(fresh), space.T))
         return space
 
     def narrowed(self, space: Integers, P: Integers) -> Integers:
-        """The part of a space that is at right angles to the rows P, given in its coordinates."""
+        """The part of a space that is orthogonal to the rows P, given in its coordinates."""
         while len(P := _primitive(P[P.any(axis=1)])):
             if len(basis := gordan.independent(P, range(len(P)))) == len(space):
                 return space[:0]
@@ -117,13 +119,13 @@ class Directions:
             space = self.narrowed(space, P[tied])
 
     def _outside(self, space: Integers, rows: Rows) -> Rows:
-        """Some of these rows that are not at right angles to the space, if there are any."""
+        """Some of these rows that are not orthogonal to the space, if there are any."""
         found, points = rows[:0], self.problem.X[rows if len(space) else rows[:0]]
         for v in pausing(space if len(rows) else ()):
             if len(found) >= self._batch:
                 break
             off = rows[self._sides(v, points) != 0]
-            found = np.union1d(found, _spread(off, max(self._batch // len(space), 10)))
+            found = np.union1d(found, _sample(off, max(self._batch // len(space), 10)))
         return found
 
     def _sides(self, v: Integers, points: Floats) -> Signs:
@@ -155,7 +157,7 @@ def _step(P: Integers, run: Run) -> tuple[Rows, Integers | None]:
         t, extra = np.reshape(solution.col_value, (2, m))
         if len(tied := np.flatnonzero(t > 0.5)):
             shares = (t + extra)[tied]
-            if _pinned(F[tied], shares) or _cancel(
+            if _only_zero_fits(F[tied], shares) or _cancel(
                 P[tied], _unscaled(shares, 60, row_bits[tied]), run
             ):
                 return tied, None
@@ -182,8 +184,8 @@ def _unscaled(values: Floats, bits: int, powers: Integers) -> Integers:
     return rounded.astype(object) << (powers.max() - powers).astype(object)
 
 
-def _pinned(F: Floats, shares: Floats) -> bool:
-    """Whether surely no v but 0 has F·v ≥ 0, each rounding allowed for. It spares a long solve.
+def _only_zero_fits(F: Floats, shares: Floats) -> bool:
+    """Whether provably only v = 0 has F·v ≥ 0, allowing for rounding. It saves an exact solve.
 
     If C·F is within a half of the identity, max|v| ≤ 2 max|C| Σ(F·v). And with r = shares·F,
     min(shares) Σ(F·v) ≤ r·v ≤ Σ|r| max|v|.
@@ -198,7 +200,7 @@ def _pinned(F: Floats, shares: Floats) -> bool:
 
 
 def _cancel(P: Integers, guess: Integers, run: Run) -> bool:
-    """Whether multipliers that nearly cancel stay positive when a basis takes up what is left."""
+    """Whether multipliers that nearly cancel stay positive once a basis absorbs the residual."""
     left = guess @ P
     rows = gordan.independent(P, np.argsort(-guess, kind="stable").tolist())
     if not rows or min(guess) <= 0:
@@ -231,8 +233,8 @@ def _primitive(rows: Integers) -> Integers:
     return rows // np.maximum(np.gcd.reduce(rows, axis=1, initial=0), 1)[:, None]
 
 
-def _spread(rows: Rows, count: int) -> Rows:
-    """At most so many, from all parts of the table and in no rhythm that it could share."""
+def _sample(rows: Rows, count: int) -> Rows:
+    """At most `count` rows, at random, since a regular stride could match a period in the data."""
     if len(rows) <= count:
         return rows
     return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))

@@ -21,7 +21,7 @@ class _State(NamedTuple):
 
 
 class Pocket:
-    """Rosenblatt's rule on the signed rows A, in cyclic order from w = 0, with the best w seen."""
+    """The pocket algorithm: cyclic perceptron updates on the signed rows A, keeping the best w."""
 
     def __init__(self, A: Floats, costs: Floats) -> None:
         self.w, self.best = np.zeros((2, A.shape[1]))

@@ -61,7 +61,7 @@ def separate(
             break
         working = np.concatenate([working, fresh])
     binding = chosen[working[lp.binding]]
-    return in_time(run, lambda: certify(system, run, chosen, lp.v, binding, lp.walls))
+    return in_time(run, lambda: certify(system, run, chosen, lp.v, binding, lp.binding_signs))
 
 
 def certify(
@@ -72,7 +72,7 @@ def certify(
     binding: Sequence[int] | Rows = (),
     fixed: Sequence[int] | Rows = (),
 ) -> list[Fraction] | Conflict | None:
-    """The exact verdict, from a guess at v and at the rows and signs that hold it back."""
+    """The exact verdict, from a guess at v and at the rows and signs that are binding."""
     v = [Fraction(value) for value in np.where(guess * system.signs < 0, 0, guess).tolist()]
     working = np.asarray(binding, np.intp)
     start = [*range(len(working)), *(len(working) + int(k) for k in fixed)]
@@ -120,13 +120,13 @@ def _violated(system: System, rows: Rows, v: list[Fraction]) -> Rows:
     """The worst few of the rows with A·v ≤ 0 in exact arithmetic."""
     floats = np.array(v, float)
     part = slice(None) if 4 * len(rows) > len(system.A) else rows  # copying costs more than a scan
-    scores, reach = np.empty((2, len(system.A)))
+    scores, error = np.empty((2, len(system.A)))
     scores[part] = system.A[part] @ floats
     # Entries of A are at most 1; a term carries the rounding of v, of the product and of the sum.
     rounding = (len(v) + 3) * EPSILON * np.abs(floats).sum() + TINY
-    reach[part] = 2 * (system.error[part] @ np.abs(floats)) + rounding
-    wrong = rows[scores[rows] < -reach[rows]]
-    if not len(wrong) and len(doubtful := rows[scores[rows] <= reach[rows]]):
+    error[part] = 2 * (system.error[part] @ np.abs(floats)) + rounding
+    wrong = rows[scores[rows] < -error[rows]]
+    if not len(wrong) and len(doubtful := rows[scores[rows] <= error[rows]]):
         points = system.problem.X[system.rows[doubtful]]
         wrong = doubtful[system.hypothesis(v).sides(points) != system.y[doubtful]]
     return _lowest(scores, wrong, _batch(system))
@@ -134,12 +134,12 @@ def _violated(system: System, rows: Rows, v: list[Fraction]) -> Rows:
 
 def _conflict(system: System, multipliers: dict[int, int]) -> Conflict:
     common = math.gcd(*multipliers.values())
-    pairs = sorted((_weighty(system, i), Fraction(z // common)) for i, z in multipliers.items())
+    pairs = sorted((_with_weight(system, i), Fraction(z // common)) for i, z in multipliers.items())
     return Conflict(tuple(row for row, _ in pairs), tuple(z for _, z in pairs))
 
 
-def _weighty(system: System, i: int) -> int:
-    """A row of the problem for one of the system: if it can be, one whose mistake costs."""
+def _with_weight(system: System, i: int) -> int:
+    """A row of the problem for one of the system: if possible, one of positive weight."""
     problem, row = system.problem, int(system.rows[i])
     if problem.weights[row] or not system.weights[i]:
         return row
@@ -175,7 +175,7 @@ class _MarginLP:
     def __init__(self, signs: Signs, units: Floats, run: Run) -> None:
         n = len(signs)
         self.signs, self.units, self.v = signs, units, np.zeros(n)
-        self.binding = self.walls = np.empty(0, np.intp)
+        self.binding = self.binding_signs = np.empty(0, np.intp)
         lower, upper = np.append(-1.0 * (signs <= 0), -1), np.append(1.0 * (signs >= 0), n + 1)
         self.lp = DenseLP(np.append(np.zeros(n), -1), lower, upper, run)
 
@@ -192,5 +192,7 @@ class _MarginLP:
         *v, margin = solution.col_value
         self.v = v * (self.units.min(initial=1) / self.units) * (margin > _NOISE)
         self.binding = np.flatnonzero(np.abs(solution.row_dual) > _NOISE)
-        self.walls = np.flatnonzero((self.signs * solution.col_dual[:-1])[self.signs != 0] > _NOISE)
+        self.binding_signs = np.flatnonzero(
+            (self.signs * solution.col_dual[:-1])[self.signs != 0] > _NOISE
+        )
         return True

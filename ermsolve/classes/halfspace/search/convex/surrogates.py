@@ -1,4 +1,4 @@
-"""Convex stand-ins for the count of mistakes, minimised over v for rows A with costs."""
+"""Convex surrogates for the 0-1 loss, minimised over v for rows A with costs."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.halfspace.linear.standard import Matrix
 from ermsolve.classes.halfspace.search.convex.highs import ENTRY, DenseLP
 from ermsolve.classes.halfspace.search.descent.lbfgs import Loss
+from ermsolve.classes.halfspace.search.descent.losses import logistic_loss
 from ermsolve.runtime.run import Run, brief
 
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
@@ -18,7 +19,7 @@ _ITERATIONS = 10_000  # of L-BFGS; well-posed data needs a few hundred
 def least_hinge(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """The v with the least Σ costs·max(0, 1 - A·v), and whether the search finished.
 
-    HiGHS is slow on many rows, and then deaf to the clock. So a fit to a sample picks the rows
+    HiGHS is slow on many rows, and then cannot be stopped. So a fit to a sample picks the rows
     near the hinge. Of the others, those past it are left out and those short of it are averaged
     into one. That underestimates the loss, except at a v that leaves them all on their sides.
     """
@@ -64,15 +65,8 @@ def _hinge_lp(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats,
 
 def least_logistic(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
     """The v with the least Σ costs·log(1 + exp(-A·v)), and whether the search finished."""
-    from scipy.special import expit
-
     shares = costs / costs.sum()
-
-    def loss(v: Floats) -> tuple[float, Floats]:
-        scores = A @ v
-        return float(shares @ np.logaddexp(0, -scores)), -(shares * expit(-scores)) @ A
-
-    return least_smooth(loss, signs, run)
+    return least_smooth(lambda v: logistic_loss(A, shares, A @ v), signs, run)
 
 
 def least_smooth(loss: Loss, signs: Signs, run: Run) -> tuple[Floats, bool]:

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import EPSILON, Floats, Signs
-from ermsolve.classes.halfspace.linear.system import walls
+from ermsolve.classes.halfspace.linear.system import sign_rows
 from ermsolve.runtime.run import Run
 
-_STEP = 100_000  # the interpreter's part of one step, as so many entries read
+_STEP = 100_000  # the interpreter's overhead for one step, in entries read
 _FEW = 200  # rows that cost next to nothing to scan at every step
 
 
@@ -34,7 +34,7 @@ def widest(
     those that are read. The search starts among the rows that score lowest under `guess`.
     """
     hull = _Hull(len(signs))
-    fences = walls(signs)
+    constraints = sign_rows(signs)
     near = [_lowest(rows, guess, math.inf) for rows in groups]
     while work > 0 and not run.over:
         work -= _STEP + 20 * hull.Q.size + sum(rows.size for rows in near)
@@ -43,8 +43,8 @@ def widest(
         # Any first point would do; this one does not depend on the order of the rows.
         aim = v if square else np.sqrt(np.arange(len(v)) + np.pi)
         point = sum((rows[(rows @ aim).argmin()] for rows in near), start=np.zeros(len(v)))
-        if len(fences) and (fences @ v).min() < -tolerance * math.sqrt(square):
-            moved = hull.add(fences[(fences @ v).argmin()], 0)
+        if len(constraints) and (constraints @ v).min() < -tolerance * math.sqrt(square):
+            moved = hull.add(constraints[(constraints @ v).argmin()], 0)
         elif point @ v < (1 - tolerance) * square or not square:
             moved = hull.add(point, 1)
         else:
@@ -74,7 +74,7 @@ def _lowest(rows: Floats, v: Floats, ceiling: float) -> Floats:
 
 
 class _Hull:
-    """Points (p, 1) and walls (p, 0), and v, the nearest point to 0 of the set that they span.
+    """Points (p, 1) and rays (p, 0), and v, the minimum-norm point of the set that they generate.
 
     With these as the rows of E, the rows of Q = T·E are kept orthonormal.
     """
@@ -84,7 +84,7 @@ class _Hull:
         self.multipliers, self.v = np.empty(0), np.zeros(n)
 
     def add(self, point: Floats, last: int) -> bool:
-        """Take in a row and drop those that it makes idle. False if that gains nothing."""
+        """Add a row and drop those that it makes inactive. False if that gains nothing."""
         if not (grown := _with_row(self.Q, self.T, np.concatenate([point, [last]]))):
             return False
         (Q, T), multipliers = grown, np.concatenate([self.multipliers, [0]])
@@ -121,7 +121,7 @@ def _with_row(Q: Floats, T: Floats, row: Floats) -> tuple[Floats, Floats] | None
 
 
 def _without_row(Q: Floats, T: Floats, others: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Reflect, so that only the last row of Q draws on the row that leaves, and drop both."""
+    """Remove a row: after a Householder reflection, only the last row of Q depends on it."""
     u = T[:, others.argmin()].copy()
     u[-1] += math.copysign(math.sqrt(u @ u), u[-1])
     mirror, T = u[:-1, None] * (2 / (u @ u)), T[:, others]

@@ -2,7 +2,7 @@
 
 For s rows, s - 1 of the equations and Σ λᵢ = 1 make a square system, whose solution is enclosed
 by floats with a proven error bound. On tied data more equations remain. They hold if the rows
-have rank below s, which is shown modulo enough primes. What neither settles goes to flint.
+have rank below s, which is shown modulo enough primes. Any other case is decided with flint.
 """
 
 import math
@@ -19,8 +19,8 @@ from ermsolve.runtime.run import Run
 
 _UNDERFLOW = 1e-200  # above all that underflow can lose while the inverse is below _HUGE
 _HUGE = 1e50
-_MOST_ROWS = 150  # exact arithmetic on a larger conflict would not answer Ctrl-C in time
-_BATCH = 10**7  # operations between looks at the clock
+_MAX_ROWS = 150  # exact arithmetic on a larger conflict would not answer Ctrl-C in time
+_BATCH = 10**7  # operations between checks of the clock
 # Two products of residues add up exactly in a float.
 _PRIMES = np.array([p for p in range(2**26 - 4001, 2**26, 2) if flint.fmpz(p).is_prime()], float)
 
@@ -30,11 +30,11 @@ class Checker:
 
     def __init__(self, system: System) -> None:
         self.system = system
-        self.walls = np.diag(system.signs)[system.signs != 0]
-        self.A = np.vstack([system.A, self.walls])
-        self.error = np.ascontiguousarray(np.vstack([system.error, np.zeros(self.walls.shape)]))
+        self.sign_rows = np.diag(system.signs)[system.signs != 0]
+        self.A = np.vstack([system.A, self.sign_rows])
+        self.error = np.ascontiguousarray(np.vstack([system.error, np.zeros(self.sign_rows.shape)]))
         self.scales = np.array(list(map(_scale, self.A.T, self.error.T)), float)
-        self._exact: dict[int, list[int]] = dict(enumerate(self.walls.tolist(), len(system.A)))
+        self._exact: dict[int, list[int]] = dict(enumerate(self.sign_rows.tolist(), len(system.A)))
 
     def conflicts(self, cuts: Integers, run: Run) -> NDArray[np.bool_]:
         """Which of these padded lists of rows are proven to hold a conflict, while time lasts."""
@@ -50,7 +50,7 @@ class Checker:
         return proven
 
     def _exactly(self, rows: list[int]) -> bool:
-        if not 0 < len(rows) <= _MOST_ROWS:
+        if not 0 < len(rows) <= _MAX_ROWS:
             return False
         if new := [i for i in rows if i not in self._exact]:
             self._exact.update(zip(new, self.system.exact(new).tolist(), strict=True))
@@ -85,7 +85,7 @@ def _prove(
                 used |= A[rows[t], j] != 0 or error[rows[t], j] != 0
             if used:
                 columns[n], n = j, n + 1
-        if s == 0 or n < s - 1 or n >= s > _MOST_ROWS:
+        if s == 0 or n < s - 1 or n >= s > _MAX_ROWS:
             continue
         if n >= s:
             _choose(A, rows[:s], columns[:n])
@@ -118,18 +118,18 @@ def _choose(A: Floats, rows: Integers, columns: Integers) -> None:
 
 @kernel
 def _positive(A: Floats, error: Floats, rows: Integers, columns: Integers) -> bool:
-    """Whether the square system Mλ = e surely has one solution, and that is positive.
+    """Whether the square system Mλ = e provably has one solution, and that is positive.
 
     Take any R, and g ≥ ‖I - RM‖∞. Then λ - Re = (I - RM)λ, so with g < 1/4 each entry of λ is
     within 4g/3·‖Re‖∞ of that of Re. Testing with 2g leaves room for the rounding of g itself.
     """
     s = len(rows)
-    M, doubt, line = np.ones((s, s)), np.zeros(s), np.empty(s)
-    doubt[s - 1] = s * (s + 2) * EPSILON
+    M, error_bound, line = np.ones((s, s)), np.zeros(s), np.empty(s)
+    error_bound[s - 1] = s * (s + 2) * EPSILON
     for j in range(s - 1):
         for t in range(s):
             M[j, t] = A[rows[t], columns[j]]
-            doubt[j] += abs(M[j, t]) * (s + 2) * EPSILON + error[rows[t], columns[j]]
+            error_bound[j] += abs(M[j, t]) * (s + 2) * EPSILON + error[rows[t], columns[j]]
     R = M.copy()
     if not invert(R, s):
         return False
@@ -141,7 +141,7 @@ def _positive(A: Floats, error: Floats, rows: Integers, columns: Integers) -> bo
             factor = R[i, j]
             if not abs(factor) < _HUGE:
                 return False
-            total += abs(factor) * doubt[j]
+            total += abs(factor) * error_bound[j]
             for t in range(s):
                 line[t] += factor * M[j, t]
         line[i] -= 1
@@ -155,7 +155,7 @@ def _positive(A: Floats, error: Floats, rows: Integers, columns: Integers) -> bo
 def _dependent(
     A: Floats, scales: Floats, primes: Floats, rows: Integers, columns: Integers
 ) -> bool:
-    """Whether the later columns surely depend on the first s - 1, which are independent.
+    """Whether the later columns provably depend on the first s - 1, which are independent.
 
     Each determinant that says so is an integer, at most the product of its columns' lengths
     (Hadamard). If it is a multiple of primes with a larger product, it is zero.

@@ -1,4 +1,4 @@
-"""What the nodes of one search share, and what each has of its own."""
+"""The covering model that all nodes of one search share, and the state of a node."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ UNCHECKED, PROVEN, REJECTED = 0, 1, 2
 
 _PERTURBATION = 1e-7  # of the capacities, so that the simplex method does not cycle
 _NEGLIGIBLE = 1e-100  # smaller weights count as 0 and shorter rows stay short, clear of underflow
-_RIDGE = 1e-6  # directions thinner than this are not blown up, since they may be rounding noise
+_RIDGE = 1e-6  # directions thinner than this are not scaled up, since they may be rounding noise
 _SAMPLE = 2000  # rows that give the shape of the data
 
 
@@ -55,7 +55,7 @@ class Model:
         self.weights[self.weights < _NEGLIGIBLE] = 0
         noise = np.random.default_rng(seed).uniform(0, _PERTURBATION, len(self.weights))
         self.capacity = self.weights * (1 - noise)
-        self.equations = np.vstack([_rounded(self.checker.A).T, np.ones(self.padding)])
+        self.equations = np.vstack([_whitened(self.checker.A).T, np.ones(self.padding)])
 
     def members(self, cuts: Integers) -> Integers:
         """The rows of each conflict, padded. One with several inequalities in it counts once."""
@@ -66,8 +66,8 @@ class Model:
         return rows
 
 
-def _rounded(A: Floats) -> Floats:
-    """Unit rows in a basis in which they point all ways. They have the same conflicts."""
+def _whitened(A: Floats) -> Floats:
+    """Unit rows in a whitened basis. They have the same conflicts."""
     sample = A[:: 1 + len(A) // _SAMPLE]
     typical = np.array([np.median(np.abs(c[c != 0])) if c.any() else 1 for c in sample.T])
     typical = np.maximum(typical, _NEGLIGIBLE)

@@ -12,7 +12,7 @@ from ermsolve.classes.halfspace.linear.system import System
 from ermsolve.classes.halfspace.proofs.format import hexadecimal, member_type
 from ermsolve.classes.halfspace.search.cover.model import DROPPED, FORCED, FREE, Node
 
-_BITS = 42  # of the largest amount; cutting off the rest loses less than a bound is rounded down by
+_BITS = 42  # of the largest amount; truncation then loses less than the bound's own safety margin
 
 
 class Writer:

@@ -1,4 +1,4 @@
-"""The bound of one node: a fractional packing of conflicts, grown by the conflicts it violates."""
+"""The bound of one node: a fractional packing of conflicts, grown by column generation."""
 
 import math
 from fractions import Fraction
@@ -21,14 +21,14 @@ from ermsolve.runtime.run import Run
 
 _LARGEST_BASIS = 700  # its inverse still takes a fraction of a second
 _ROUNDING = 1e-9  # above the relative error of any sum of positive floats here
-_SLICE = 5 * 10**7  # entries that one call to a kernel may touch, so that the clock is watched
+_SLICE = 5 * 10**7  # entries that one call to a kernel may touch, to keep to the time limit
 _PIVOTS = 500  # of the packing LP in one round
-_STEPS = 150  # of the walk in one round, or five for each column if that is more
+_STEPS = 150  # of the cut separation in one round, or five for each column if that is more
 _CUTS = 40  # that one round adds, at most
-_BREADTH = 0.005  # the cost of a free row with no z: short conflicts stay useful for longer
-# What is added as its weight is used up, which z shows only once all of it is. The root has a
-# whole packing to build, and does best to spread out.
-_CROWDING, _ROOT_CROWDING = 0.03, 0.2
+_LENGTH_PENALTY = 0.005  # the cost of a free row with no z: short conflicts stay useful for longer
+# Added to that cost as the packing loads the row, since z stays 0 until the row is tight. The root
+# builds a whole packing, and does best to spread it over many rows.
+_LOAD_PENALTY, _ROOT_LOAD_PENALTY = 0.03, 0.2
 _MARGIN = 1e-6  # a packing this far past the goal is still past it when it is rounded down
 
 
@@ -40,14 +40,14 @@ class Relaxation:
         self.random = np.array([seed], np.int64)
         self.free, dropped = self.state == FREE, self.state == DROPPED
         self.root = bool(self.free[: model.m].all())
-        self.paid = model.system.certain + int(model.costs[dropped[: model.m]].sum())
+        self.fixed_cost = model.system.certain + int(model.costs[dropped[: model.m]].sum())
         self.cuts, self.status = node.cuts, node.status.copy()
         self.members = model.members(self.cuts)
-        # A conflict is worth nothing once a mistake in it is paid for.
+        # A conflict is worth nothing once one of its rows is dropped.
         self.value = (~dropped[self.members].any(axis=1) & (self.status != REJECTED)).astype(float)
-        self.misled = False  # whether floats suggested a conflict that could not be proven
-        self.empty = False  # whether the forced rows hold a conflict
-        self._screen(0)
+        self.unproven = False  # whether floats suggested a conflict that could not be proven
+        self.infeasible = False  # whether the forced rows hold a conflict
+        self._check_feasible(0)
         self._packing = np.empty(0, np.int64), np.empty(0)  # what `certify` counted
 
         size = min(len(self.state), _LARGEST_BASIS)
@@ -63,10 +63,10 @@ class Relaxation:
 
     def room(self, cost: int) -> float:
         """A packing larger than this shows that nothing here is cheaper than `cost`."""
-        return (cost - 1 - self.paid) / self.model.unit * (1 + _ROUNDING) + TINY
+        return (cost - 1 - self.fixed_cost) / self.model.unit * (1 + _ROUNDING) + TINY
 
     def optimise(self, enough: float) -> None:
-        if self.empty:
+        if self.infeasible:
             return
         pivots = min(_PIVOTS, 1 + _SLICE // (5 * len(self.z) + self.cuts.size))
         lp = simplex.Packing(self.members, self.value, self.model.capacity, self.free)
@@ -74,16 +74,16 @@ class Relaxation:
         self.k, self.total = simplex.optimise(lp, basis, self.k, pivots, enough * (1 + _MARGIN))
 
     def vertex(self, rows: Integers) -> separation.Vertex | None:
-        """A start for `separation`, unless these rows look separable."""
-        table = np.zeros((self.model.width, len(rows) + 2))
-        table[:, :-2], table[-1, -2:] = self.model.equations[:, rows], 1
-        basis, steps = np.zeros(len(table), np.int64), 1 + _SLICE // table.size
-        for first in range(0, 50 * len(table) if len(rows) else 0, steps):
-            last = min(first + steps, 50 * len(table))
+        """A starting vertex for `separation`, unless these rows look separable."""
+        tableau = np.zeros((self.model.width, len(rows) + 2))
+        tableau[:, :-2], tableau[-1, -2:] = self.model.equations[:, rows], 1
+        basis, steps = np.zeros(len(tableau), np.int64), 1 + _SLICE // tableau.size
+        for first in range(0, 50 * len(tableau) if len(rows) else 0, steps):
+            last = min(first + steps, 50 * len(tableau))
             if (
-                outcome := separation.find_vertex(table, basis, self.random, first, last)
+                outcome := separation.find_vertex(tableau, basis, self.random, first, last)
             ) or self.run.over:
-                return separation.Vertex(table, basis, rows) if outcome > 0 else None
+                return separation.Vertex(tableau, basis, rows) if outcome > 0 else None
         return None
 
     def cut(self) -> int:
@@ -91,14 +91,14 @@ class Relaxation:
         self._vertex = self._vertex or self.vertex(self.inequalities)
         if not self._vertex:
             return 0
-        table = self._vertex.table
+        tableau = self._vertex.tableau
         found = np.empty((_CUTS, self.model.width), np.uint32)
-        steps = min(max(_STEPS, 5 * len(table)), 1 + _SLICE // table.size)
+        steps = min(max(_STEPS, 5 * len(tableau)), 1 + _SLICE // tableau.size)
         z, weights = np.maximum(self.z, 0) * self.free, self.model.weights
         full = np.minimum(self._load(self._amounts()), weights) / (weights + TINY)
-        crowding = _ROOT_CROWDING if self.root else _CROWDING
+        penalty = _ROOT_LOAD_PENALTY if self.root else _LOAD_PENALTY
         # The power favours a few rows with much z over many with little.
-        cost = z**0.7 + self.free * (_BREADTH + crowding * full**2)
+        cost = z**0.7 + self.free * (_LENGTH_PENALTY + penalty * full**2)
         z, cost = z[self.model.owner], cost[self.model.owner]
         count = separation.find_conflicts(self._vertex, z, cost, steps, self.random, found)
         self.add(found[:count], UNCHECKED)
@@ -110,7 +110,7 @@ class Relaxation:
         self.members = np.concatenate([self.members, self.model.members(cuts)])
         self.status = np.concatenate([self.status, np.full(len(cuts), status, np.int8)])
         self.value = np.concatenate([self.value, np.ones(len(cuts))])
-        self._screen(first)
+        self._check_feasible(first)
 
     def certify(self) -> tuple[float, Floats]:
         """The size of a proven packing, and what dropping each row would add; both rounded down.
@@ -130,15 +130,15 @@ class Relaxation:
 
     def evidence(self) -> tuple[Integers, Floats]:
         """For a proof: the conflicts that the bound rests on, and their amounts."""
-        if self.empty:  # a conflict of forced rows takes more than all rows weigh
-            stuck = ~self.free[self.members].any(axis=1) & (self.value > 0)
-            return self.cuts[stuck][:1], np.array([self.model.m + 1.0])
+        if self.infeasible:  # a conflict of forced rows takes more than all rows weigh
+            forced_only = ~self.free[self.members].any(axis=1) & (self.value > 0)
+            return self.cuts[forced_only][:1], np.array([self.model.m + 1.0])
         which, y = self._packing
         return self.cuts[which[y > 0]], y[y > 0]
 
     def cost(self, size: float) -> int:
         """The bound that a packing of this size gives."""
-        return self.paid + math.ceil(Fraction(size) * self.model.unit)
+        return self.fixed_cost + math.ceil(Fraction(size) * self.model.unit)
 
     def covered(self) -> Floats:
         """Σ z over each conflict."""
@@ -147,9 +147,9 @@ class Relaxation:
     def node(self, bound: int) -> Node:
         """This node, with only the conflicts that its children are likely to need."""
         basic = self.basic[: self.k]
-        spare: NDArray[np.bool_] = self.value > 0
-        spare[basic] = False
-        others = np.flatnonzero(spare)[np.argsort(self.covered()[spare])]
+        nonbasic: NDArray[np.bool_] = self.value > 0
+        nonbasic[basic] = False
+        others = np.flatnonzero(nonbasic)[np.argsort(self.covered()[nonbasic])]
         kept = np.concatenate([basic, others[: 2 * self.k + 10]])
         tight = self.tight[: self.k].copy()
         return Node(bound, self.state, self.cuts[kept], self.status[kept], tight)
@@ -163,17 +163,17 @@ class Relaxation:
         rows = self.members[self.basic[: self.k]].ravel()
         return np.asarray(np.bincount(rows, amounts.repeat(self.model.width), len(self.z)), float)
 
-    def _screen(self, first: int) -> None:
-        """A conflict with no free row empties the node, and would leave the LP unbounded."""
-        stuck = ~self.free[self.members[first:]].any(axis=1) & (self.value[first:] > 0)
-        if stuck.any():
-            which = first + np.flatnonzero(stuck)
+    def _check_feasible(self, first: int) -> None:
+        """A conflict with no free row makes the node infeasible, and the LP unbounded."""
+        forced_only = ~self.free[self.members[first:]].any(axis=1) & (self.value[first:] > 0)
+        if forced_only.any():
+            which = first + np.flatnonzero(forced_only)
             self._check(which)
-            self.empty |= bool(self.value[which].any())
+            self.infeasible |= bool(self.value[which].any())
 
     def _check(self, which: Integers) -> None:
         which = which[self.status[which] == UNCHECKED]
         proven = self.model.checker.conflicts(self.cuts[which], self.run)
         self.status[which] = np.where(proven, PROVEN, REJECTED)
         self.value[which] *= proven
-        self.misled |= not proven.all()
+        self.unproven |= not proven.all()

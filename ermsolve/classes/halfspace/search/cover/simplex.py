@@ -52,7 +52,7 @@ def factor(cuts: Integers, tight: Integers, k: int, m: int, inverse: Floats) -> 
 
 
 @kernel
-def _spread(cuts: Integers, basic: Integers, amounts: Floats, k: int, total: Floats) -> None:
+def _subtract_load(cuts: Integers, basic: Integers, amounts: Floats, k: int, total: Floats) -> None:
     """Take each basic conflict's amount from the total of each of its rows."""
     for p in range(k):
         amount, c = amounts[p], basic[p]
@@ -62,7 +62,7 @@ def _spread(cuts: Integers, basic: Integers, amounts: Floats, k: int, total: Flo
 
 
 @kernel
-def _by_row(cuts: Integers, m: int) -> tuple[Integers, Integers]:
+def _conflicts_by_row(cuts: Integers, m: int) -> tuple[Integers, Integers]:
     """The conflicts through row i are `through[ends[i] : ends[i + 1]]`."""
     ends, through = np.zeros(m + 2, np.uint32), np.empty(cuts.size, np.uint32)
     for c in range(len(cuts)):
@@ -85,7 +85,7 @@ def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> t
     m, count = len(z), len(cuts)
     slot, slack = np.full(m, -1), capacity.copy()
     column, change, line = np.zeros(len(y)), np.zeros(m), np.zeros(count)
-    ends, through = _by_row(cuts, m)
+    ends, through = _conflicts_by_row(cuts, m)
     norm, row_norm = np.ones(count), np.ones(m)  # Devex weights
     y[:] = 0
     z[:] = 0
@@ -95,7 +95,7 @@ def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> t
         for p in range(k):
             y[p] += inverse[q, p] * capacity[i]
             z[i] += inverse[q, p] * value[basic[p]]
-    _spread(cuts, basic, y, k, slack)
+    _subtract_load(cuts, basic, y, k, slack)
     total, gain = 0.0, np.empty(count)
     for p in range(k):
         total += y[p] * value[basic[p]]
@@ -121,7 +121,7 @@ def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> t
         column[:] = 0
         change[:] = 0
         if cut >= 0:
-            way, profit, weight = 1.0, gain[cut], norm[cut]
+            sign, profit, weight = 1.0, gain[cut], norm[cut]
             for i in cuts[cut]:
                 change[i] = 1
                 if slot[i] >= 0:
@@ -129,10 +129,10 @@ def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> t
                     for p in range(k):
                         column[p] += source[p]
         else:
-            way, profit, weight = -np.sign(z[row]), abs(z[row]), row_norm[row]
+            sign, profit, weight = -np.sign(z[row]), abs(z[row]), row_norm[row]
             for p in range(k):
-                column[p] = way * inverse[slot[row], p]
-        _spread(cuts, basic, column, k, change)
+                column[p] = sign * inverse[slot[row], p]
+        _subtract_load(cuts, basic, column, k, change)
 
         # What leaves: a conflict, or the slack of a row that becomes tight.
         leaving, blocking, step = -1, -1, np.inf
@@ -190,5 +190,5 @@ def optimise(lp: Packing, basis: Basis, k: int, pivots: int, enough: float) -> t
             for q in range(k):
                 inverse[q, leaving] = inverse[q, k]
             basic[leaving], y[leaving] = basic[k], y[k]
-            slot[row], z[row], slack[row] = -1, 0, way * step
+            slot[row], z[row], slack[row] = -1, 0, sign * step
     return k, total

@@ -26,7 +26,7 @@ from ermsolve.runtime.run import Run
 
 _MEMORY = 2**28  # bytes of open nodes; beyond them the search goes depth first
 _OVERHEAD = 1000  # bytes of a node besides its arrays
-_DIVING = 0.5  # the share of the nodes that dives may take from the rise of the bound
+_DIVING = 0.5  # the share of the nodes that may go to dives, which do not raise the bound
 _SAVED_BASES = 2000  # nodes; the others start from the conflicts of a neighbour
 _NODE, _ENTRY = 300_000, 150  # the work of a node, and more for each entry of the system
 
@@ -38,7 +38,7 @@ def load() -> None:
 
 
 class CoverTree(Tree[Node]):
-    """`system` is the problem's, with independent columns, if it is at hand."""
+    """`system` is the problem's, with independent columns, if it is known."""
 
     name, best_first = "cover", True
 
@@ -82,7 +82,7 @@ class CoverTree(Tree[Node]):
         if not len(piece.cuts) and self._latest:
             piece = replace(piece, cuts=self._latest.cuts, status=self._latest.status)
         stack, diving = [piece], turn.counts["dived"] < _DIVING * turn.counts["nodes"]
-        crowded = turn.waiting * _size(piece) > _MEMORY
+        memory_full = turn.waiting * _size(piece) > _MEMORY
         while True:
             node, seed = stack.pop(), (turn.run.seed * 7919 + turn.counts["nodes"]) % 2**31
             turn.count(nodes=1, dived=diving, work=_NODE + _ENTRY * system.A.size)
@@ -92,7 +92,7 @@ class CoverTree(Tree[Node]):
                 turn.log(self._writer.piece(node, *lp.evidence(), children))
             stack += children
             self._latest = children[0] if children else self._latest
-            if not ((diving and len(children) > 1) or (stack and crowded)) or turn.over:
+            if not ((diving and len(children) > 1) or (stack and memory_full)) or turn.over:
                 return stack
 
     def to_json(self, pieces: list[Node]) -> dict[str, Any]:

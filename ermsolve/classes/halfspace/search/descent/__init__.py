@@ -21,7 +21,7 @@ from ermsolve.runtime.run import Run, in_time
 _SMALL = 300_000  # entries that presolve and the local search's first start take in a moment,
 _COLUMN, _MONOMIAL = 2000, 20  # where a column, and an exact monomial, count as so many
 _SAMPLE, _PER_COLUMN = 4000, 40  # rows enough for a first fit
-_DENSE = 30_000_000  # entries that can be standardised between two looks at the clock
+_DENSE = 30_000_000  # entries that can be standardised between two checks of the clock
 _LONGEST = 120e6  # microseconds of work when there is no time limit to end it
 _STEPS = 20  # of L-BFGS at each width
 
@@ -32,13 +32,13 @@ def is_large(problem: Problem) -> bool:
 
 
 def first_rule(incumbent: Incumbent, run: Run) -> None:
-    """Offer a sharpened logistic regression, unless the data is small enough to do without."""
+    """Offer a quick fit to a smoothed 0-1 loss, unless the data is small enough to do without."""
     if is_large(problem := incumbent.problem):
         descend(incumbent, run, 0, _SAMPLE + _PER_COLUMN * lifted_width(problem))
 
 
 def set_up(incumbent: Incumbent, run: Run, work: float = math.inf) -> System | None:
-    """Offer a first rule, presolve, and prove the certain cost. Small data always has its system.
+    """Offer a first rule, presolve, and prove the unavoidable cost. Small data gets its system.
 
     Large data has none if the gap closes or the run ends first, or if it is too large for one.
     Then descent is all that is left, and gets `work` microseconds.
@@ -86,13 +86,13 @@ def descend(incumbent: Incumbent, run: Run, work: float, most: float = math.inf)
 
 
 def _member(problem: Problem, data: Standardised, descent: Descent, run: Run) -> Halfspace:
-    """The best point, brought within the restrictions that the descent does not know."""
+    """The best point, brought within the restrictions that the descent ignores."""
     kind, v = data.kind, descent.best
     given, size = feature_choice(problem)
     if size < len(v) - 1:
-        pull = np.abs(v * (data.costs @ data.A))[:-1]
-        pull[list(given)] = np.inf
-        kept = np.append(np.argsort(-pull)[:size], len(pull))
+        importance = np.abs(v * (data.costs @ data.A))[:-1]
+        importance[list(given)] = np.inf
+        kept = np.append(np.argsort(-importance)[:size], len(importance))
         refit = Descent(data.A[:, kept], data.costs, data.signs[kept], run.overtime(0.1))
         refit.fit(_STEPS)
         v = np.zeros(len(v))
@@ -114,7 +114,7 @@ def rethresholded(problem: Problem, hypothesis: Halfspace) -> Halfspace:
         scores, y = scores[order], problem.y[order]
         cuts = scores[:-1] / 2 + scores[1:] / 2
         fit = (scores[:-1] < scores[1:]) & np.isfinite(cuts)
-    # Passing a row makes it a mistake if it is positive, and mends one if it is negative.
+    # Passing a row makes it a mistake if it is positive, and corrects one if it is negative.
     costs = np.cumsum(problem.weights[order] * y)[:-1]
     for cap in problem.caps:
         counted = cap.rows[order]

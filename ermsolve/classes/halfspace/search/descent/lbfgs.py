@@ -12,7 +12,7 @@ from ermsolve.runtime.run import Run
 Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]  # a value and its gradient
 
 _MEMORY = 10  # steps from which the curvature is estimated
-_SETTLED = 1e-4  # a step that gains a smaller share of the loss is the last
+_TOLERANCE = 1e-4  # a step that gains a smaller share of the loss is the last
 
 
 def minimised(
@@ -33,21 +33,21 @@ def minimised(
                 return v
             trial = v - length * step
             trial[trial * signs < 0] = 0
-            lower, turned = loss(trial)
+            lower, new_gradient = loss(trial)
             if lower < value:
                 break
         else:
             break
-        if (trial - v) @ (change := (turned - gradient) * free) > 1e-100:
+        if (trial - v) @ (change := (new_gradient - gradient) * free) > 1e-100:
             history.append((trial - v, change))
-        gain, v, value, gradient = value - lower, trial, lower, turned
-        if gain < _SETTLED * value:
+        gain, v, value, gradient = value - lower, trial, lower, new_gradient
+        if gain < _TOLERANCE * value:
             break
     return v
 
 
 def _newton(gradient: Floats, history: deque[tuple[Floats, Floats]]) -> Floats:
-    """The gradient over the curvature that past steps s and changes y of the gradient show."""
+    """The two-loop recursion, from past steps s and changes y of the gradient."""
     q, factors = gradient, []
     for s, y in reversed(history):
         factors.append(s @ q / (s @ y))

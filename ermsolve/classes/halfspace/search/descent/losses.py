@@ -13,6 +13,13 @@ _NARROWING = 0.6  # from one width of the sigmoid to the next
 _STAGES = 8
 
 
+def logistic_loss(A: Matrix, shares: Floats, scores: Floats) -> tuple[float, Floats]:
+    """Σ shares·log(1 + exp(-A·v)) and its gradient, given the scores A·v."""
+    small = np.exp(-np.abs(scores))
+    loss = np.log1p(small) - np.minimum(scores, 0)
+    return float(shares @ loss), -(shares * np.where(scores > 0, small, 1) / (1 + small)) @ A
+
+
 class Descent:
     """Looks for a v with these signs that makes A·v > 0, and keeps the best that it passes."""
 
@@ -26,16 +33,16 @@ class Descent:
         return minimised(self._logistic, np.zeros(len(self.signs)), self.signs, steps, self.run)
 
     def fit(self, steps: int) -> None:
-        """Sharpen a logistic regression, in so many steps at each width."""
+        """Start from logistic regression, then minimise ever steeper sigmoid losses."""
         self._sharpen(self.logistic(5 * steps), self.shares, 0.5, steps)
 
     def again(self, steps: int, rng: np.random.Generator) -> None:
-        """Sharpen the best point once more, from a random width and with disturbed costs."""
-        disturbed = self.shares * rng.lognormal(0, rng.uniform(0.1, 1), len(self.shares))
-        self._sharpen(self.best, disturbed, 0.6 * 20 ** -rng.random(), steps)
+        """Repeat that from the best point, with a random first width and perturbed costs."""
+        perturbed = self.shares * rng.lognormal(0, rng.uniform(0.1, 1), len(self.shares))
+        self._sharpen(self.best, perturbed, 0.6 * 20 ** -rng.random(), steps)
 
     def _sharpen(self, v: Floats, shares: Floats, width: float, steps: int) -> None:
-        """Follow a minimum of Σ share · sigmoid(-a·v / width) on the sphere as it narrows."""
+        """Continuation: follow a minimum of Σ share · sigmoid(-a·v / width) on the sphere."""
         if not (length := np.linalg.norm(v)) or self.run.over:
             return
         width *= float(np.abs(self.A @ v) @ self.shares / length) or 1
@@ -53,9 +60,7 @@ class Descent:
             shares, width = (shares + self.shares) / 2, width * _NARROWING
 
     def _logistic(self, v: Floats) -> tuple[float, Floats]:
-        z = self._scores(v)
-        loss = np.log1p(np.exp(-np.abs(z))) - np.minimum(z, 0)
-        return float(self.shares @ loss), (self.shares * (np.tanh(z / 2) - 1) / 2) @ self.A
+        return logistic_loss(self.A, self.shares, self._scores(v))
 
     def _scores(self, v: Floats) -> Floats:
         scores = self.A @ v

@@ -3,8 +3,8 @@
 In a box, each row's score lies in an interval. A threshold t calls the scores above it positive,
 so a positive row is sure to be wrong if its interval ends at or below t, and a negative one if its
 interval starts above t. That end is the row's key. One histogram of the keys bounds the cost and
-the caps for all thresholds at once, and leaves a span of thresholds that may still be good enough.
-Rows that the box and the span decide are not looked at again further down.
+the caps for all thresholds at once, and leaves an interval (span) of thresholds that may still be
+good enough. Rows that the box and the span decide are not looked at again further down.
 """
 
 import math
@@ -29,7 +29,7 @@ class Stack:
     """The open boxes over some rows, at first one: `box` holds its least and its greatest weights.
 
     Only the first `optional` weights may be zero. If `whole`, all scores are exact integers.
-    `noise` is that of `Table`; without it, scores count as they are computed.
+    `noise` is that of `Points`; without it, scores count as they are computed.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Stack:
             (*rows[:3], np.zeros(k) if noise is None else noise),
             (bias, whole, optional, rounding),
         )
-        self._floor = 0  # the boxes below have been given away
+        self._floor = 0  # other workers have taken the boxes below
 
     def __bool__(self) -> bool:
         return self.height > self._floor
@@ -96,9 +96,9 @@ def _advance(
     budget: int,
 ) -> tuple[int, int, int, int]:
     (boxes, spans, sums, order), (keys, terms, steps) = stack, scratch
-    (A, positive, tallies, noise), (bias, whole, optional, rounding) = data, settings
+    (A, positive, costs, noise), (bias, whole, optional, rounding) = data, settings
     k, t, nodes, work = A.shape[1], len(limits), 0, 0
-    single = False  # a paused box forgets its span, so one vector's thresholds are seen through
+    single = False  # a paused box forgets its span, so finish one vector's thresholds
     while top > floor and (work < budget or single):
         top -= 1
         if not _tighten(boxes[top], optional, total):
@@ -125,9 +125,9 @@ def _advance(
             least, most = min(least, start), max(most, end)
             wrong = (up & (end <= first)) | (~up & (start > last))
             right = (up & (start > max(first, last))) | (~up & (end <= min(first, last)))
-            cost += wrong * tallies[i, 0]
+            cost += wrong * costs[i, 0]
             for c in range(1, t):
-                sums[top, c] += wrong * tallies[i, c]
+                sums[top, c] += wrong * costs[i, c]
             order[place], order[n], keys[n] = order[n], i, end if up else start
             n += not (wrong | right)
         sums[top, 0] += cost
@@ -149,7 +149,7 @@ def _advance(
                 width = last - first
                 work += 4 * n
                 first, last = _narrowed(
-                    first, last, keys[:n], order, positive, tallies, sums[top], limits, steps, whole
+                    first, last, keys[:n], order, positive, costs, sums[top], limits, steps, whole
                 )
             if first > last:
                 continue
@@ -207,13 +207,13 @@ def _narrowed(
     keys: Floats,
     order: NDArray[np.uint32],
     positive: NDArray[np.bool_],
-    tallies: Integers,
+    costs: Integers,
     sums: Integers,
     limits: Integers,
     steps: Integers,
     whole: bool,
 ) -> tuple[float, float]:
-    """The part of a span outside which some tally is above its limit; first > last if none is.
+    """The part of a span outside which some cost is above its limit; first > last if none is.
 
     Rounding cannot mislead, because `_bucket` never puts a greater number in an earlier bucket.
     """
@@ -225,15 +225,15 @@ def _narrowed(
     for c in range(len(limits)):
         for q in range(count + 3):
             steps[c, q] = 0
-        tally = sums[c]
+        running = sums[c]
         for place in range(len(keys)):
-            up, amount = positive[order[place]], tallies[order[place], c]
+            up, amount = positive[order[place]], costs[order[place], c]
             q = _bucket(keys[place], first, scale, count) + (up & (not sharp))
             steps[c, np.uint64(q)] += amount if up else -amount
-            tally += 0 if up else amount
+            running += 0 if up else amount
         for q in range(count + 1):
-            tally += steps[c, q]
-            steps[c, q] = tally
+            running += steps[c, q]
+            steps[c, q] = running
     low, high = count + 1, 0
     for q in range(1, count + 1):
         fit = True
@@ -256,17 +256,19 @@ def _bucket(value: float, first: float, scale: float, count: int) -> int:
 
 
 @bare
-def _split(far: Integers, near: Integers, A: Floats, rows: NDArray[np.uint32], say: Floats) -> None:
+def _split(
+    far: Integers, near: Integers, A: Floats, rows: NDArray[np.uint32], influence: Floats
+) -> None:
     """Halve two copies of a box at the weight that moves the undecided rows most."""
-    for j in range(len(say)):
-        say[j] = 0
+    for j in range(len(influence)):
+        influence[j] = 0
     for place in range(0, len(rows), 1 + len(rows) // _SAMPLE):
-        for j in range(len(say)):
-            say[j] += abs(A[rows[place], j])
+        for j in range(len(influence)):
+            influence[j] += abs(A[rows[place], j])
     best, most = 0, -1.0
-    for j in range(len(say)):
-        if far[1, j] > far[0, j] and say[j] * (far[1, j] - far[0, j]) > most:
-            best, most = j, say[j] * (far[1, j] - far[0, j])
+    for j in range(len(influence)):
+        if far[1, j] > far[0, j] and influence[j] * (far[1, j] - far[0, j]) > most:
+            best, most = j, influence[j] * (far[1, j] - far[0, j])
     both = far[0, best] + far[1, best]
     if both > 0:
         near[1, best], far[0, best] = both >> 1, (both >> 1) + 1

@@ -1,4 +1,4 @@
-"""Points that a choice of features cannot tell apart become one."""
+"""Merge the points that agree on a subset of the features."""
 
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from ermsolve.engine.compiled import kernel
 class Rows(NamedTuple):
     A: Floats  # (n, k)
     positive: NDArray[np.bool_]  # (n,)
-    tallies: Integers  # (n, t); what a mistake adds to the cost, and to each cap
-    certain: Integers  # (t,); what no weights avoid
+    costs: Integers  # (n, t); what a mistake adds to the cost, and to each cap
+    certain: Integers  # (t,); the part of those that no weights avoid
 
 
 @kernel
@@ -34,15 +34,15 @@ def refined(
 
 @kernel
 def merged(
-    Z: Floats, columns: Integers, groups: NDArray[np.uint32], tallies: Integers, bias: bool
+    Z: Floats, columns: Integers, groups: NDArray[np.uint32], costs: Integers, bias: bool
 ) -> tuple[Floats, NDArray[np.bool_], Integers, Integers]:
     """The fields of `Rows`. With a bias, one side of each point is right, so opposites cancel."""
-    m, _, t = tallies.shape
+    m, _, t = costs.shape
     sums, certain = np.zeros((m, 2, t), np.int64), np.zeros(t, np.int64)
     for c in range(t):
         for i in range(m):
-            sums[groups[i], 0, c] += tallies[i, 0, c]
-            sums[groups[i], 1, c] += tallies[i, 1, c]
+            sums[groups[i], 0, c] += costs[i, 0, c]
+            sums[groups[i], 1, c] += costs[i, 1, c]
     kept, n = np.empty(2 * m, np.int64), 0
     for i in range(m):
         if groups[i] == i:

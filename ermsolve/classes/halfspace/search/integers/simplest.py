@@ -1,11 +1,11 @@
-"""Among the rules that cost no more than one at hand: the fewest features, the smallest weights."""
+"""Among the rules that cost no more than the incumbent: fewest features, then smallest weights."""
 
 from dataclasses import replace
 from typing import Any
 
 from ermsolve.classes.halfspace.search.integers.boxes import UNBOUNDED
 from ermsolve.classes.halfspace.search.integers.neighbours import Neighbours
-from ermsolve.classes.halfspace.search.integers.table import Table
+from ermsolve.classes.halfspace.search.integers.points import Points
 from ermsolve.classes.halfspace.search.integers.tree import IntegerTree
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.engine.driver.frontier import Frontier
@@ -54,12 +54,12 @@ class _Shortest(Incumbent):
         return max(work - frontier.counts["work"], 1) if frontier.finished else 0
 
 
-def shorten(table: Table, incumbent: Incumbent, run: Run, seconds: float) -> bool:
+def shorten(points: Points, incumbent: Incumbent, run: Run, seconds: float) -> bool:
     """Shorten the incumbent's rule with about this much work. True if none is shorter."""
     if not incumbent.hypothesis:
         return False
     if (shortest := _Shortest(incumbent)).complexity[0]:
-        Neighbours(table, shortest, run.seed).simplify(run.overtime(_GRACE), min(seconds / 2, 1))
+        Neighbours(points, shortest, run.seed).simplify(run.overtime(_GRACE), min(seconds / 2, 1))
     work = seconds * WORK_PER_SECOND * incumbent.closed
     # First the small weights with as many features: those are the fewest vectors to look through.
     count = shortest.complexity[0]
@@ -68,6 +68,6 @@ def shorten(table: Table, incumbent: Incumbent, run: Run, seconds: float) -> boo
             work = shortest.exhaust(features, run, work)
     incumbent.hypothesis, incumbent.cost = (
         shortest.hypothesis,
-        table.problem.cost(shortest.hypothesis),
+        points.problem.cost(shortest.hypothesis),
     )
     return bool(work)

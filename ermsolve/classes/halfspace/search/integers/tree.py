@@ -1,4 +1,4 @@
-"""The pieces that cover the integer weights: choices of features, and then boxes of weights."""
+"""The search tree over integer weights: choices of features, and then boxes of weights."""
 
 import math
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +10,7 @@ from ermsolve.basics.exact import Integers
 from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.classes.halfspace.search.integers.boxes import UNBOUNDED, Stack
 from ermsolve.classes.halfspace.search.integers.merging import Rows, merged, refined
-from ermsolve.classes.halfspace.search.integers.table import LARGEST, Table
+from ermsolve.classes.halfspace.search.integers.points import LARGEST, Points
 from ermsolve.core.problem import Problem
 from ermsolve.engine.compiled import announced
 from ermsolve.engine.driver import Driver
@@ -46,7 +46,7 @@ def load() -> None:
 
 
 class IntegerTree(Tree[Piece]):
-    """Every choice has as many columns as the class allows, which are those of its `Table`.
+    """Every choice has as many columns as the class allows, which are those of its `Points`.
 
     A vector with fewer belongs to the choice that fills it up with the earliest columns. So only
     the columns 0, 1, 2 and so on at the start of a choice may have the weight zero.
@@ -55,7 +55,7 @@ class IntegerTree(Tree[Piece]):
     name = "integers"
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.table = problem, Table(problem)
+        self.problem, self.points = problem, Points(problem)
         self.total = UNBOUNDED  # vectors whose sizes add up to more are left out
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,21 +64,21 @@ class IntegerTree(Tree[Piece]):
 
     @property
     def searchable(self) -> bool:
-        return self.table.most <= _WIDEST and (self.table.kind.integer_weights or 0) <= LARGEST
+        return self.points.most <= _WIDEST and (self.points.kind.integer_weights or 0) <= LARGEST
 
     @property
     def least_work(self) -> int:
         """What a pass takes even if it prunes every choice at once."""
-        table = self.table
-        return math.comb(len(table.columns), table.most) * (_CALL + _POINT * len(table.Z))
+        points = self.points
+        return math.comb(len(points.columns), points.most) * (_CALL + _POINT * len(points.Z))
 
     def root(self) -> Piece:
-        every = tuple(range(len(self.table.columns)))
-        return self._whole(every) if self.table.most == len(every) else _Choices((), 0)
+        every = tuple(range(len(self.points.columns)))
+        return self._whole(every) if self.points.most == len(every) else _Choices((), 0)
 
     def work(self, piece: Piece, turn: Turn) -> list[Piece]:
         assert self.searchable
-        d, most = len(self.table.columns), self.table.most
+        d, most = len(self.points.columns), self.points.most
         if not most:  # the constant rules are known from the start
             return []
         if isinstance(piece, _Box):
@@ -89,7 +89,7 @@ class IntegerTree(Tree[Piece]):
             return both if d - first >= most - len(chosen) else []
         groups = self._groups(chosen)
         for last in range(first, d):
-            finer = refined(groups, *self.table.ranked(last))
+            finer = refined(groups, *self.points.ranked(last))
             rest = self._search(self._whole((*chosen, last)), finer, turn)
             if rest or turn.over or turn.wanted:
                 return [_Choices(chosen, last + 1), *rest]
@@ -107,40 +107,42 @@ class IntegerTree(Tree[Piece]):
         ]
 
     def _whole(self, chosen: tuple[int, ...]) -> _Box:
-        return _Box(chosen, self.table.ranges.take(chosen, axis=1))
+        return _Box(chosen, self.points.ranges.take(chosen, axis=1))
 
     def _groups(self, chosen: tuple[int, ...]) -> NDArray[np.uint32]:
-        if len(chosen) == len(self.table.columns):
-            return np.arange(len(self.table.Z), dtype=np.uint32)
-        groups = np.zeros(len(self.table.Z), np.uint32)
+        if len(chosen) == len(self.points.columns):
+            return np.arange(len(self.points.Z), dtype=np.uint32)
+        groups = np.zeros(len(self.points.Z), np.uint32)
         for k in chosen:
-            groups = refined(groups, *self.table.ranked(k))
+            groups = refined(groups, *self.points.ranked(k))
         return groups
 
     def _search(self, box: _Box, groups: NDArray[np.uint32], turn: Turn) -> list[Piece]:
-        table, chosen, cutoff = self.table, np.array(box.chosen), turn.cutoff
-        tallies, shift = table.short(cutoff)
-        rows = Rows(*merged(table.Z, chosen, groups, tallies, table.kind.bias))
+        points, chosen, cutoff = self.points, np.array(box.chosen), turn.cutoff
+        costs, shift = points.int64_costs(cutoff)
+        rows = Rows(*merged(points.Z, chosen, groups, costs, points.kind.bias))
         turn.count(work=_CALL + _POINT * len(groups))
         if int(rows.certain[0]) << shift >= cutoff:
             return []
         stack = Stack(
             rows,
             box.weights,
-            bias=table.kind.bias,
-            whole=table.whole,
+            bias=points.kind.bias,
+            whole=points.whole,
             optional=sum(place == k for place, k in enumerate(box.chosen)),
-            noise=table.noise[chosen],
+            noise=points.noise[chosen],
         )
         settled = None  # the last vector whose every threshold was tried
         while True:
-            nodes, work, bound = stack.advance(table.limits(turn.cutoff, shift), _SLICE, self.total)
+            nodes, work, bound = stack.advance(
+                points.limits(turn.cutoff, shift), _SLICE, self.total
+            )
             turn.count(nodes=nodes, work=work + _CALL)
             if bound >= 0 and (settled is None or (stack.vector != settled).any()):
-                w = np.zeros(len(table.columns), np.int64)
+                w = np.zeros(len(points.columns), np.int64)
                 w[chosen] = stack.vector
                 turn.count(work=10 * _CALL + 5 * _POINT * len(groups))
-                for rule in table.rules(w, turn.cutoff):
+                for rule in points.rules(w, turn.cutoff):
                     turn.incumbent.offer(rule)
                     if bound << shift >= turn.cutoff:
                         break

@@ -24,10 +24,10 @@ from ermsolve.runtime.threads import on_threads
 
 LARGEST_TURN = 22_000  # the work of an effort of 1 on large data
 _WORTH_THREADS = 50  # less effort is over too soon to share
-_LONGEST_SLICE = 50_000  # the most work between two looks at the clock
-_MANY = 40  # rows to a column from which a smooth loss tells more than a short walk
+_LONGEST_SLICE = 50_000  # the most work between two checks of the clock
+_MANY = 40  # rows per column from which smoothing helps more than a short walk
 _NARROWEST = 1e-6  # a band of tied rows has no width, and a walk still needs room
-_WIDEST = 500  # with more columns, one Newton step or factorisation keeps the clock waiting
+_WIDEST = 500  # with more columns, one Newton step or factorisation can overrun the time limit
 
 
 def load() -> None:
@@ -47,7 +47,7 @@ def search(
 ) -> None:
     """Offer better hypotheses until the effort is spent, the run is over or the gap is closed.
 
-    An effort of 1 is a quick start for an exact search, and `math.inf` has no end of its own.
+    An effort of 1 is a quick start for an exact search, and `math.inf` runs until the time limit.
     """
     (m, n), kind = system.A.shape, kind or Searcher
     failed = threading.Event()
@@ -55,8 +55,8 @@ def search(
     if not m or not n or run.over:
         return
     if n == 1:
-        for way in (1, -1):
-            incumbent.offer(system.member([way]))
+        for sign in (1, -1):
+            incumbent.offer(system.member([sign]))
         return
     work = effort * min(2000 + m * n / 20, LARGEST_TURN)
     if n > _WIDEST:
@@ -69,14 +69,14 @@ def search(
     budget = work / threads
     generators = rng.spawn(threads)
 
-    def take_part(k: int) -> None:
+    def worker(k: int) -> None:
         try:
             kind(arrangement, incumbent, run, generators[k], budget).search()
         except BaseException:
             failed.set()
             raise
 
-    on_threads(take_part, threads)
+    on_threads(worker, threads)
 
 
 class Searcher:
@@ -99,7 +99,7 @@ class Searcher:
         self.m, self.n = planes.rows.shape
         self.budget, self.work = budget, 0.0
         self.next_offer = 0.0 if budget > _LONGEST_SLICE else math.inf
-        self.best, self.cost = self._anywhere(), math.inf
+        self.best, self.cost = self._random_direction(), math.inf
 
     @property
     def done(self) -> bool:
@@ -116,8 +116,8 @@ class Searcher:
         while not self.done:
             # Luby's sequence 1, 1, 2, 1, 1, 2, 4, ... gives each length an equal share of the work.
             count, length = (count + 1, 1) if count & -count == length else (count, 2 * length)
-            pull = self._between(0.15, 1.5) if self.rng.random() < 0.6 else 0.0
-            moves = Moves(self._between(0.12, 0.8), pull, int(self._between(8, 40)))
+            pull = self._log_uniform(0.15, 1.5) if self.rng.random() < 0.6 else 0.0
+            moves = Moves(self._log_uniform(0.12, 0.8), pull, int(self._log_uniform(8, 40)))
             self._anneal_from(self._start(), moves, 2 * length)
         self._offer()
 
@@ -132,26 +132,26 @@ class Searcher:
         if choice < 0.15:
             return self.best
         if choice < 0.45:
-            kick = self._between(0.03, 1)
-            v, width = unit(self.best + kick * self._anywhere()), kick / 5
+            noise = self._log_uniform(0.03, 1)
+            v, width = unit(self.best + noise * self._random_direction()), noise / 5
         else:
-            v, width = self._fresh(), self._between(0.02, 0.3)
+            v, width = self._fresh(), self._log_uniform(0.02, 0.3)
         return self._smoothed(v, width) if self.m >= _MANY * self.n else v
 
     def _fresh(self) -> Floats:
         """A fit to a few rows with random weights."""
-        walls = self.planes.walls
-        rows, weights = self.planes.sample(int(self._between(1, 30) * self.n), self.rng)
-        labels = self.planes.labels[rows[walls:] - walls]
+        n_signs = self.planes.n_signs
+        rows, weights = self.planes.sample(int(self._log_uniform(1, 30) * self.n), self.rng)
+        labels = self.planes.labels[rows[n_signs:] - n_signs]
         # Favouring one label frees the fit from calling every row the commoner one.
-        tilt = np.exp(self.rng.normal() * labels)
-        weights[walls:] *= tilt * self.rng.exponential(size=len(labels))
+        reweighting = np.exp(self.rng.normal() * labels)
+        weights[n_signs:] *= reweighting * self.rng.exponential(size=len(labels))
         return self._fitted(rows, weights)
 
     def _fitted(self, rows: NDArray[np.intp], weights: Floats) -> Floats:
         self.work += 150 + len(rows) * self.n**2 / 2000
         v = logistic(self.planes.rows.take(rows, axis=0), weights, self.run)
-        return v if v.any() else self._anywhere()
+        return v if v.any() else self._random_direction()
 
     def _smoothed(self, v: Floats, width: float) -> Floats:
         """Sharpen on a sample, then on all the rows near the boundary."""
@@ -171,17 +171,17 @@ class Searcher:
 
     def _anneal_from(self, v: Floats, moves: Moves, patience: int) -> None:
         """Walk and cool, in slices, until `patience` of them in a row bring no gain."""
-        v = self.planes.within_walls(v if v.any() else self._anywhere())
-        typical = self.planes.weights[self.rng.integers(self.planes.walls, self.m)]
-        # Among many rows the hills are higher and wider, so some walks take longer strides.
-        stride = self._between(1, max(1, self.m / self.n / _MANY) ** 0.5)
-        size = int((self._between(20, 150) * self.n + self.m**0.5) * stride**0.5)
+        v = self.planes.within_signs(v if v.any() else self._random_direction())
+        typical = self.planes.weights[self.rng.integers(self.planes.n_signs, self.m)]
+        # With many rows the barriers between minima are larger, so some walks take longer steps.
+        stride = self._log_uniform(1, max(1, self.m / self.n / _MANY) ** 0.5)
+        size = int((self._log_uniform(20, 150) * self.n + self.m**0.5) * stride**0.5)
         weights, window = self.planes.weights / typical, int(moves.window * stride)
-        least, stalled = self._note(v), 0
+        least, stalled = self._record(v), 0
         while stalled < patience and not self.done:
             temperature = moves.temperature * stride * (1 - 0.7 * stalled / patience)
             v, found = self._slice(weights, v, size, Moves(temperature, moves.pull, window))
-            cost = self._note(found)
+            cost = self._record(found)
             least, stalled = (cost, 0) if cost < least else (least, stalled + 1)
 
     def _slice(self, weights: Floats, v: Floats, size: int, moves: Moves) -> tuple[Floats, Floats]:
@@ -200,7 +200,7 @@ class Searcher:
         last, best = anneal(rows, weights, v, steps, radius, moves, self.rng)
         return unit(last), unit(best)
 
-    def _note(self, v: Floats) -> float:
+    def _record(self, v: Floats) -> float:
         """The cost of v, which is kept if it is no worse than the best."""
         cost = self.planes.cost(v)
         if cost <= self.cost:
@@ -212,12 +212,11 @@ class Searcher:
     def _offer(self) -> None:
         if self.cost < self.incumbent.cost:
             self.incumbent.offer(self.planes.hypothesis(self.best))
-            self.cost = self.incumbent.cost  # the exact recount has the last word
+            self.cost = self.incumbent.cost  # the exact count overrides the estimate
             self.next_offer = self.work + 3000 + len(self.incumbent.problem.y) * self.n / 20
 
-    def _anywhere(self) -> Floats:
+    def _random_direction(self) -> Floats:
         return unit(self.rng.standard_normal((self.n,)))
 
-    def _between(self, low: float, high: float) -> float:
-        """A number whose logarithm is uniform."""
+    def _log_uniform(self, low: float, high: float) -> float:
         return low * (high / low) ** self.rng.random()

@@ -1,7 +1,7 @@
 """Simulated annealing over the vertices of the arrangement, with a line search along each edge.
 
-Row i counts as right when aᵢ·v ≥ floorᵢ. The floors are tiny, positive and random, so no vertex
-is degenerate even on tied data, and the rows that meet at a vertex are strictly right there.
+Row i counts as right when aᵢ·v ≥ εᵢ. The perturbations εᵢ are tiny, positive and random, so no
+vertex is degenerate even on tied data, and the rows that meet at a vertex are strictly right there.
 """
 
 import math
@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from ermsolve.basics.exact import Floats
 from ermsolve.engine.compiled import bare, inlined
 
-_FLOOR = 1e-9  # far above the rounding of a walk, far below the cells of most data
+_PERTURBATION = 1e-9  # far above the rounding of a walk, far below the cells of most data
 _PARALLEL = 1e-7  # a unit row that changes less along a unit edge would make an unstable pivot
 _TIGHT = 1e-30  # the slack of a row that meets the vertex: right, and safe to divide by
-_NEARLY = 0.03  # wrong rows within this angle of the boundary all pull about equally
-_STRONGEST = 0.9  # the pull on one step never makes up for a whole mistake
-_RESTLESS = 2.0  # staying at a vertex is e² times less likely than an equally good move
+_SOFTENING = 0.03  # wrong rows within this angle of the boundary all pull about equally
+_MAX_PULL = 0.9  # the pull on one step never makes up for a whole mistake
+_STAY_PENALTY = 2.0  # staying at a vertex is e² times less likely than an equally good move
 
 
 class Moves(NamedTuple):
@@ -36,11 +36,11 @@ class _Rows(NamedTuple):
 
 
 class _Vertex(NamedTuple):
-    """Column k of `edges` leaves the row tight[k], and keeps to the other tight rows."""
+    """Moving along column k of `edges` releases the row tight[k], and keeps the others tight."""
 
     v: Floats
     moved: Floats  # from the start
-    slack: Floats  # of each row, above its floor
+    slack: Floats  # of each row, above its perturbation
     edges: Floats
     tight: NDArray[np.int64]  # -1 where no row has been met yet
 
@@ -75,7 +75,7 @@ def anneal(
     mirror, axes = v.copy(), rng.permutation(n)
     mirror[axes[0]] += math.copysign(1, v[axes[0]])
     edges = (np.eye(n) - np.outer(mirror, mirror / abs(mirror[axes[0]]))).take(axes[1:], axis=1)
-    slack = rows @ v - rng.uniform(_FLOOR, 2 * _FLOOR, m)
+    slack = rows @ v - rng.uniform(_PERTURBATION, 2 * _PERTURBATION, m)
     pulls = rng.standard_exponential((m,)) ** 2 * moves.pull if moves.pull else np.empty(0)
     vertex, best = _Vertex(v.copy(), np.zeros(n), slack, edges, np.full(n, -1)), v.copy()
     line = _Line._make(
@@ -130,8 +130,8 @@ def _anneal(
         for c in range(count):
             i, t = near[order[c]], times[order[c]]
             level -= weights[i] * (slope[i] > 0)
-            odds[c] = (level - min(max(force * t, -_STRONGEST), _STRONGEST)) / temperature
-            odds[c] += _RESTLESS * (i == tight[k]) if (t + along) ** 2 <= room else math.inf
+            odds[c] = (level - min(max(force * t, -_MAX_PULL), _MAX_PULL)) / temperature
+            odds[c] += _STAY_PENALTY * (i == tight[k]) if (t + along) ** 2 <= room else math.inf
             level += weights[i] * (slope[i] < 0)
         chosen = _draw(odds, count, draws[step, 1])
         if chosen < 0 or near[order[chosen]] == tight[k]:
@@ -183,21 +183,21 @@ def _product(columns: Floats, v: Floats, out: Floats) -> None:
 
 @inlined
 def _attraction(rows: _Rows, slack: Floats, turn: int, field: Floats) -> None:
-    """The direction in which wrong rows pull. With each turn, others pull the hardest."""
+    """The direction in which wrong rows pull. `turn` rotates their random strengths."""
     columns, weights, pulls = rows
     n, m = columns.shape
     for j in range(n):
         field[j] = 0.0
     for i in range(m):
         if slack[i] < 0:
-            strength = weights[i] * pulls[(i + turn) % m] / (_NEARLY - slack[i])
+            strength = weights[i] * pulls[(i + turn) % m] / (_SOFTENING - slack[i])
             for j in range(n):
                 field[j] += strength * columns[j, i]
 
 
 @inlined
 def _threshold(rate: Floats, guess: float, least: float, window: int) -> float:
-    """A rate of at least `least`, which one or two windows of rows exceed if that can be."""
+    """A rate of at least `least` that `window` to 2·`window` rows exceed, if there is one."""
     low, high = 0.0, math.inf
     for _ in range(40):
         count = 0
@@ -252,7 +252,7 @@ def _draw(energies: Floats, count: int, uniform: float) -> int:
 
 @inlined
 def _pivot(edges: Floats, k: int, edge: Floats, entering: Floats, factors: Floats) -> None:
-    """Turn the other edges so that they keep to the row that edge k has met."""
+    """Update the other edges so that the row which edge k has reached stays tight along them."""
     _product(edges, entering, factors)
     for j in range(len(edge)):
         line, share = edges[j], edge[j]

@@ -15,12 +15,12 @@ from ermsolve.runtime.run import Run
 
 SAMPLE = 6000  # rows enough to place a smooth fit
 _READ = 100_000  # entries that are read exactly in some tenths of a second
-_INSIDE = 1e-6  # how far within its wall a signed weight is put, as a share of the largest
+_INSIDE = 1e-6  # the least size of a sign-constrained weight, as a share of the largest
 _LIGHTEST = 1e-100  # keeps the ratio of two weights finite
 
 
 class Arrangement:
-    """The first rows are walls, one for each signed weight, and too heavy to cross."""
+    """The first `n_signs` rows are the sign constraints, with weights too large to violate."""
 
     def __init__(self, system: System, run: Run, rng: np.random.Generator) -> None:
         self.system, self.labels = system, system.y
@@ -31,44 +31,44 @@ class Arrangement:
             rare = np.flatnonzero(~A.any(axis=0))
             A = np.vstack([A, system.A[np.abs(system.A[:, rare]).argmax(axis=0)]])
         self.basis = whitening(A, run)
-        self.walls = len(signed)
-        self.rows = np.empty((self.walls + len(system.A), len(self.basis)))
-        self.rows[: self.walls] = unit(self.basis[signed] * system.signs[signed, None])
+        self.n_signs = len(signed)
+        self.rows = np.empty((self.n_signs + len(system.A), len(self.basis)))
+        self.rows[: self.n_signs] = unit(self.basis[signed] * system.signs[signed, None])
         for block in exact.blocks(*system.A.shape):
-            self.rows[self.walls :][block] = unit(system.A[block] @ self.basis)
+            self.rows[self.n_signs :][block] = unit(system.A[block] @ self.basis)
         self.weights = np.maximum((system.weights / system.weights.max()).astype(float), _LIGHTEST)
-        self._running = np.cumsum(self.weights)
-        self.weights = np.append(np.full(self.walls, 2 * self.weights.sum()), self.weights)
+        self._cumulative = np.cumsum(self.weights)
+        self.weights = np.append(np.full(self.n_signs, 2 * self.weights.sum()), self.weights)
 
     def cost(self, v: Floats) -> float:
         """The cost in the problem's units, as far as floats can tell."""
         wrong = self.rows @ v <= 0
-        if wrong[: self.walls].any():
+        if wrong[: self.n_signs].any():
             return math.inf
-        return int(self.system.weights @ wrong[self.walls :]) + self.system.certain
+        return int(self.system.weights @ wrong[self.n_signs :]) + self.system.certain
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[NDArray[np.intp], Floats]:
-        """The walls and `size` rows drawn by weight, or all if there are no more; their weights."""
-        if size + self.walls >= len(self.rows):
+        """The sign rows and a weighted sample of `size` others (or all), and their weights."""
+        if size + self.n_signs >= len(self.rows):
             return np.arange(len(self.rows)), self.weights.copy()
-        # One draw from each of `size` equal shares of the weight varies less than free draws.
-        marks = (np.arange(size) + rng.random(size)) / size * self._running[-1]
-        drawn = np.searchsorted(self._running[:-1], marks) + self.walls
-        weights = np.append(np.full(self.walls, 2.0 * size), np.ones(size))
-        return np.append(np.arange(self.walls), drawn), weights
+        # Stratified sampling, with one draw from each equal share of the weight, has less variance.
+        marks = (np.arange(size) + rng.random(size)) / size * self._cumulative[-1]
+        drawn = np.searchsorted(self._cumulative[:-1], marks) + self.n_signs
+        weights = np.append(np.full(self.n_signs, 2.0 * size), np.ones(size))
+        return np.append(np.arange(self.n_signs), drawn), weights
 
     def band(self, v: Floats, size: int) -> tuple[NDArray[np.intp], float]:
-        """The walls and about `size` rows nearest the boundary, and how far those reach."""
+        """The sign rows and about `size` rows nearest the boundary, and their largest distance."""
         distances = np.abs(self.rows @ v)
         stride = 1 + size // 100
         some = distances[::stride]
         rank = min(size // stride, len(some) - 1)
         reach = float(np.partition(some, rank)[rank])
-        distances[: self.walls] = 0
+        distances[: self.n_signs] = 0
         return np.flatnonzero(distances <= reach), reach
 
-    def within_walls(self, v: Floats) -> Floats:
-        if not self.walls:
+    def within_signs(self, v: Floats) -> Floats:
+        if not self.n_signs:
             return v
         x, signs = self.basis @ v, self.system.signs
         least = _INSIDE * np.abs(x).max()
@@ -82,7 +82,7 @@ class Arrangement:
         """The direction whose scores are nearest to those of a hypothesis."""
         system = self.system
         size = max(min(1000, _READ // system.X.shape[1]), 2 * len(self.basis))
-        rows = self.sample(size, rng)[0][self.walls :] - self.walls
+        rows = self.sample(size, rng)[0][self.n_signs :] - self.n_signs
         # Exact scores, because an offset in the data cancels in floats.
         scores, _ = exact.scores(system.X[rows], hypothesis.weights, hypothesis.bias)
         target = (scores / (np.abs(scores).max() or 1)).astype(float) * system.y[rows]

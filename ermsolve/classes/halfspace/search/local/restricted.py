@@ -1,4 +1,4 @@
-"""Local search under the restrictions that it does not know, such as few features or caps."""
+"""Local search under `max_features` and caps, which the annealing itself cannot enforce."""
 
 from functools import partial
 
@@ -11,11 +11,11 @@ from ermsolve.classes.halfspace.search.descent import rethresholded
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run, in_time
 
-_TILTS = (2, 2, 4, 4, 1)  # after each try, the rows of a broken cap cost so many times more
+_REWEIGHTINGS = (2, 2, 4, 4, 1)  # after each try, the rows of a broken cap cost so many times more
 
 
 def search(incumbent: Incumbent, run: Run, effort: float) -> None:
-    """Offer good members of a restricted class. The incumbent gains features, then swaps."""
+    """Offer good members of a restricted class. Forward selection of features, then swaps."""
     d, (given, size) = lifted_width(incumbent.problem), feature_choice(incumbent.problem)
     if size == d:
         _fit(incumbent, run, list(range(d)), effort)
@@ -36,11 +36,11 @@ def search(incumbent: Incumbent, run: Run, effort: float) -> None:
 def _fit(incumbent: Incumbent, run: Run, columns: list[int], effort: float) -> int:
     """Search on these columns, and return the least cost that was found within the caps."""
     problem, kind = incumbent.problem, incumbent.kind
-    tilted, least = problem.over(kind.uncapped()), int(problem.weights.sum()) + 1
-    for tilt in _TILTS:
-        if not (system := in_time(run, partial(presolve, tilted, columns))):
+    reweighted, least = problem.over(kind.uncapped()), int(problem.weights.sum()) + 1
+    for factor in _REWEIGHTINGS:
+        if not (system := in_time(run, partial(presolve, reweighted, columns))):
             break
-        local.search(independent(system, run), found := Incumbent(tilted, Run()), run, effort)
+        local.search(independent(system, run), found := Incumbent(reweighted, Run()), run, effort)
         rule = found.hypothesis
         wrong = problem.wrong(rule) if problem.caps else False
         broken = [cap.rows for cap in problem.caps if (wrong & cap.rows).sum() > cap.most]
@@ -52,5 +52,7 @@ def _fit(incumbent: Incumbent, run: Run, columns: list[int], effort: float) -> i
         if not broken:
             break
         exact_type = object if problem.weights.sum() > 2**55 else np.int64
-        tilted.weights = tilted.weights * np.where(np.any(broken, 0), tilt, 1).astype(exact_type)
+        reweighted.weights = reweighted.weights * np.where(np.any(broken, 0), factor, 1).astype(
+            exact_type
+        )
     return least

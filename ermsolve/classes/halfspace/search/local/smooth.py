@@ -29,7 +29,7 @@ def whitening(A: Floats, run: Run) -> Floats:
 
 
 def logistic(rows: Floats, weights: Floats, run: Run) -> Floats:
-    """Roughly the direction of logistic regression."""
+    """Roughly the direction of logistic regression. On few columns this beats L-BFGS in time."""
     v = np.zeros(rows.shape[1])
     ridge = _RIDGE * weights.mean() * np.eye(len(v))
     for _ in range(5):
@@ -42,7 +42,7 @@ def logistic(rows: Floats, weights: Floats, run: Run) -> Floats:
 
 
 def sharpen(rows: Floats, weights: Floats, v: Floats, widths: Floats, run: Run) -> Floats:
-    """Follow a maximum of Σ weight · tanh(a·v / width) on the sphere as the width shrinks."""
+    """Continuation: follow a maximum of Σ weight · tanh(a·v / width) on the unit sphere."""
     n = len(v)
     for width in widths:
         z = rows @ v / width

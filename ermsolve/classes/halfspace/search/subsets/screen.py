@@ -1,4 +1,4 @@
-"""Search a choice of features in the kernel alone. What float32 cannot settle is left open."""
+"""Screening: search a choice of features in float32 alone, and leave it open if that fails."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -19,27 +19,27 @@ from ermsolve.classes.halfspace.search.cones.kernel import (
     WORK,
 )
 from ermsolve.classes.halfspace.search.cones.stack import Workspace
-from ermsolve.classes.halfspace.search.subsets.table import Table, gather
+from ermsolve.classes.halfspace.search.subsets.columns import SortedColumns, gather
 from ermsolve.core.problem import Problem
 from ermsolve.engine.compiled import announced
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run
 
 MOST_AXES = 12  # with more, the orthants alone outweigh all that a screen saves
-_SLICE = 2_000_000  # work between looks at the clock
+_SLICE = 2_000_000  # work between checks of the clock
 _CALL, _ENTRY, _OFFER = 10_000, 2, 200_000  # what the other steps cost, in the kernel's work
 
 
 def load() -> None:
     problem = Problem([[0], [1]], [0, 1])
     with announced():
-        Screen(Table(presolve(problem), 0), Incumbent(problem, Run()), 1).prepare([0], 1)
+        Screen(SortedColumns(presolve(problem), 0), Incumbent(problem, Run()), 1).prepare([0], 1)
 
 
 class Screen(Workspace):
-    """One thread's arrays, for choices of so many features of a table. It adds up its effort."""
+    """One thread's arrays for choices of so many features, with a count of nodes and work."""
 
-    def __init__(self, table: Table, incumbent: Incumbent, features: int) -> None:
+    def __init__(self, table: SortedColumns, incumbent: Incumbent, features: int) -> None:
         self._table, self._incumbent, system = table, incumbent, table.system
         (m, width), limits = system.A.shape, system.cap_limits
         self._merger = table.merger(features)
@@ -50,7 +50,7 @@ class Screen(Workspace):
         self.nodes = self.work = 0
 
     def prepare(self, columns: Sequence[int], enough: int) -> tuple[int, int]:
-        """Put a choice at the root. Returns its rows, and the short weight that cancelled."""
+        """Put a choice at the root. Returns its rows, and the quantised weight that cancelled."""
         self._chosen[: len(columns)] = [self._table.axis[j] for j in columns]
         count, certain, free = gather(
             self._table.axes, self._merger, self._chosen, enough, *self._pools
@@ -60,7 +60,7 @@ class Screen(Workspace):
         self.work += _CALL + _ENTRY * self._merger.cells.size
         return count, certain
 
-    def settles(
+    def prunes(
         self, columns: Sequence[int], cutoff: Callable[[], int], work: int, over: Callable[[], bool]
     ) -> bool:
         """Whether this much work shows that no rule on these features costs less than the cutoff.
@@ -70,28 +70,28 @@ class Screen(Workspace):
         """
         table, counters, certain = self._table, self._counters, 0
 
-        def short(cost: int) -> int:
-            """The short weight of wrong rows in the block that proves this cost."""
+        def quantised(cost: int) -> int:
+            """The quantised weight of wrong rows in the block that proves this cost."""
             return min(-((table.system.certain - cost) >> table.shift) - certain, 2**62)
 
-        count, certain = self.prepare(columns, short(cutoff()))
-        end, hope = self.work + work, short(self._incumbent.cost)
-        while (need := short(cutoff())) > 0:
+        count, certain = self.prepare(columns, quantised(cutoff()))
+        end, to_beat = self.work + work, quantised(self._incumbent.cost)
+        while (need := quantised(cutoff())) > 0:
             if not (count and len(self._chosen)):
                 return False
             counters[NODES] = counters[WORK] = 0
-            hope, budget = min(hope, short(self._incumbent.cost)), min(work, _SLICE)
-            event = kernel.explore(self._state, self._scratch, self._log, need, hope, budget)
+            to_beat, budget = min(to_beat, quantised(self._incumbent.cost)), min(work, _SLICE)
+            event = kernel.explore(self._state, self._scratch, self._log, need, to_beat, budget)
             self.nodes += int(counters[NODES])
             self.work += int(counters[WORK])
             if event == kernel.DONE:
                 break
             if event == kernel.CANDIDATE:
-                hope = int(counters[COST])  # rounding can flatter it; the next must look better
+                to_beat = int(counters[COST])  # rounding can understate it; the next must be lower
                 self._offer(int(counters[DEPTH]), self._state.scales.tolist())
             elif event == kernel.STUCK:
                 self._offer(int(counters[DEPTH]) + 1, None)
-                if counters[COST] < short(cutoff()):
+                if counters[COST] < quantised(cutoff()):
                     return False
             if self.work >= end or over():
                 return False
@@ -102,7 +102,7 @@ class Screen(Workspace):
         self._incumbent.offer(self._centre(depth, scales))
 
     def _centre(self, depth: int, scales: list[float] | None) -> Halfspace:
-        """The mix of a frame's generators with these factors, or with ones that even them out."""
+        """The sum of a frame's generators with these factors, or else at about equal size."""
         table, root = self._table, self._merger.root.tolist()
         self._generators = tuple(map(tuple, np.identity(len(root), int).tolist()))
         generators = self._at(depth)

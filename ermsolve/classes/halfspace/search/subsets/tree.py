@@ -1,4 +1,4 @@
-"""The choices of features, in order of promise. The cones search gets those that pass a screen."""
+"""The choices of features, most promising first. Those that survive screening go to `cones`."""
 
 from functools import cached_property
 from math import comb
@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from ermsolve.classes.halfspace.linear.presolve import presolve
 from ermsolve.classes.halfspace.search.cones.tree import ConeTree
+from ermsolve.classes.halfspace.search.subsets.columns import SortedColumns
 from ermsolve.classes.halfspace.search.subsets.screen import MOST_AXES, Screen
-from ermsolve.classes.halfspace.search.subsets.table import Table
 from ermsolve.core.problem import Problem
 from ermsolve.engine.driver.tree import Turn
 
-_PATIENCE, _PER_ROW = 20_000_000, 1000  # work for one choice; more is worth sharing and better axes
-_STINT = 500_000  # work between looks at the clock and at the other threads
+_BUDGET, _PER_ROW = 20_000_000, 1000  # work for one choice; beyond it, the full search is faster
+_SLICE = 500_000  # work between checks of the clock and of idle threads
 
 
 class _Span(NamedTuple):
@@ -23,11 +23,11 @@ class _Span(NamedTuple):
 
 
 class SubsetTree(ConeTree):
-    """It writes no proof. `table` is that of the problem on all features, if it is at hand."""
+    """It writes no proof. `table` is that of the problem on all features, if it is known."""
 
-    def __init__(self, problem: Problem, seed: int, table: Table | None = None) -> None:
+    def __init__(self, problem: Problem, seed: int, table: SortedColumns | None = None) -> None:
         super().__init__(problem, seed)
-        self.table = table or Table(presolve(problem), seed)
+        self.table = table or SortedColumns(presolve(problem), seed)
         self.given = [j for j in self.table.ranking if j in self._given]
         self.optional = [j for j in self.table.ranking if j not in self._given]
         self.picks = min(self._size - len(self._given), len(self.optional))
@@ -48,17 +48,17 @@ class SubsetTree(ConeTree):
             return super().work(piece, turn)
         counted, (number, stop) = piece.start, piece
         screen = Screen(self.table, turn.incumbent, len(self.given) + self.picks)
-        patience = _PATIENCE + _PER_ROW * len(self.table.system.rows)
+        budget = _BUDGET + _PER_ROW * len(self.table.system.rows)
         places, open_choice = _numbered(number, self.picks, len(self.optional)), []
         while number < stop:
             columns = self.given + [self.optional[place] for place in places]
             if not (
                 self.screened
-                and screen.settles(columns, lambda: turn.cutoff, patience, lambda: turn.over)
+                and screen.prunes(columns, lambda: turn.cutoff, budget, lambda: turn.over)
             ):
                 open_choice = [self._filled(columns)]
             number += 1
-            if open_choice or number == stop or screen.work >= _STINT:
+            if open_choice or number == stop or screen.work >= _SLICE:
                 turn.count(nodes=screen.nodes, work=screen.work, choices=number - counted)
                 screen.nodes, screen.work, counted = 0, 0, number
                 if open_choice or turn.over or turn.wanted:
@@ -87,7 +87,7 @@ class SubsetTree(ConeTree):
 
 
 def _numbered(number: int, size: int, count: int) -> list[int]:
-    """The falling places below `count` for which Σ C(place, how many are left) is this number."""
+    """The combination with this colexicographic rank: `size` decreasing places below `count`."""
     places = []
     for left in range(size, 0, -1):
         while comb(count, left) > number:
@@ -98,7 +98,7 @@ def _numbered(number: int, size: int, count: int) -> list[int]:
 
 
 def _advance(places: list[int]) -> None:
-    """Turn the places of one number into those of the next."""
+    """Step to the next combination in that order."""
     for k in reversed(range(len(places))):
         if not k or places[k] + 1 < places[k - 1]:
             places[k] += 1

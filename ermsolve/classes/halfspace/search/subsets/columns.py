@@ -1,4 +1,4 @@
-"""Every column, prepared once, and the kernel that makes the rows of one choice from them."""
+"""All columns, sorted once, and the kernel that builds the root for a subset of features."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Axes(NamedTuple):
 
 
 class Merger(NamedTuple):
-    """What one thread merges rows in. A cell is the rows that agree on some features."""
+    """One thread's arrays for merging rows. A cell is the rows that agree on some features."""
 
     held: Array  # the features of the last choice, whose cells the next may share
     cells: Array  # line k: for each row, the first that agrees with it on k of those
@@ -40,7 +40,7 @@ class Merger(NamedTuple):
     root: Array  # for each generator, the line of `Axes.lines` that has its values
 
 
-class Table:
+class SortedColumns:
     """`ranking` has the features that can matter, the best first, and the same on any machine."""
 
     def __init__(self, system: System, seed: int) -> None:
@@ -58,15 +58,15 @@ class Table:
         for k in pausing(range(n)):
             values, errors = system.A[shuffle, k] * y, system.error[shuffle, k]
             lines[2 * k : 2 * k + 2], self.powers[k] = axis_bounds(values, errors)
-        orders, gaps = np.empty((len(self.axis), m), np.int32), {}
+        orders, distances = np.empty((len(self.axis), m), np.int32), {}
         shares = weights * np.where(y > 0, weights[y < 0].sum(), -weights[y > 0].sum())
         for j, k in pausing(self.axis.items()):
             order = np.argsort(column := system.problem.X[rows, j], kind="stable")
             starts = np.append(True, column[order[1:]] != column[order[:-1]])
             orders[k] = np.where(starts, ~order, order)
-            # How far the labels' distributions part: the Kolmogorov-Smirnov statistic, scaled.
-            gaps[j] = np.abs(np.cumsum(shares[order])[np.roll(starts, -1)]).max()
-        self.ranking = sorted(gaps, key=lambda j: -gaps[j])
+            # The Kolmogorov-Smirnov distance between the two labels, scaled.
+            distances[j] = np.abs(np.cumsum(shares[order])[np.roll(starts, -1)]).max()
+        self.ranking = sorted(distances, key=lambda j: -distances[j])
         negative, counts = (y < 0).astype(np.int64), system.cap_counts[shuffle]
         self.axes = Axes(lines, orders, negative, weights, counts, system.signs)
 

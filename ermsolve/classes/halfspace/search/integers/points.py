@@ -1,4 +1,4 @@
-"""The distinct points as floats that the kernel can trust, and the way back to exact rules."""
+"""The distinct points as floats that the kernel can trust, and their conversion to exact rules."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,16 +18,16 @@ from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.problem import Problem
 
 LARGEST = 2**50  # weight; floats hold every half-integer up to here
-_TOP, _FLOOR = 500, 2.0**-900  # with entries from _FLOOR to 2**_TOP, no product leaves the floats
+_TOP, _FLOOR = 500, 2.0**-900  # with entries from _FLOOR to 2**_TOP, no product under- or overflows
 _SAMPLE = 500  # points of each label that choose the centre
 
 
-class Table:
+class Points:
     """Column k of Z is the feature `columns[k]`, centred, in a unit that all features share.
 
     If `whole`, Z and every score are exact integers. Otherwise an entry of 0 is exact, and any
-    other is off by at most its column's `noise` and two roundings. `tallies[i, 1]` is what the
-    positive rows at point i add to the cost and to each cap if they are wrong, and `tallies[i, 0]`
+    other is off by at most its column's `noise` and two roundings. `costs[i, 1]` is what the
+    positive rows at point i add to the cost and to each cap if they are wrong, and `costs[i, 0]`
     is the same for the negative ones.
     """
 
@@ -36,8 +36,8 @@ class Table:
         self.size = size = min(self.kind.integer_weights or 0, LARGEST)
         self._rows, places = np.unique(equal_points(problem.X), return_inverse=True)
         each = np.column_stack([problem.weights, *(cap.rows for cap in problem.caps)])
-        self.tallies = np.zeros((len(self._rows), 2, each.shape[1]), problem.weights.dtype)
-        np.add.at(self.tallies, (places, (problem.y > 0).astype(int)), each)
+        self.costs = np.zeros((len(self._rows), 2, each.shape[1]), problem.weights.dtype)
+        np.add.at(self.costs, (places, (problem.y > 0).astype(int)), each)
         self.caps = [cap.most for cap in problem.caps]
 
         X, signs = problem.X, weight_signs(problem)
@@ -50,7 +50,7 @@ class Table:
         self.most = len(range(len(columns))[: self.kind.max_features])
         self._convert(centre[columns], np.maximum(highest, -lowest)[columns])
         self.ranked, self._exact = cache(self._rank), cache(self._exact_column)
-        self._short = cache(self._shorten)
+        self._quantised = cache(self._quantise)
 
     def _convert(self, centre: Floats, sizes: Floats) -> None:
         X, largest = self.problem.X, float(sizes.max(initial=0))
@@ -85,19 +85,19 @@ class Table:
         order = np.argsort(column, kind="stable").astype(np.uint32)
         return order, np.append(True, column[order[1:]] != column[order[:-1]])
 
-    def short(self, cutoff: int) -> tuple[NDArray[np.int64], int]:
-        """Tallies in int64, good up to this cutoff, and the bits that their costs have lost."""
+    def int64_costs(self, cutoff: int) -> tuple[NDArray[np.int64], int]:
+        """`costs` in int64, valid up to this cutoff, and the bits that the weights lost."""
         return (
-            self._short(cutoff.bit_length()) if self.tallies.dtype == object else (self.tallies, 0)
+            self._quantised(cutoff.bit_length()) if self.costs.dtype == object else (self.costs, 0)
         )
 
-    def _shorten(self, bits: int) -> tuple[NDArray[np.int64], int]:
-        tallies, shift = self.tallies.copy(), max(bits + self.tallies.size.bit_length() - 62, 0)
-        tallies[..., 0] = np.minimum(tallies[..., 0], 1 << bits) >> shift
-        return tallies.astype(np.int64), shift
+    def _quantise(self, bits: int) -> tuple[NDArray[np.int64], int]:
+        costs, shift = self.costs.copy(), max(bits + self.costs.size.bit_length() - 62, 0)
+        costs[..., 0] = np.minimum(costs[..., 0], 1 << bits) >> shift
+        return costs.astype(np.int64), shift
 
     def limits(self, cutoff: int, shift: int) -> NDArray[np.int64]:
-        """The most that each short tally may be in a member that costs less than the cutoff."""
+        """The limits on sums of `int64_costs` for a member that costs less than the cutoff."""
         return np.array([(cutoff - 1) >> shift, *self.caps], np.int64)
 
     def vector(self, rule: Halfspace) -> list[Fraction]:
@@ -124,8 +124,8 @@ class Table:
 
     def _cut(self, w: Integers, scores: Any, below: int) -> Iterator[Halfspace]:
         order = np.argsort(scores)
-        negative, positive = self.tallies[order[:-1]].transpose(1, 0, 2)
-        totals = self.tallies[:, 0].sum(axis=0) + (positive - negative).cumsum(axis=0)
+        negative, positive = self.costs[order[:-1]].transpose(1, 0, 2)
+        totals = self.costs[:, 0].sum(axis=0) + (positive - negative).cumsum(axis=0)
         fit = (scores[order[:-1]] < scores[order[1:]]) & (totals[:, 0] < below)
         if len(cuts := np.flatnonzero(fit & (totals[:, 1:] <= self.caps).all(axis=1))):
             cut = cuts[totals[cuts, 0].argmin()]
