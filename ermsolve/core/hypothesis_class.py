@@ -76,6 +76,7 @@ class HypothesisClass(ABC):
     flags: ClassVar[Mapping[str, Flag]] = {}  # on the command line, by field
     sizes: ClassVar[tuple[str, ...]] = ()  # the fields that `evaluate` can choose
     size_words: ClassVar[tuple[str, str]] = "rule", "features"  # for the table of `each_size`
+    kernels: ClassVar[tuple[str, ...]] = ()  # functions that each compile a search, slowest first
     no_ambiguity: ClassVar[str | None] = None  # why `ambiguity` refuses the class, if it does
 
     def __init_subclass__(cls) -> None:
@@ -153,8 +154,15 @@ class HypothesisClass(ABC):
         return self.name
 
     def tally(self, problem: "Problem", hypothesis: Any) -> Any:
-        """What a result keeps of the rows, so that `describe` can do without them."""
+        """What a result keeps of the rows, so that `describe` can do without them.
+
+        It is a dataclass, and is loaded as the type that this method is annotated to return.
+        """
         return None
+
+    def consistent(self, result: "Result") -> bool:
+        """False if a result that was stored without a checksum shows signs of an edit."""
+        return True
 
     def describe(self, result: "Result") -> Iterator[str]:
         """The lines that show a result's hypothesis."""

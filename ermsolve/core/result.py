@@ -1,7 +1,7 @@
 """Solvers claim; `judge` recounts, checks and builds the result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
@@ -120,6 +120,18 @@ class Result:
     score: Score | None = None
     tally: Any = None  # from the `tally` of the class
     flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
+    checksummed: bool = field(default=True, compare=False)  # False if an edit might not show
+
+    @property
+    def edited(self) -> bool:
+        return self.hypothesis is not None and self.mistakes is None
+
+    def without_claims(self) -> "Result":
+        """What is left of a stored result that is no longer the one that was judged."""
+        absent = "mistakes loss model_bound model conflict conflict_lines wrong_lines score tally"
+        blank: dict[str, Any] = dict.fromkeys(absent.split())
+        blank |= {"lower_bound": 0, "evidence": "exact", "stop": "finished", "checksummed": True}
+        return replace(self, **blank, wrong_rows=(), details={}, history=())
 
     @property
     def optimal(self) -> bool:
@@ -138,6 +150,8 @@ class Result:
 
     def __str__(self) -> str:
         lines = [self._verdict()]
+        if not self.checksummed:
+            lines.append("Its file has no checksum, so an edit may not show; verify checks it.")
         if self.model_bound is not None and not self.optimal:
             if self.loss is not None and self.loss <= self.model_bound:
                 lines.append(f"It is the best among {self.model}.")
@@ -186,6 +200,8 @@ class Result:
         noun = self.hypotheses.noun()
         evidence = "exact" if self.evidence == "exact" else "by a floating-point search"
         why = {"limit": " Stopped at a limit.", "interrupted": " Interrupted."}.get(self.stop, "")
+        if self.edited:
+            return "This result was edited after it was saved, so it has no counts and no bound."
         if self.stop == "infeasible":
             return f"Infeasible: there is no {noun} ({evidence})."
         if self.mistakes is None or self.loss is None:

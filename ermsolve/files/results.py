@@ -1,53 +1,94 @@
 """Result files: one JSON object, which loads back exactly."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from fractions import Fraction
-from typing import Any, get_args
+from typing import Any, Literal, get_type_hints
 
 import numpy as np
+from msgspec import Struct, convert
 
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import listed
-from ermsolve.classes.card.tally import Tally
-from ermsolve.classes.multiclass.rule import LinearMachine
 from ermsolve.core.conflict import Conflict
+from ermsolve.core.fingerprints import digest
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass, classes
 from ermsolve.core.result import Evidence, Result
 from ermsolve.core.score import Confusion, Rational, Score, number, plain, summary
 from ermsolve.runtime.run import Progress, Stop
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 256 * 2**20  # room for ten million wrong rows
 
-# Fraction("1e999999999") would build that integer. No weight on float64 data comes near 1e9999.
-_HUGE = re.compile(r"\s*[-+]?[\d_.]+[eE][-+]?[\d_]{5,}\s*")
 _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
     "str": str,
     "int": int,
     "float": float,
     "bool": lambda text: text == "True",
 }
-_NAMING = ("class", "features", "positive_label", "negative_label", "labels", "label_types")
-# 1E23456 may be a code in these.
-_TEXTS = (
-    "items",
-    "cuts",
-    "group_caps",
-    "require",
-    "nonnegative",
-    "nonpositive",
-    "keep",
-    "normalise",
-)
-_COUNTS, _SUMS = ("sizes", "misses", "weightless"), ("weights", "losses")  # of a score
-_NULL = type(None)
+Counts = tuple[int, ...]
+
+
+class _Names(Struct):
+    """The keys that every stored hypothesis has. It has `labels` if none is the positive one."""
+
+    features: tuple[str, ...]
+    label_types: tuple[Literal["str", "int", "float", "bool"], ...]
+    positive_label: str | None = None
+    negative_label: str | None = None
+    labels: tuple[str, ...] = ()
+
+
+class _Score(Struct):
+    sizes: Counts
+    misses: Counts
+    weightless: Counts
+    weights: tuple[str, ...]
+    losses: tuple[str, ...]
+
+
+class _Conflict(Struct):
+    rows: Counts
+    lines: Counts | None
+    multipliers: tuple[str, ...]
+
+    def exact(self) -> Conflict:
+        return Conflict(self.rows, tuple(map(rational, self.multipliers)))
+
+
+class _Stored(Struct):
+    """A result of either format, as docs/json.md describes it."""
+
+    format: int
+    solver: str
+    hypotheses: dict[str, Any]
+    hypothesis: dict[str, Any] | None
+    rows: int
+    mistakes: int | None
+    loss: int | float | None
+    lower_bound: int | float
+    evidence: Evidence
+    stop: Stop
+    seconds: float
+    model_bound: int | float | None
+    model: str | None
+    conflict: _Conflict | None
+    wrong_rows: Counts
+    wrong_lines: Counts | None
+    reading: dict[str, Any] | None
+    details: dict[str, Any]
+    history: tuple[tuple[float, float | None, float | None], ...]
+    loss_exact: str | None = None
+    lower_bound_exact: str | None = None
+    model_bound_exact: str | None = None
+    score: _Score | None = None
+    confusion: tuple[Counts, ...] | None = None
+    tally: dict[str, Any] | None = None
 
 
 def save(result: Result, path: FilePath) -> None:
@@ -68,7 +109,8 @@ def save(result: Result, path: FilePath) -> None:
 def load(path: FilePath) -> Result:
     """Read a result that `save` or `ermsolve solve --output` wrote.
 
-    Only its form is checked. `verify` checks what it claims against the data.
+    A result that was edited keeps its hypothesis, and loses its counts and its bound.
+    `verify` checks what a result claims against the data.
 
     Examples
     --------
@@ -101,6 +143,8 @@ def _flaw(data: dict[str, Any], result: Result, twice: list[str]) -> str | None:
     """Say how another program could take the file for a different result than we do."""
     if twice:  # some readers of JSON take the first value, and some the last
         return f'the result gives "{twice[0]}" twice'
+    if result.edited:
+        return "the result was edited after it was saved, so it claims nothing"
     if data.get("optimal") is not result.optimal:
         return '"optimal" does not agree with the loss and the bound'
     if any(data.get(key) != value for key, value in summary(result.score).items()):
@@ -144,14 +188,23 @@ def to_json(result: Result) -> dict[str, Any]:
         **({"tally": asdict(result.tally)} if result.tally else {}),
     }
     # The trip makes lists of tuples, and null of the NaN and infinity that JSON lacks.
-    return json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
+    data = json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
+    # A new checksum would vouch for edits to a file that had none.
+    return data | {"checksum": _checksum(data) if result.checksummed else None}
+
+
+def _checksum(data: dict[str, Any]) -> str:
+    """Of the hypothesis and all that is said of it. Other programs may write 1.0 as 1."""
+    keys = data.keys() & set(_Stored.__struct_fields__) - {"solver", "seconds", "history"}
+    text = json.dumps({key: data[key] for key in keys})
+    return digest(json.loads(text, parse_float=lambda t: x if (x := float(t)) % 1 else int(x)))
 
 
 def from_json(data: Any, name: str = "the object") -> Result:
     """The inverse of `to_json`. Raises InputError for anything else."""
     if not isinstance(data, dict) or type(data.get("format")) is not int:
         raise InputError(f"{name} is not a result; save one with solve --output")
-    if data["format"] != FORMAT:
+    if not 1 <= data["format"] <= FORMAT:
         raise InputError(f"{name} has format {data['format']}, not {FORMAT}; upgrade ermsolve")
     try:
         return _result(data)
@@ -177,16 +230,16 @@ def loss_to_json(key: str, value: Rational | None) -> dict[str, Any]:
 
 
 def _score_to_json(score: Score) -> dict[str, Any]:
-    counts = {key: getattr(score, key) for key in _COUNTS}
-    return counts | {key: list(map(spell, getattr(score, key))) for key in _SUMS}
+    parts = {key: getattr(score, key) for key in _Score.__struct_fields__}
+    return parts | {key: list(map(spell, parts[key])) for key in ("weights", "losses")}
 
 
 def hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
     labels: tuple[Any, ...] = hypothesis.positive_label, hypothesis.negative_label
     positive, negative = (None if label is None else str(label) for label in labels)
     names: dict[str, Any] = {"positive_label": positive, "negative_label": negative}
-    if isinstance(hypothesis, LinearMachine):
-        labels, names = hypothesis.labels, {"labels": list(map(str, hypothesis.labels))}
+    if hypothesis.codes(2) != Hypothesis.codes(2):  # no label is the positive one
+        labels, names = hypothesis.outcomes, {"labels": list(map(str, hypothesis.outcomes))}
     kinds = [type(label).__name__ for label in labels]
     return {
         "class": hypothesis.name,
@@ -198,71 +251,52 @@ def hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
 
 
 def _result(data: dict[str, Any]) -> Result:
-    hypotheses = _class(_get(data, "hypotheses", dict))
-    hypothesis = _get(data, "hypothesis", dict, _NULL)
-    rule = None if hypothesis is None else _hypothesis(hypothesis, hypotheses)
-    conflict = _get(data, "conflict", dict, _NULL)
-    return Result(
-        solver=_get(data, "solver", str),
-        hypotheses=hypotheses,
+    stored = convert(data, _Stored)
+    kind, conflict = _class(stored), stored.conflict
+    rule = None if stored.hypothesis is None else _hypothesis(stored.hypothesis, kind)
+    checksum = data.get("checksum", "missing") if stored.format > 1 else None
+    same = "solver rows mistakes evidence stop seconds model wrong_rows wrong_lines reading details"
+    result = Result(
+        **{key: getattr(stored, key) for key in same.split()},
+        **{key: _loss(stored, key) for key in ("loss", "lower_bound", "model_bound")},
+        hypotheses=kind,
         hypothesis=rule,
-        rows=_get(data, "rows", int),
-        mistakes=_get(data, "mistakes", int, _NULL),
-        loss=_loss(data, "loss", _NULL),
-        lower_bound=_loss(data, "lower_bound"),
-        evidence=_choice(data, "evidence", *get_args(Evidence)),
-        stop=_choice(data, "stop", *get_args(Stop)),
-        seconds=float(_get(data, "seconds", int, float)),
-        model_bound=_loss(data, "model_bound", _NULL),
-        model=_get(data, "model", str, _NULL),
-        conflict=None if conflict is None else _conflict(conflict),
-        wrong_rows=_each(data, "wrong_rows", int),
-        wrong_lines=_lines(data, "wrong_lines"),
-        conflict_lines=None if conflict is None else _lines(conflict, "lines"),
-        reading=_get(data, "reading", dict, _NULL),
-        details=_get(data, "details", dict),
-        history=tuple(Progress(*step) for step in _each(data, "history", list)),
-        score=_score(data, rule) if rule and data.get("score") else None,
-        tally=_tally(_get(data, "tally", dict)) if "tally" in data else None,
+        conflict=None if conflict is None else conflict.exact(),
+        conflict_lines=None if conflict is None else conflict.lines,
+        history=tuple(map(Progress._make, stored.history)),
+        score=_score(stored.score, stored.confusion, rule) if rule and stored.score else None,
+        tally=stored.tally and convert(stored.tally, get_type_hints(kind.tally)["return"]),
+        checksummed=checksum is not None,
     )
+    intact = checksum == _checksum(data) if checksum is not None else kind.consistent(result)
+    return result if intact else result.without_claims()
 
 
-def _score(result: dict[str, Any], rule: Hypothesis) -> Score:
-    data = _get(result, "score", dict)
-    parts = {key: _each(data, key, int) for key in _COUNTS}
-    for key in _SUMS:
-        parts[key] = tuple(plain(rational(_modest(text))) for text in _each(data, key, str))
-    if isinstance(rule, LinearMachine):
-        lines = (_each({"confusion": line}, "confusion", int) for line in result["confusion"])
-        return Confusion(rule.labels, **parts, confusion=tuple(lines))
-    return Score(rule.outcomes, **parts)
+def _score(stored: _Score, confusion: tuple[Counts, ...] | None, rule: Hypothesis) -> Score:
+    weights, losses = (
+        tuple(plain(rational(t)) for t in s) for s in (stored.weights, stored.losses)
+    )
+    parts = rule.outcomes, stored.sizes, stored.misses, weights, losses, stored.weightless
+    return Score(*parts) if confusion is None else Confusion(*parts, confusion)
 
 
-def _tally(data: dict[str, Any]) -> Tally:
-    numbers = (_each(data, key, int) for key in ("totals", "rows", "positive"))
-    columns = (_each(data, key, str) for key in ("gaps", "bits"))
-    return Tally(_get(data, "questions", int), *numbers, *columns)
+def _class(stored: _Stored) -> HypothesisClass:
+    options = dict(stored.hypotheses)
+    if (name := options.pop("class")) not in classes():
+        raise ValueError(f"class must be one of {listed(list(classes()))}")
+    return classes()[name](**options)
 
 
-def _class(data: dict[str, Any]) -> HypothesisClass:
-    kind = classes()[_choice(data, "class", *classes())]
-    return kind(**_modest({key: value for key, value in data.items() if key != "class"}))
-
-
-def _hypothesis(data: dict[str, Any], hypotheses: HypothesisClass) -> Hypothesis:
-    _choice(data, "class", hypotheses.member.name)
-    own = _modest({key: value for key, value in data.items() if key not in _NAMING})
-    kinds = _each(data, "label_types", str)
-    if hypotheses.member is LinearMachine:
-        texts = _each(data, "labels", str)
-    else:
-        texts = _get(data, "negative_label", str, _NULL), _get(data, "positive_label", str)
-        kinds = kinds[::-1]
+def _hypothesis(data: dict[str, Any], kind: HypothesisClass) -> Hypothesis:
+    if data["class"] != kind.member.name:
+        raise ValueError(f"its hypothesis is no {kind.member.name}")
+    names, order = convert(data, _Names), 1 if kind.most_labels > 2 else -1
+    texts = names.labels if kind.most_labels > 2 else (data["positive_label"], names.negative_label)
     labels = [
-        None if text is None else _LABEL_TYPES[kind](text)
-        for kind, text in zip(kinds, texts, strict=True)
+        None if text is None else _LABEL_TYPES[label_type](text)
+        for label_type, text in zip(names.label_types, texts, strict=True)
     ]
-    hypothesis = hypotheses.member.from_json(own).named(_each(data, "features", str), labels)
+    hypothesis = kind.member.from_json(data).named(names.features, labels[::order])
     try:  # parts that do not fit together fail here, and not later in use
         hypothesis.predict(np.zeros((1, len(hypothesis.features))))
         hypothesis.condition()
@@ -271,48 +305,10 @@ def _hypothesis(data: dict[str, Any], hypotheses: HypothesisClass) -> Hypothesis
     return hypothesis
 
 
-def _conflict(data: dict[str, Any]) -> Conflict:
-    multipliers = _modest(list(_each(data, "multipliers", str)))
-    return Conflict(_each(data, "rows", int), tuple(map(rational, multipliers)))
-
-
-def _loss(data: dict[str, Any], key: str, *kinds: type) -> Any:
-    if f"{key}_exact" not in data:
-        return _get(data, key, int, *kinds)
-    value = Fraction(_modest(_get(data, f"{key}_exact", str)))
-    if loss_to_json(key, value)[key] != data[key]:
+def _loss(stored: _Stored, key: str) -> Any:
+    value, exact = getattr(stored, key), getattr(stored, f"{key}_exact")
+    if exact is None and not isinstance(value, float):
+        return value
+    if exact is None or loss_to_json(key, rational(exact))[key] != value:
         raise ValueError(f"{key} and {key}_exact differ")
-    return value
-
-
-def _lines(data: dict[str, Any], key: str) -> tuple[int, ...] | None:
-    return None if data[key] is None else _each(data, key, int)
-
-
-def _get(data: dict[str, Any], key: str, *kinds: type) -> Any:
-    if type(data[key]) not in kinds:
-        raise ValueError(f"{key} must be of type {kinds[0].__name__}")
-    return data[key]
-
-
-def _each(data: dict[str, Any], key: str, kind: type) -> tuple[Any, ...]:
-    if any(type(item) is not kind for item in _get(data, key, list)):
-        raise ValueError(f"{key} must be a list of {kind.__name__}")
-    return tuple(data[key])
-
-
-def _choice(data: dict[str, Any], key: str, *choices: str) -> Any:
-    if data[key] not in choices:
-        raise ValueError(f"{key} must be one of {listed(choices)}")
-    return data[key]
-
-
-def _modest(value: Any) -> Any:
-    """The value, unless a string in it is a number too large to build."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if key not in _TEXTS:
-                _modest(item)
-    elif isinstance(value, str) and _HUGE.fullmatch(value):
-        raise ValueError(f"the number {value[:30]} is out of range")
-    return value
+    return rational(exact)

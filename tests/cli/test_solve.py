@@ -12,7 +12,7 @@ def test_json_is_all_that_is_printed_and_is_what_is_saved(tmp_path, capfd):
     result = json.loads(capfd.readouterr().out)
     assert result == json.loads(saved.read_text())
     assert (result["mistakes"], result["lower_bound"], result["optimal"]) == (66, 66, True)
-    assert (result["format"], result["evidence"], result["stop"]) == (1, "exact", "finished")
+    assert (result["format"], result["evidence"], result["stop"]) == (2, "exact", "finished")
 
 
 def test_text_gives_the_verdict_the_rule_and_the_lines(capsys):

@@ -68,8 +68,10 @@ def test_an_empty_class(capsys):
 )
 def test_a_changed_result_is_refuted(change):
     run("solve parity --output r.json --proof p")
-    Path("r.json").write_text(json.dumps(json.loads(Path("r.json").read_text()) | change))
-    assert run("verify parity r.json --proof p") == 1
+    changed = json.loads(Path("r.json").read_text()) | change
+    for data in changed, changed | {"checksum": None}:  # whoever edits it can also drop that
+        Path("r.json").write_text(json.dumps(data))
+        assert run("verify parity r.json --proof p") == 1
 
 
 def test_a_repeated_key_is_refuted(capsys):

@@ -66,7 +66,7 @@ def test_with_weights_solve_and_predict_lead_with_the_loss_and_omit_weightless_r
     assert err.splitlines()[1:] == str(result).splitlines()[1:3]
     stored, printed = json.loads(Path("r").read_text()), json.loads(out)
     assert (stored["false_positives"], stored["constant_loss"]) == (1, 19)
-    assert all(stored[key] == printed[key] for key in stored.keys() & printed.keys())
+    assert all(stored[key] == printed[key] for key in stored.keys() & printed.keys() - {"format"})
 
 
 @pytest.mark.parametrize(

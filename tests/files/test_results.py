@@ -6,7 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from ermsolve import Claim, Halfspace, Halfspaces, InputError, Problem, load, read, save, solve
+from ermsolve import (
+    Claim,
+    Halfspace,
+    Halfspaces,
+    InputError,
+    Problem,
+    RefutedClaim,
+    load,
+    read,
+    save,
+    solve,
+    verify,
+)
 from ermsolve.core.conflict import Conflict
 from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.result import judge
@@ -15,6 +27,7 @@ from ermsolve.files.results import from_json, to_json
 from ermsolve.runtime.run import Run
 
 FORMAT_1 = Path(__file__).with_name("result_format_1.json")
+FORMAT_2 = Path(__file__).with_name("result_format_2.json")
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
 RULE = Halfspace((Fraction(3, 7), Fraction(1, 4)), Fraction(-1, 10))
 
@@ -69,10 +82,51 @@ def test_format_1_still_loads():
     assert result.hypothesis.predict(SQUARE).tolist() == ["0", "1", "1", "1"]
 
 
+def test_format_2_still_loads():
+    result = load(FORMAT_2)
+    assert (result.loss, result.optimal) == (Fraction(1, 3), True)
+    assert "checksum" not in str(result)
+    assert result.hypothesis.predict(SQUARE).tolist() == ["0", "1", "1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"3/7"', '"-3/7"'),
+        ('"positive_label": "1"', '"positive_label": "2"'),
+        ('"bias": true', '"bias": false'),
+        ('"mistakes": 1', '"mistakes": 0'),
+        ('"checksum"', '"note"'),
+    ],
+)
+def test_an_edited_result_keeps_only_its_rule(old, new, write):
+    assert old in FORMAT_2.read_text()
+    result = load(write(FORMAT_2.read_text().replace(old, new)))
+    for found in result, from_json(to_json(result)):
+        assert (found.mistakes, found.loss, found.score, found.conflict) == (None,) * 4
+        assert (found.optimal, found.lower_bound, found.wrong_rows) == (False, 0, ())
+        assert str(found).startswith("This result was edited")
+        assert len(found.hypothesis.predict(SQUARE)) == 4
+    with pytest.raises(RefutedClaim, match="edited"):
+        verify("xor", result)
+
+
+def test_another_layout_or_a_note_is_no_edit(write):
+    data = to_json(judged(read("xor"), lower_bound=1, details={"margin": 2.0}))
+    text = json.dumps(data | {"note": "mine"}, indent=2, sort_keys=True)
+    assert load(write(text.replace('"margin": 2.0', '"margin": 2'))).optimal
+
+
+def test_a_result_without_a_checksum_says_so():
+    result = from_json(json.loads(FORMAT_1.read_text().replace('"3/7"', '"-3/7"')))
+    assert "no checksum" in str(result)
+    assert "no checksum" in str(from_json(to_json(result)))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "upgrade"),
+        ('"format": 1', '"format": 3', "upgrade"),
         ('"3/7"', '"1e999999999"', "out of range"),
         ('"3/7"', '"1e-999_999_999"', "out of range"),
         ('"3/7"', '"1/0"', "not a valid result"),
@@ -80,7 +134,8 @@ def test_format_1_still_loads():
         ('"loss_exact": "1/3"', '"loss_exact": "1e999999999"', "out of range"),
         ('"loss_exact": "1/3"', '"loss_exact": "1/4"', "differ"),
         ('"halfspace"', '"os.system"', "class must be one of"),
-        ('"solver"', '"other"', "lacks 'solver'"),
+        ('"solver"', '"other"', "missing required field `solver`"),
+        ('"rows": 4', '"rows": true', "Expected `int`"),
         ('"history"', "", "cut off"),
         ("{", "[" * 100_000, "not a result"),
     ],
