@@ -2,7 +2,7 @@ from . import generate as generate
 from . import theory as theory
 from .analysis.ambiguity import ambiguity as ambiguity
 from .analysis.evaluate import evaluate as evaluate
-from .analysis.separation import separation as separation
+from .analysis.plot import plot as plot
 from .basics.errors import InputError as InputError
 from .basics.errors import RefutedClaim as RefutedClaim
 from .bench.compare import compare as compare
@@ -10,6 +10,7 @@ from .classes.card.rule import Cards as Cards
 from .classes.halfspace.polynomial import Polynomials as Polynomials
 from .classes.halfspace.rule import Halfspace as Halfspace
 from .classes.halfspace.rule import Halfspaces as Halfspaces
+from .classes.halfspace.separation import separation as separation
 from .classes.multiclass.rule import Multiclass as Multiclass
 from .classes.textbook.box import Boxes as Boxes
 from .classes.textbook.conjunction import Conjunctions as Conjunctions
@@ -26,7 +27,6 @@ from .files.instance import read as read
 from .files.results import load as load
 from .files.results import save as save
 from .files.verification import verify as verify
-from .plots import plot as plot
 from .programs.formulate import formulate as formulate
 from .solvers import solve as solve
 from .solvers import solver as solver

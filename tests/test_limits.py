@@ -8,9 +8,9 @@ from ermsolve.basics import abandon, exact
 from ermsolve.classes.halfspace import steps
 from ermsolve.classes.halfspace.linear import lifted, limits, standard
 from ermsolve.classes.halfspace.linear.basis import independent
-from ermsolve.classes.halfspace.linear.equal import equal_points
 from ermsolve.classes.halfspace.linear.presolve import presolve
 from ermsolve.classes.halfspace.search import descent
+from ermsolve.core.equal import equal_points
 from ermsolve.core.result import judge
 from ermsolve.files.verification import verify
 from ermsolve.runtime.run import Run

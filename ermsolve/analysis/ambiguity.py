@@ -176,7 +176,7 @@ def ambiguity(
     >>> len(found.ambiguous_rows), found.undecided_rows
     (5, ())
     """
-    from ermsolve.analysis.hunting import hunted, shown
+    from ermsolve.analysis.hunting import find_rivals, shown
 
     check_problem("ambiguity", problem)
     check_number("the slack", slack, 0)
@@ -195,7 +195,7 @@ def ambiguity(
         every = range(0 if result.stop == "infeasible" else result.rows)
         found: dict[str, Any] = {"undecided_rows": tuple(every), "distance_bound": len(every)}
         if result.hypothesis and problem.cost(result.hypothesis) <= limit:
-            rivals = hunted(problem, result, limit, run, status.append)
+            rivals = find_rivals(problem, result, limit, run, status.append)
             examples, farthest = shown(rivals, run)
             found = {
                 "ambiguous_rows": tuple(examples),

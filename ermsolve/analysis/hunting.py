@@ -1,37 +1,21 @@
-"""For `ambiguity`: the searches for rivals that suit a class, and the rivals that are shown."""
+"""For `ambiguity`: the search for rivals, and the choice of those that are shown."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 
-from ermsolve.analysis.rivals.challenge import Challenge
-from ermsolve.analysis.rivals.hunt import Hunt, forcing
-from ermsolve.analysis.rivals.rivals import Rivals
-from ermsolve.analysis.rivals.shared import Plant
-from ermsolve.analysis.rivals.tolls import ChallengeCones
-from ermsolve.analysis.rivals.trees import card_trees, on_boundaries
-from ermsolve.analysis.rivals.walk import Walk
-from ermsolve.classes.card.search.task import is_card
-from ermsolve.classes.halfspace.linear.limits import too_large
-from ermsolve.classes.halfspace.linear.system import lifted_width, linear_class
-from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
-from ermsolve.classes.halfspace.schedule import CONES_QUICK
-from ermsolve.classes.halfspace.search.cones import tree as cones
-from ermsolve.classes.halfspace.search.cover import tree as cover
-from ermsolve.classes.halfspace.search.integers.tree import IntegerTree
-from ermsolve.classes.halfspace.tidy import tidy
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
-from ermsolve.engine.auto import Auto
-from ermsolve.engine.loading import load_together
-from ermsolve.runtime.run import Progress, Run
+from ermsolve.engine.rivals.rivals import Rivals
+from ermsolve.runtime.run import Run
 
 _OVERTIME = 0.5  # seconds for the walk, or for tidying rivals, even after the limit
 
 
-def hunted(
+def find_rivals(
     problem: Problem,
     result: Result,
     limit: int,
@@ -40,62 +24,16 @@ def hunted(
 ) -> Rivals:
     """The rivals of a result's rule. `watch` gets a function that tells how far the search is."""
     assert result.hypothesis
-    everything = int(problem.weights.sum()) + problem.item_weight * getattr(
-        problem.hypotheses, "items", 0
-    )
-    rivals = Rivals(problem, result.hypothesis, min(limit, everything))
-    watch(lambda: run.status() and _status(rivals, run))
     kind = problem.hypotheses
-    real = isinstance(kind, LinearClass) and kind.integer_weights is None
-    walk = Walk(rivals, run.seed) if real and not too_large(problem, run) else None
+    rivals = Rivals(problem, result.hypothesis, min(limit, kind.loss.highest_cost(problem)))
+    watch(lambda: run.status() and _status(rivals, run))
+    search = resolve_name(kind.rival_search(problem))(rivals, run)
     if not (result.optimal and result.evidence == "exact") or run.over:
-        Hunt(rivals, None, None, walk).wander(run.overtime(_OVERTIME))
-        return rivals
-    hunt, plain = _hunt(rivals, result.details.get("method"), walk, run)
-    if on_boundaries(rivals, plain, run):
-        hunt.settle_rows(run)
-        hunt.find_farthest(run)
+        search.wander(run.overtime(_OVERTIME))
+    elif search.prepare(result.details.get("method"), run):
+        search.settle_rows(run)
+        search.find_farthest(run)
     return rivals
-
-
-def _hunt(rivals: Rivals, method: object, walk: Walk | None, run: Run) -> tuple[Hunt, Plant]:
-    """Also the tree for a problem without probes. `method` is what proved the optimum."""
-    problem, kind = rivals.problem, rivals.problem.hypotheses
-    if is_card(problem):
-        plant = card_trees(problem)
-        return Hunt(rivals, plant, None, None), plant
-    if not isinstance(kind, LinearClass):
-        return Hunt(rivals, None, _solved, None), _integers
-    if kind.integer_weights is not None:
-        if not IntegerTree(problem).searchable:
-            return Hunt(rivals, None, _solved, None), _integers
-        return Hunt(rivals, _integers, forcing(_integers), None), _integers
-    restricted = problem.caps or kind.max_features is not None
-    if restricted or method == "cones" or lifted_width(problem) + kind.bias <= CONES_QUICK:
-        load_together(run, cones.load)
-        force = _solved if method == "cover" else forcing(ChallengeCones)
-        return Hunt(rivals, ChallengeCones, force, walk), cones.ConeTree
-    load_together(run, cover.load)
-    return Hunt(rivals, None, _solved, walk), cover.CoverTree
-
-
-def _integers(problem: Problem, _: int) -> IntegerTree:
-    return IntegerTree(problem)
-
-
-def _solved(challenge: Challenge, run: Run) -> tuple[Hypothesis | None, bool]:
-    """Solve until it is plain on which side of the limit the optimum lies."""
-    history, most = [Progress(0, None, 0)], challenge.limit * challenge.unit
-
-    def plain() -> bool:
-        _, loss, bound = history[-1]
-        return bound > float(most) or (loss is not None and loss <= float(most))
-
-    claim = Auto().claim(challenge, replace(run.part(until=plain), history=history))
-    if claim.hypothesis and challenge.cost(claim.hypothesis) <= challenge.limit:
-        return claim.hypothesis, False
-    proven = claim.lower_bound > most or claim.stop == "infeasible"
-    return None, proven and claim.evidence == "exact"
 
 
 def _status(rivals: Rivals, run: Run) -> str:
@@ -119,10 +57,12 @@ def shown(rivals: Rivals, run: Run) -> tuple[dict[int, Hypothesis], Hypothesis |
 
 def _tidied(problem: Problem, rival: Hypothesis, run: Run) -> Hypothesis:
     """With names, and with short numbers if those put every row on the same side."""
-    if isinstance(rival, Halfspace) and not run.over and (sides := rival.sides(problem.X)).any():
-        own = problem.over(linear_class(problem).uncapped())
+    if not run.over and (sides := rival.sides(problem.X)).any():
+        own = copy.copy(problem)
+        own.hypotheses, own.group_rows = problem.hypotheses.uncapped(), []
         own.y, own.weights = np.where(sides, sides, problem.y), np.abs(sides).astype(np.int64)
-        short = tidy(own, rival, run)
-        if (short.sides(problem.X) == sides).all() and not problem.violation(short):
+        short = own.hypotheses.tidied(own, rival, run)
+        same = short is not rival and (short.sides(problem.X) == sides).all()
+        if same and not problem.violation(short):
             rival = short
     return problem.named(rival)

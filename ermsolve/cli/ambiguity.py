@@ -3,6 +3,7 @@
 import argparse
 import json
 
+import ermsolve
 from ermsolve.basics.atomic import check_writable
 from ermsolve.cli import options, reading
 
@@ -42,5 +43,5 @@ def run(args: argparse.Namespace) -> int:
     )
     print(json.dumps(found.to_json()) if args.json else found)
     if args.plot:
-        plots.save(plots.plot(problem, found), args.plot)
+        plots.save(ermsolve.plot(problem, found), args.plot)
     return 130 if found.stop == "interrupted" else 0

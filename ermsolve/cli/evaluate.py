@@ -3,6 +3,7 @@
 import argparse
 import json
 
+import ermsolve
 from ermsolve.analysis.evaluate import SIZES, evaluate
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.errors import InputError
@@ -51,5 +52,5 @@ def run(args: argparse.Namespace) -> int:
     found = evaluate(problem, method, sizes=sizes or None, test=args.test, **split, **limits)
     print(json.dumps(found.to_json()) if args.json else found)
     if args.plot:
-        plots.save(plots.plot(problem, found), args.plot)
+        plots.save(ermsolve.plot(problem, found), args.plot)
     return 130 if found.stop == "interrupted" else 0

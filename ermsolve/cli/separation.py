@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ermsolve.analysis.separation import separation
+    from ermsolve.classes.halfspace.separation import separation
 
     problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
     if not args.json:

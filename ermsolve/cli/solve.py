@@ -5,6 +5,7 @@ import json
 import warnings
 from pathlib import Path
 
+import ermsolve
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
@@ -76,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     finally:
         print(json.dumps(to_json(result)) if args.json else result)
     if args.plot:
-        plots.save(plots.plot(problem, result), args.plot)
+        plots.save(ermsolve.plot(problem, result), args.plot)
     if result.details.get("unwritten"):
         return 1
     return 130 if result.stop == "interrupted" else 0

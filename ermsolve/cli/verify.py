@@ -9,8 +9,6 @@ from typing import Any
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import spell
 from ermsolve.basics.text import counted, printable
-from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.halfspace.rule import LinearClass
 from ermsolve.cli import reading
 from ermsolve.core.result import Result
 from ermsolve.files.instance import read_again
@@ -52,14 +50,13 @@ def _settings(result: Result) -> Iterator[str]:
     if options := (result.reading or {}).get("options"):
         yield printable(f"Read with: {_pairs(options)}")
     kind = result.hypotheses
-    if isinstance(kind, LinearClass) and kind.restrictions():
-        limits = {name: getattr(kind, name) for name in kind.restrictions()}
-        yield printable(f"Restrictions: {_pairs(limits)}")
-    elif isinstance(kind, Cards):
-        given = {
-            key: value for key, value in kind.to_json().items() if value not in (None, (), "0")
-        }
-        yield printable(f"Cards: {_pairs(given)}")
+    shown = {
+        name: value
+        for name, value in kind.to_json().items()
+        if name in kind.flags and value not in (None, (), "0") and value is not True
+    }
+    if shown:
+        yield printable(f"Class {kind.name}: {_pairs(shown)}")
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import printable
-from ermsolve.core.flags import Flag
+from ermsolve.core.flags import CAPS, Flag
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.loss import Loss, ZeroOne
 
@@ -100,6 +100,10 @@ class HypothesisClass(ABC):
         """What the class asks of a member's mistakes on rows with these labels."""
         return []
 
+    def uncapped(self) -> Self:
+        defaults: Any = {f.name: f.default for f in fields(self) if f.name in CAPS}
+        return replace(self, **defaults) if defaults else self
+
     @property
     def penalty(self) -> tuple[Any, int]:
         """The loss that each item of a member adds, and the most items that it can have."""
@@ -127,9 +131,9 @@ class HypothesisClass(ABC):
         """A member with no higher loss, and with numbers that are fit for use."""
         return hypothesis
 
-    def rival_search(self, rivals: Any, run: "Run") -> Any:
-        """For `ambiguity`, a `RivalSearch` that is quicker than solving once for each row."""
-        return None
+    def rival_search(self, problem: "Problem") -> str:
+        """The name of the `RivalSearch` that `ambiguity` runs on this problem."""
+        return "ermsolve.engine.rivals.search:RivalSearch"
 
     # Its checks, which share no code with the searches
 

@@ -1,15 +1,5 @@
-"""Pictures of rows, rules and results."""
+"""What pictures are made of. Each class draws its own rules with these parts."""
 
-from typing import TYPE_CHECKING, Any
-
-from ermsolve.analysis.ambiguity import Ambiguity
-from ermsolve.analysis.evaluation import Evaluation
-from ermsolve.basics.errors import InputError
-from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.problem import Problem
-from ermsolve.core.result import Result
-from ermsolve.plots.errors import evaluation_figure
-from ermsolve.plots.scene import Scene
 from ermsolve.plots.style import (
     GREY,
     NEGATIVE,
@@ -22,9 +12,6 @@ from ermsolve.plots.style import (
     save,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 __all__ = [
     "GREY",
     "NEGATIVE",
@@ -34,58 +21,5 @@ __all__ = [
     "literal",
     "looks",
     "panels",
-    "plot",
     "save",
 ]
-
-
-def plot(
-    problem: Problem,
-    result: Result | Hypothesis | Evaluation | Ambiguity | None = None,
-    *,
-    ax: "Axes | None" = None,
-) -> Any:
-    """The rows, and a rule's boundary and mistakes.
-
-    A rule that uses at most two features is drawn in their plane, and a wider one by its scores.
-    A conflict of `lp` and the band of `margin` are marked. A card is drawn with its items, and the
-    rows that have each total. Wide rows alone are drawn in the two features whose means differ
-    most between the labels.
-
-    Parameters
-    ----------
-    problem : Problem
-    result : Result or hypothesis, optional
-        A hypothesis may come from other rows. What `evaluate` returns is drawn as its training and
-        held-out error, and what `ambiguity` returns as its result with those rows marked.
-    ax : matplotlib axes, optional
-        Draw there. Of a card, only the totals are drawn then.
-
-    Returns
-    -------
-    `ax` if it is given. Otherwise a matplotlib figure, which a notebook shows as the value of a
-    cell and `savefig` writes to a file. pyplot does not know of it.
-
-    Examples
-    --------
-    >>> import ermsolve
-    >>> problem = ermsolve.read("xor")
-    >>> ermsolve.plot(problem, ermsolve.Halfspace([1, 1], -0.5)).axes[0].get_title()
-    '1 mistake in 4 rows'
-    """
-    if isinstance(result, Evaluation) and ax is not None:
-        raise InputError("this picture takes a figure of its own; leave out ax")
-    if isinstance(result, Evaluation):
-        return evaluation_figure(result)
-    if not (
-        isinstance(problem, Problem) and isinstance(result, Result | Hypothesis | Ambiguity | None)
-    ):
-        raise InputError("plot takes a problem, and then its result or a hypothesis")
-    scene = Scene.of(problem, result)
-    if ax is None:
-        return scene.figure()
-    if not hasattr(ax, "contour"):
-        raise InputError("ax must be one of matplotlib's axes, as from plt.subplots()")
-    scene.draw(ax)
-    ax.legend(fontsize="small")
-    return ax

@@ -1,70 +1,42 @@
-"""Which picture a problem and a rule get."""
+"""The picture of a problem and a rule. A class's `Hypothesis.scene` may extend it."""
 
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, Numbers
+from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted
-from ermsolve.classes.card.picture import card_figure, draw_totals
-from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.classes.card.tally import Tally
-from ermsolve.classes.halfspace.polynomial import Polynomial, Polynomials
-from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
-from ermsolve.plots import marks, planes
-from ermsolve.plots.rows import binned, draw_counts, draw_plane, draw_scores, scores_of
-from ermsolve.plots.style import panels, title
+from ermsolve.plots.marks import Marks
+from ermsolve.plots.rows import draw_counts, draw_plane, narrowed, places_of, plane_of
+from ermsolve.plots.style import NEGATIVE, POSITIVE, panels, title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_SEARCHES = ("auto", "cones", "cover")  # their conflict is only a first step
+_GRID = 300  # points a side, on which a rule's region is sampled
 
 
 @dataclass(frozen=True)
 class Scene:
+    """It needs only a rule's `sides`, so that any class can be drawn."""
+
     problem: Problem
     title: str
-    rule: Hypothesis | None
-    wrong: NDArray[np.bool_]
-    tally: Tally | None = None
-    conflict: list[int] = field(default_factory=list)
-    margin: float | None = None
-    found: Ambiguity | None = None
-
-    @classmethod
-    def of(cls, problem: Problem, shown: Result | Hypothesis | Ambiguity | None) -> Self:
-        if isinstance(shown, Ambiguity):
-            scene = cls.of(problem, shown.result)
-            return replace(scene, title=f"{scene.title}\n{marks.heading(shown)}", found=shown)
-        wrong, rows = np.zeros(len(problem.y), bool), counted(len(problem.y), "row")
-        if shown is None:
-            return cls(problem, f"{rows}, {counted(len(problem.features), 'feature')}", None, wrong)
-        if isinstance(shown, Hypothesis):
-            heading, rule = problem.score(shown).count(), problem.named(shown)
-            if shown.features and (shown.features, str(shown)) != (rule.features, str(rule)):
-                raise InputError("the rule has other features or labels; read the rows alike")
-            wrong = rule.sides_of_any(problem.table) != problem.y
-            return cls(problem, heading, rule, wrong, problem.hypotheses.tally(problem, rule))
-        features = shown.hypothesis.features if shown.hypothesis else problem.features
-        if (shown.rows, len(features)) != problem.X.shape:
-            raise InputError("the result is for other rows; plot result.hypothesis on these")
-        wrong[list(shown.wrong_rows)] = True
-        margin = shown.details.get("margin") if shown.solver == "margin" else None
-        conflict = [] if shown.solver in _SEARCHES else list(shown.conflict_rows)
-        return cls(problem, title(shown), shown.hypothesis, wrong, shown.tally, conflict, margin)
+    rule: Any
+    wrong: NDArray[np.bool_]  # among the rows of some weight
+    tally: Any = None
+    result: Result | None = None
+    marks: Marks | None = None
 
     def figure(self) -> "Figure":
-        if isinstance(self.rule, Card) and self.tally:
-            return card_figure(self.problem, self.title, self.rule, self.tally, self.found)
         figure, (axes,) = panels(size=(6.4, 5.2))
         self.draw(axes)
         figure.legend(loc="outside lower center", ncols=4, frameon=False)
@@ -74,46 +46,78 @@ class Scene:
     def plane(self) -> list[int]:
         """The one or two columns in which the rows are drawn, if there are such."""
         d, used = len(self.problem.features), self.rule.used() if self.rule else []
-        if isinstance(self.rule, Card):
-            return []
-        if d <= 2 and not isinstance(self.problem.hypotheses, Cards):
+        if d <= 2 and not self.problem.hypotheses.takes_table:
             return list(range(d))
-        return planes.plane_of(self.problem, used) if len(used) <= 2 else []
+        return plane_of(self.problem, used) if len(used) <= 2 else []
 
     def draw(self, axes: "Axes") -> None:
-        problem, rule = self.problem, self.rule
-        wrong = self.wrong & (problem.weights > 0)
-        if isinstance(rule, Card) and self.tally:
-            draw_totals(axes, problem, rule, self.tally, self.found)
-        elif columns := self.plane:
-            self._in_plane(axes, columns, wrong)
-        elif isinstance(rule, Halfspace):
-            scores = scores_of(_lifted(rule, problem.table.numbers()), rule)
-            draw_scores(axes, problem, scores, wrong)
-            planes.mark_scores(axes, problem, scores, self.conflict, self.margin)
-            if self.found:
-                marks.in_bars(axes, self.found, *binned(scores), problem.y)
+        if self.plane:
+            self.draw_in_plane(axes, narrowed(self.problem, self.plane))
         else:
-            draw_counts(axes, problem, wrong)
-            if self.found:
-                marks.in_bars(axes, self.found, (problem.y < problem.y.max()) * 1)
+            self.draw_wide(axes)
         axes.set_title(self.title)
 
-    def _in_plane(self, axes: "Axes", columns: list[int], wrong: NDArray[np.bool_]) -> None:
-        part = planes.narrowed(self.problem, columns)
-        rule = self.rule and planes.within(self.rule, columns, len(self.problem.features))
-        draw_plane(axes, part, rule, wrong)
-        if self.margin and type(rule) is Halfspace and any(rule.weights):
-            planes.draw_band(axes, part.X, rule, self.margin)
-        if self.found:
-            rival, d = self.found.farthest, len(self.problem.features)
-            flat = rival and set(rival.used()) <= set(columns)
-            marks.in_plane(
-                axes, part, self.found, planes.within(rival, columns, d) if rival and flat else None
-            )
-        if self.conflict:
-            planes.mark_conflict(axes, part, self.conflict)
+    def draw_wide(self, axes: "Axes") -> None:
+        """A rule on more than two features."""
+        draw_counts(axes, self.problem, self.wrong)
+        if self.marks:
+            self.marks.in_bars(axes, (self.problem.y < self.problem.y.max()) * 1)
+
+    def draw_in_plane(self, axes: "Axes", part: Problem) -> None:
+        draw_plane(axes, part, self.wrong)
+        if self.rule:
+            self.draw_boundary(axes, self.rule, "solid")
+        if self.marks:
+            self.marks.in_plane(axes, *places_of(part))
+            rival = self.marks.farthest
+            flat = rival and set(rival.used()) <= set(self.plane)
+            if flat and self.draw_boundary(axes, rival, "dashed"):
+                axes.plot([], [], "--", c="black", linewidth=1.2, label="farthest rival")
+
+    def draw_boundary(self, axes: "Axes", rule: Any, line: str) -> bool:
+        """A solid one has its sides shaded. True if it is in view."""
+        xs, ys = np.meshgrid(
+            *(np.linspace(*ends, _GRID) for ends in (axes.get_xlim(), axes.get_ylim()))
+        )
+        grid = np.column_stack([xs.ravel(), ys.ravel()])[:, : len(self.plane)]
+        try:
+            height = self.heights(rule, grid).reshape(xs.shape)
+        except InputError:  # a rule on bits, or a table of predictions, has no value in between
+            return False
+        top = 2 * np.abs(height).max() or 1
+        if line == "solid":
+            axes.contourf(xs, ys, height, [-top, 0, top], colors=[NEGATIVE, POSITIVE], alpha=0.1)
+        if seen := bool(height.min() < 0 < height.max()):
+            axes.contour(xs, ys, height, [0], colors="k", linewidths=1.2, linestyles=line, zorder=3)
+        return seen
+
+    def heights(self, rule: Any, points: Floats) -> Floats:
+        """At points of the plane, numbers that are positive where the rule is."""
+        d, columns, sides = len(self.problem.features), self.plane, []
+        for part in np.array_split(points, 1 + d // 50):  # which bounds the memory
+            X = np.zeros((len(part), d))
+            X[:, columns] = part
+            sides.append(rule.sides(X))
+        return np.where(np.concatenate(sides) > 0, 1.0, -1.0)
 
 
-def _lifted(rule: Halfspace, X: Floats) -> Numbers:
-    return Polynomials(degree=rule.degree).lift(X) if isinstance(rule, Polynomial) else X
+def scene_of(
+    problem: Problem, shown: Result | Hypothesis | None, marks: Marks | None = None
+) -> Scene:
+    wrong, result, rule, tally = np.zeros(len(problem.y), bool), None, None, None
+    if shown is None:
+        heading = f"{counted(len(problem.y), 'row')}, {counted(len(problem.features), 'feature')}"
+    elif isinstance(shown, Hypothesis):
+        heading, rule = problem.score(shown).count(), problem.named(shown)
+        if shown.features and (shown.features, str(shown)) != (rule.features, str(rule)):
+            raise InputError("the rule has other features or labels; read the rows alike")
+        wrong = rule.sides_of_any(problem.table) != problem.y
+        tally = problem.hypotheses.tally(problem, rule)
+    else:
+        heading, result, rule, tally = title(shown), shown, shown.hypothesis, shown.tally
+        if (shown.rows, len(rule.features if rule else problem.features)) != problem.X.shape:
+            raise InputError("the result is for other rows; plot result.hypothesis on these")
+        wrong[list(shown.wrong_rows)] = True
+    heading += f"\n{marks.heading}" if marks else ""
+    kind = resolve_name(rule.scene) if rule else Scene
+    return kind(problem, heading, rule, wrong & (problem.weights > 0), tally, result, marks)

@@ -8,10 +8,12 @@ import pytest
 import ermsolve
 from ermsolve import Cards, Halfspaces, InputError, Problem
 from ermsolve.analysis import hunting
-from ermsolve.analysis.rivals import hunt, shared
-from ermsolve.analysis.rivals.rivals import Rivals
-from ermsolve.analysis.rivals.walk import Walk
 from ermsolve.classes.card.questions import questions
+from ermsolve.classes.halfspace.rivals.surrogates import ChallengeCones
+from ermsolve.classes.halfspace.rivals.walk import Walk
+from ermsolve.engine.rivals import search as hunt
+from ermsolve.engine.rivals import shared
+from ermsolve.engine.rivals.rivals import Rivals
 from ermsolve.runtime.run import Run
 from tests import every_rule
 
@@ -56,14 +58,15 @@ def method(monkeypatch):
             monkeypatch.setattr(shared, "_SHORTEST", 1)
             monkeypatch.setattr(hunt, "_FIRST_TURN", 1e3)
         if way == 2:
-            settle = hunt.Hunt.settle_rows
+            settle = hunt.RivalSearch.settle_rows
 
             def singly(self, run):
-                force = self.force if self.force and seed % 2 else hunting._solved
-                alone = hunt.Hunt(self.rivals, None, force, None)
+                force = self.force if self.force and seed % 2 else hunt.by_solving
+                alone = hunt.RivalSearch(self.rivals, run)
+                alone.force = force
                 settle(self if isinstance(self.rivals.problem.hypotheses, Cards) else alone, run)
 
-            monkeypatch.setattr(hunt.Hunt, "settle_rows", singly)
+            monkeypatch.setattr(hunt.RivalSearch, "settle_rows", singly)
 
     return choose
 
@@ -187,7 +190,7 @@ def test_a_run_that_ends_at_any_point_claims_nothing_false(monkeypatch):
     for looks in (1, 4, 20, 60, 200):
         left = iter(range(looks))
         run = Run(also_over=lambda left=left: next(left, None) is None)
-        rivals = hunting.hunted(problem, whole.result, whole.result.loss + 2, run, bool)
+        rivals = hunting.find_rivals(problem, whole.result, whole.result.loss + 2, run, bool)
         assert set(np.flatnonzero(rivals.turned)) <= set(whole.ambiguous_rows)
         assert not rivals.stable[list(whole.ambiguous_rows)].any()
         assert rivals.distance <= whole.distance <= rivals.bound
@@ -206,7 +209,9 @@ def test_falling_targets_bound_the_distance_when_the_whole_proof_does_not_end(mo
     monkeypatch.setattr(shared.Shared, "exhausted", only_targets)
     rivals = Rivals(problem, whole.result.hypothesis, whole.result.loss + 4)
     run = Run(also_over=lambda: len(turns) > 8)
-    hunt.Hunt(rivals, hunting.ChallengeCones, None, None).find_farthest(run)
+    search = hunt.RivalSearch(rivals, run)
+    search.make_tree = ChallengeCones
+    search.find_farthest(run)
     assert whole.distance <= rivals.bound < 30
 
 

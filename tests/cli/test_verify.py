@@ -106,7 +106,7 @@ def test_what_the_result_chose_is_shown(capsys):
     assert run("verify parity r.json --proof p") == 0
     lines = capsys.readouterr().out.splitlines()
     assert 'Read with: ignore=["x4"]' in lines
-    assert 'Restrictions: max_features=1, nonnegative=["x2"]' in lines
+    assert 'Class halfspace: max_features=1, nonnegative=["x2"]' in lines
 
 
 def test_a_class_without_proofs_is_not_asked_for_one(capsys):

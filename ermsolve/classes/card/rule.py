@@ -42,6 +42,7 @@ class Card(Hypothesis):
     """The rule that the points of the items answered yes add up to more than `threshold`."""
 
     name: ClassVar[str] = "card"
+    scene: ClassVar[str] = f"{__package__}.picture:CardScene"
 
     items: tuple[Item, ...] = ()
     threshold: Fraction = Fraction(1, 2)
@@ -256,6 +257,9 @@ class Cards(HypothesisClass):
 
     def complexity(self, hypothesis: Card, features: tuple[str, ...]) -> tuple[int, int]:
         return len(hypothesis.items), sum(map(abs, hypothesis.plain_points()))
+
+    def rival_search(self, problem: Problem) -> str:
+        return f"{__package__}.rivals:CardRivals"
 
     def caps(self, y: Signs) -> list[Cap]:
         return side_caps(y, self.max_false_positives, self.max_false_negatives)

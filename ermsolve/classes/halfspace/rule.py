@@ -1,7 +1,7 @@
 """Halfspaces, w·x + b > 0, and the restrictions on them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -38,6 +38,7 @@ class Halfspace(Hypothesis):
     """
 
     name: ClassVar[str] = "halfspace"
+    scene: ClassVar[str] = f"{__package__}.picture:HalfspaceScene"
 
     weights: tuple[Fraction, ...]
     bias: Fraction = Fraction(0)
@@ -104,6 +105,9 @@ class LinearClass(HypothesisClass):
     keep: Sequence[str | int] = ()
     normalise: str | int | None = None
 
+    def rival_search(self, problem: Problem) -> str:
+        return f"{__package__}.rivals.search:HalfspaceRivals"
+
     def lift(self, X: Floats) -> Numbers:
         """The columns that the weights multiply."""
         return X
@@ -115,15 +119,6 @@ class LinearClass(HypothesisClass):
     def restrictions(self) -> list[str]:
         """The names of the restrictions that are set, the bias aside."""
         return [name for name in _RESTRICTIONS if getattr(self, name) not in (None, ())]
-
-    @property
-    def capped(self) -> bool:
-        sides = self.max_false_positives, self.max_false_negatives
-        return sides != (None, None) or bool(self.group_caps)
-
-    def uncapped(self) -> Self:
-        none: Any = {"max_false_positives": None, "max_false_negatives": None, "group_caps": ()}
-        return replace(self, **none) if self.capped else self
 
     def caps(self, y: Signs) -> list[Cap]:
         return side_caps(y, self.max_false_positives, self.max_false_negatives)
@@ -256,6 +251,11 @@ class Halfspaces(LinearClass):
         if self.integer_weights is not None:
             return f"{__package__}.solvers.integers:Integers"
         return super().exact_solver(problem)
+
+    def rival_search(self, problem: Problem) -> str:
+        if self.on_binary_columns(problem):
+            return "ermsolve.classes.card.rivals:CardRivals"
+        return super().rival_search(problem)
 
     def on_binary_columns(self, problem: Problem) -> bool:
         """Whether its members are points cards in all but name."""

@@ -10,9 +10,10 @@ from ermsolve.basics import exact
 from ermsolve.basics.abandon import pause
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.system import Rows, System, linear_class, weight_signs
+from ermsolve.classes.halfspace.linear.system import System, linear_class, weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.classes.halfspace.search.convex.widest import widest
+from ermsolve.core.equal import Rows
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.engine.incumbent import Incumbent

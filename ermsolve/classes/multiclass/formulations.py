@@ -6,10 +6,9 @@ from scipy import sparse
 from ermsolve.basics.arguments import check_switch
 from ermsolve.classes.halfspace.formulations.coordinates import Coordinates
 from ermsolve.classes.halfspace.formulations.milp import MARGIN
-from ermsolve.classes.halfspace.linear.equal import distinct
-from ermsolve.classes.halfspace.linear.system import Rows
 from ermsolve.classes.multiclass.kesler import as_binary, other_labels
 from ermsolve.classes.multiclass.rule import LinearMachine
+from ermsolve.core.equal import Rows, distinct
 from ermsolve.core.problem import Problem
 from ermsolve.programs.formulation import Formulation, Values, check_margin, costs
 from ermsolve.programs.program import Builder

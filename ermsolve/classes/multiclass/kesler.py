@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
-from ermsolve.classes.halfspace.linear.equal import distinct, equal_points
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.presolve import independent, presolve
-from ermsolve.classes.halfspace.linear.system import Rows, System
+from ermsolve.classes.halfspace.linear.system import System
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
 from ermsolve.classes.halfspace.tidy import tidy
 from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
 from ermsolve.core.conflict import Conflict
+from ermsolve.core.equal import Rows, distinct, equal_points
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 

@@ -29,6 +29,7 @@ class LinearMachine(Hypothesis):
     """
 
     name: ClassVar[str] = "multiclass"
+    scene: ClassVar[str] = f"{__package__}.picture:MachineScene"
 
     weights: tuple[tuple[Fraction, ...], ...]
     biases: tuple[Fraction, ...]

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
-from ermsolve.classes.halfspace.linear.system import Rows
 from ermsolve.classes.halfspace.search.local import Searcher
 from ermsolve.classes.halfspace.search.local.annealing import Moves, anneal
 from ermsolve.classes.halfspace.search.local.arrangement import Arrangement
 from ermsolve.classes.halfspace.search.local.smooth import unit, whitening
 from ermsolve.classes.multiclass.kesler import Kesler, flattened, other_labels
 from ermsolve.classes.multiclass.rule import LinearMachine
+from ermsolve.core.equal import Rows
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.runtime.run import Run
 

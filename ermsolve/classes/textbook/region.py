@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.classes.halfspace.linear.equal import equal_points, totals
+from ermsolve.core.equal import equal_points, totals
 from ermsolve.core.parts import RegionClass
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ermsolve.basics import exact
-from ermsolve.classes.halfspace.linear.equal import totals
 from ermsolve.classes.textbook.finite import Choice, Finite
 from ermsolve.classes.textbook.stump import Stump
+from ermsolve.core.equal import totals
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim

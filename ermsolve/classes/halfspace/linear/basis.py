@@ -9,7 +9,8 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.exact import TINY
 from ermsolve.classes.halfspace.linear.scaling import scaled_integers
-from ermsolve.classes.halfspace.linear.system import Rows, System
+from ermsolve.classes.halfspace.linear.system import System
+from ermsolve.core.equal import Rows
 from ermsolve.runtime.run import Run, brief, in_time
 
 _DEPENDENT = 1e-6  # a column this near the span of the others is replaced by its exact residual

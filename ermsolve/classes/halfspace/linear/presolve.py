@@ -8,10 +8,10 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.classes.halfspace.linear.basis import independent, recombined
-from ermsolve.classes.halfspace.linear.equal import distinct, equal_points, totals
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.scaling import scaled_column
-from ermsolve.classes.halfspace.linear.system import Rows, System, linear_class, weight_signs
+from ermsolve.classes.halfspace.linear.system import System, linear_class, weight_signs
+from ermsolve.core.equal import Rows, distinct, equal_points, totals
 from ermsolve.core.problem import Problem
 
 __all__ = ["System", "distinct", "independent", "presolve", "recombined", "scaled_column"]

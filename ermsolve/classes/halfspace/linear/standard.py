@@ -9,9 +9,10 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Integers, Signs
-from ermsolve.classes.halfspace.linear.system import Rows, linear_class, weight_signs
+from ermsolve.classes.halfspace.linear.system import linear_class, weight_signs
 from ermsolve.classes.halfspace.polynomial import Polynomials, rounded_monomials
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.core.equal import Rows
 from ermsolve.core.problem import Problem
 
 Matrix: TypeAlias = Any  # an array, or one of SciPy's sparse ones

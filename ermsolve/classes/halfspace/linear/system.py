@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,9 @@ from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.polynomial import Polynomials
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
+from ermsolve.core.equal import Rows
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
-
-Rows: TypeAlias = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)

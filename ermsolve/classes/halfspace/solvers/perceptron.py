@@ -13,9 +13,10 @@ from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.system import Rows, linear_class
+from ermsolve.classes.halfspace.linear.system import linear_class
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.classes.halfspace.solvers import linear_only
+from ermsolve.core.equal import Rows
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.core.solver import Solver

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers
-from ermsolve.classes.halfspace.linear.equal import equal_points, totals
 from ermsolve.classes.halfspace.linear.presolve import System
 from ermsolve.classes.halfspace.proofs.format import hexadecimal
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.cones.axes import decorrelated
+from ermsolve.core.equal import equal_points, totals
 
 Vector: TypeAlias = tuple[int, ...]
 Generators: TypeAlias = tuple[Vector, ...]

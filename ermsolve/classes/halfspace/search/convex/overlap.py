@@ -19,11 +19,12 @@ from ermsolve.basics import exact
 from ermsolve.basics.abandon import abandon, pause, pausing
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Signs
 from ermsolve.classes.halfspace.linear.presolve import presolve
-from ermsolve.classes.halfspace.linear.system import Rows, lifted_width, linear_class
+from ermsolve.classes.halfspace.linear.system import lifted_width, linear_class
 from ermsolve.classes.halfspace.search.convex import dixon, gordan
 from ermsolve.classes.halfspace.search.convex.highs import DenseLP
 from ermsolve.classes.halfspace.search.convex.separate import separate
 from ermsolve.core.conflict import Conflict
+from ermsolve.core.equal import Rows
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
-from ermsolve.classes.halfspace.linear.equal import equal_points
-from ermsolve.classes.halfspace.linear.system import Rows, System, linear_class
+from ermsolve.classes.halfspace.linear.system import System, linear_class
 from ermsolve.classes.halfspace.search.convex import gordan
 from ermsolve.classes.halfspace.search.convex.highs import ENTRY, DenseLP
 from ermsolve.core.conflict import Conflict
+from ermsolve.core.equal import Rows, equal_points
 from ermsolve.core.problem import Problem
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run, brief, in_time

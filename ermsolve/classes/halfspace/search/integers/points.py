@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.abandon import pause
 from ermsolve.basics.exact import EPSILON, Floats, Integers
-from ermsolve.classes.halfspace.linear.equal import equal_points
 from ermsolve.classes.halfspace.linear.system import linear_class, weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.core.equal import equal_points
 from ermsolve.core.problem import Problem
 
 LARGEST = 2**50  # weight; floats hold every half-integer up to here

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.analysis.rivals.rivals import Rivals
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.boundary import normalised
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.system import linear_class, sign_rows, weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace
+from ermsolve.engine.rivals.rivals import Rivals
 from ermsolve.runtime.run import Run
 
 _ENTRIES, _MOST_WALKERS = 2**14, 24  # a step of all walkers looks at about so many rows

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ermsolve.analysis.rivals.rivals import Mask, Rivals
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import Cap, HypothesisClass
 from ermsolve.core.problem import Problem
+from ermsolve.engine.rivals.rivals import Mask, Rivals
 
 
 class Challenge(Problem):

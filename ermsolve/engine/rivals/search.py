@@ -2,51 +2,69 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from ermsolve.analysis.rivals.challenge import Challenge
-from ermsolve.analysis.rivals.rivals import Mask, Rivals
-from ermsolve.analysis.rivals.shared import Pass, Plant, Shared
-from ermsolve.analysis.rivals.walk import Walk
-from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats
-from ermsolve.classes.halfspace.linear.lifted import Lifted
-from ermsolve.classes.halfspace.linear.system import linear_class
-from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.runtime.run import Run
+from ermsolve.engine.auto import Auto
+from ermsolve.engine.rivals.challenge import Challenge
+from ermsolve.engine.rivals.rivals import Mask, Rivals
+from ermsolve.engine.rivals.shared import Pass, Shared, TreeFactory
+from ermsolve.runtime.run import Progress, Run
 
 # Takes a forced challenge. Returns a rival if it found one, and whether there is proven to be none.
 Force: TypeAlias = Callable[[Challenge, Run], tuple[Hypothesis | None, bool]]
 
 _FIRST_TURN, _FIRST_TRY = 1.0, 0.5  # seconds: for each search, and for one forced row
-_GUIDES = 64  # rivals that tell which rows are near
 
 
-def forcing(plant: Plant) -> Force:
+def by_solving(challenge: Challenge, run: Run) -> tuple[Hypothesis | None, bool]:
+    """Solve until it is plain on which side of the limit the optimum lies."""
+    history, most = [Progress(0, None, 0)], challenge.limit * challenge.unit
+
+    def plain() -> bool:
+        _, loss, bound = history[-1]
+        return bound > float(most) or (loss is not None and loss <= float(most))
+
+    claim = Auto().claim(challenge, replace(run.part(until=plain), history=history))
+    if claim.hypothesis and challenge.cost(claim.hypothesis) <= challenge.limit:
+        return claim.hypothesis, False
+    proven = claim.lower_bound > most or claim.stop == "infeasible"
+    return None, proven and claim.evidence == "exact"
+
+
+def forcing(make_tree: TreeFactory) -> Force:
     def force(challenge: Challenge, run: Run) -> tuple[Hypothesis | None, bool]:
-        current = Pass(plant(challenge, run.seed), challenge.limit)
+        current = Pass(make_tree(challenge, run.seed), challenge.limit)
         current.advance(run)
         return current.found, current.exhausted
 
     return force
 
 
-@dataclass
-class Hunt:
-    """`plant` gives the shared search. Without one, or if it is slow, rows are forced singly."""
+class RivalSearch:
+    """It forces one row at a time to its other side. A class may prepare something quicker."""
 
-    rivals: Rivals
-    plant: Plant | None
-    force: Force | None
-    walk: Walk | None
+    def __init__(self, rivals: Rivals, run: Run) -> None:
+        self.rivals = rivals
+        self.make_tree: TreeFactory | None = None  # for a search that settles many rows at once
+        self.force: Force | None = by_solving  # for when there is none, or it is slow
+        self._tries = np.zeros(len(rivals.wrong), int)
 
-    def __post_init__(self) -> None:
-        self._tries = np.zeros(len(self.rivals.wrong), int)
+    def prepare(self, method: object, run: Run) -> bool:
+        """Choose the searches by the `method` that proved the optimum. False if none is exact."""
+        return True
+
+    def walk(self, start: Hypothesis, run: Run, patience: int) -> None:
+        """Look for rivals near this one, until so many steps in a row have found none."""
+
+    def distances(self) -> Floats:
+        """How far each row is from changing sides, by any measure."""
+        return np.zeros(len(self._tries))
 
     def settle_rows(self, run: Run) -> None:
         rivals, seconds = self.rivals, _FIRST_TURN
@@ -89,21 +107,19 @@ class Hunt:
         rivals = self.rivals
         latest = [rival for rival, _ in rivals.found[:-5:-1]]
         for start in rivals.farthest, *latest:
-            if self.walk:
-                self.walk.go(start, run, patience=10)
+            self.walk(start, run, patience=10)
 
     def _shared(self, question: Callable[[], tuple[Mask, int]]) -> Shared | None:
-        return self.plant and Shared(self.rivals, question, self.plant, self._take)
+        return self.make_tree and Shared(self.rivals, question, self.make_tree, self._take)
 
     def _take(self, rival: Hypothesis, run: Run) -> None:
         self.rivals.offer(rival)
-        if self.walk:
-            self.walk.go(rival, run, patience=2)
+        self.walk(rival, run, patience=2)
 
     def _force_rows(self, force: Force, run: Run, turn: Run) -> None:
         """The nearest rows first: they are what holds up the shared search."""
         rivals, tries = self.rivals, self._tries
-        order = np.lexsort((_gaps(rivals), tries))
+        order = np.lexsort((self.distances(), tries))
         for row in order[rivals.leading[order]]:
             if turn.over:
                 return
@@ -118,18 +134,3 @@ class Hunt:
                     self._take(rival, run)
                 elif exhausted:
                     rivals.settle(only)
-
-
-def _gaps(rivals: Rivals) -> Floats:
-    """How near each row comes to a known rival's boundary, beside that rival's typical row."""
-    problem, gaps = rivals.problem, np.full(len(rivals.wrong), np.inf)
-    if not isinstance(rivals.rule, Halfspace):
-        return gaps
-    X = Lifted(linear_class(problem), problem.X, np.arange(len(gaps))).floats(slice(None))
-    for rival in (rivals.rule, *(rival for rival, _ in rivals.found[-_GUIDES:])):
-        assert isinstance(rival, Halfspace)
-        v = exact.floats([*rival.weights, rival.bias])
-        with np.errstate(all="ignore"):
-            sizes = np.abs(X @ v[:-1] + v[-1])
-            gaps = np.fmin(gaps, sizes / np.median(sizes))
-    return gaps

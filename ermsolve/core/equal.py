@@ -1,12 +1,15 @@
 """Finding equal rows."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.classes.halfspace.linear.system import Rows
 from ermsolve.core.problem import Problem
+
+Rows: TypeAlias = NDArray[np.intp]
 
 
 def equal_points(X: Floats) -> Rows:

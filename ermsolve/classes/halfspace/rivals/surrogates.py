@@ -8,14 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ermsolve.analysis.rivals.challenge import Challenge
 from ermsolve.basics.exact import Integers
-from ermsolve.classes.halfspace.linear.equal import equal_points
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.presolve import System
-from ermsolve.classes.halfspace.linear.system import Rows
 from ermsolve.classes.halfspace.search.cones.cone import Columns, Coordinates
 from ermsolve.classes.halfspace.search.cones.tree import ConeTree
+from ermsolve.core.equal import Rows, equal_points
+from ermsolve.engine.rivals.challenge import Challenge
 
 _MOST_TOLLS = 10  # each slows the kernel by a few percent
 _TANGLE = 20  # rows. Within a slack, the search meets far more ties than it does at the optimum

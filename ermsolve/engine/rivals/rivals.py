@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.classes.halfspace.linear.equal import distinct, equal_points
+from ermsolve.core.equal import distinct, equal_points
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 

@@ -11,16 +11,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ermsolve.analysis.rivals.challenge import Challenge
-from ermsolve.analysis.rivals.rivals import Mask, Rivals
 from ermsolve.basics.errors import InputError
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.engine.driver.frontier import Frontier
 from ermsolve.engine.driver.tree import WORK_PER_SECOND, Tree
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.rivals.challenge import Challenge
+from ermsolve.engine.rivals.rivals import Mask, Rivals
 from ermsolve.runtime.run import Run
 
-Plant: TypeAlias = Callable[[Any, int], Tree[Any]]  # from a problem and a seed
+TreeFactory: TypeAlias = Callable[[Any, int], Tree[Any]]  # from a problem and a seed
 
 _SHORTEST, _LONGEST = WORK_PER_SECOND / 40, WORK_PER_SECOND  # between notes of the open pieces
 
@@ -61,10 +61,15 @@ class Shared:
         self,
         rivals: Rivals,
         question: Callable[[], tuple[Mask, int]],
-        plant: Plant,
+        make_tree: TreeFactory,
         take: Callable[[Hypothesis, Run], object],
     ) -> None:
-        self._rivals, self._question, self._plant, self._take = rivals, question, plant, take
+        self._rivals, self._question, self._make_tree, self._take = (
+            rivals,
+            question,
+            make_tree,
+            take,
+        )
         self._saved: Any = None  # pieces that hold every rival that is still wanted
         self._asked: tuple[Mask, int] = np.zeros(0, bool), 0
         self._stride = _SHORTEST
@@ -88,7 +93,7 @@ class Shared:
         if self._saved is None:  # later on the probes stay, and with them the tree's coordinates
             self._challenge = Challenge(self._rivals, rows)
         self._challenge.ask(rows, least)
-        self._pass = Pass(self._plant(self._challenge, seed), self._rivals.limit, self._saved)
+        self._pass = Pass(self._make_tree(self._challenge, seed), self._rivals.limit, self._saved)
         self._asked = rows, least
 
     def _advance(self, current: Pass, run: Run) -> None:

@@ -1,0 +1,1 @@
+"""What `ambiguity` does for halfspaces."""
