@@ -115,7 +115,7 @@ def gaussians(
     y = _halves(rows, rng)
     direction = _directions(1, features, rng)
     if fresh is not None:
-        rng = _afresh(seed, fresh, features)
+        rng = _independent_stream(seed, fresh, features)
         y = _halves(fresh, rng)
     means = np.outer(y, direction) * float(distance) / 2
     return Problem(np.round(means + rng.normal(size=means.shape), _PLACES), y)
@@ -242,7 +242,7 @@ def _planted(
     check_number("margin", margin, 1e-9, 0.99)
     normal = _directions(1, features, rng := _generator(seed))[0]
     if fresh is not None:
-        rows, rng = fresh, _afresh(seed, fresh, features)
+        rows, rng = fresh, _independent_stream(seed, fresh, features)
     y = _halves(rows, rng)
     ball = _directions(rows, features, rng) * rng.random((rows, 1)) ** (1 / features)
     along = ball @ normal
@@ -273,7 +273,7 @@ def _generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def _afresh(seed: int, rows: int, features: int) -> np.random.Generator:
+def _independent_stream(seed: int, rows: int, features: int) -> np.random.Generator:
     """A stream that is independent of every seed's own."""
     check_whole("fresh", rows, 2, MAX_CELLS // int(features))
     return _generator(seed).spawn(1)[0]

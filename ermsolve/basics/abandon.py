@@ -1,4 +1,4 @@
-"""Long exact work that gives way to the clock, however deep in the calls it is."""
+"""Cooperative cancellation: long exact work stops at the time limit, at any call depth."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -25,7 +25,7 @@ def unless(over: Callable[[], bool], work: Callable[[], T]) -> T | None:
 
 
 def pause() -> None:
-    """A place at which work under `unless` may be abandoned. Other work goes on."""
+    """A cancellation point for work under `unless`. Elsewhere it does nothing."""
     if _over.get()():
         raise _AbandonedError
 

@@ -16,7 +16,7 @@ class InputError(ValueError):
 
 
 class RefutedClaim(Exception):
-    """A solver, a result or a proof claims something that the exact check does not bear out.
+    """A solver, a result or a proof claims something that the exact check does not confirm.
 
     Examples
     --------

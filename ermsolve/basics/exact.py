@@ -138,12 +138,12 @@ def signs(X: Any, w: Sequence[Fraction], b: Fraction = Fraction(0)) -> Signs:
     if X.dtype != object:
         v = floats([*w, b])
         # A term carries the rounding of x, of w, of their product and of d additions.
-        reach = np.abs(v) * ((len(v) + 3) * EPSILON) + TINY
+        slack = np.abs(v) * ((len(v) + 3) * EPSILON) + TINY
         columns: Any = used if 8 * len(used) < len(w) else slice(len(w))
         with np.errstate(all="ignore"):
             for block in blocks(len(X), len(w)):
                 rows = X[block][:, columns]
-                score, error = rows @ v[columns] + v[-1], np.abs(rows) @ reach[columns] + reach[-1]
+                score, error = rows @ v[columns] + v[-1], np.abs(rows) @ slack[columns] + slack[-1]
                 doubtful[block] = ~(np.abs(score) > error) | np.isinf(score)
                 result[block] = np.where(score > 0, 1, -1)
     if len(rows := np.flatnonzero(doubtful)):

@@ -1,4 +1,4 @@
-"""What another solver said: its point, why it stopped, its time and its bound."""
+"""Another solver's answer: its point, why it stopped, its time and its bound."""
 
 import math
 import os
@@ -53,7 +53,7 @@ class Answer:
 
 
 def answer_of(solved: Any) -> Answer:
-    """Libraries are told by name, so that none is imported."""
+    """Libraries are recognised by name, so that none is imported."""
     if isinstance(solved, str | os.PathLike):
         return _from_file(solved)
     for kind in type(solved).__mro__:

@@ -1,37 +1,28 @@
-"""From another solver's answer to a result."""
+"""Check another solver's answer against the program that it claims to solve."""
 
 import math
-import time
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
-from ermsolve.core.result import SCRIPT_MODEL, Claim, Result, judge
-from ermsolve.programs.answers import Answer, answer_of
+from ermsolve.programs.answers import Answer
 from ermsolve.programs.program import Program
-from ermsolve.runtime.run import Run
-
-if TYPE_CHECKING:
-    from ermsolve.programs.formulation import Formulation
 
 _LOOSE = 2e-5  # above the tolerances of solvers and the rounding in their files, and below a margin
 _SAME = "decode it with the data, the class and the options that the model was written with"
 
 
-def decode(formulation: "Formulation", solved: Any) -> Result:
-    problem, answer = formulation.problem, answer_of(solved)
-    run = Run(started=time.monotonic() - answer.seconds)
+def checked_point(program: Program, answer: Answer) -> tuple[Floats, bool]:
+    """The answer's point as a vector, and whether it is feasible."""
     if answer.point is None:
         raise InputError("the model has no solution: it is infeasible, or not solved yet")
-    # A file rounds its numbers, which the scaled variables survive and the views may not.
     named = isinstance(answer.point, Mapping)
-    program = formulation.program if named else formulation.public
     x = _by_name(program, answer.point) if named else _by_place(program, answer.point)
     if (broken := _broken(program, x)) and named:
         raise InputError(f"the solution does not satisfy the program: it breaks {broken}; {_SAME}")
@@ -41,37 +32,31 @@ def decode(formulation: "Formulation", solved: Any) -> Result:
             'variables of a file, so pass the solution file, or values by name as in {"w_0": 1.5}',
             stacklevel=3,
         )
-    values = program.values(x)
-    if not (hypothesis := formulation.read(values)):
-        raise InputError("the solution stands for no member of the class")
-    if named and (terms := formulation.views.get("z")):
-        values["z"] = np.sum([matrix @ values[block] for block, matrix in terms.items()], axis=0)
-    details = {}
-    if len(values.get("z", ())) == len(problem.y):
-        said, wrong = values["z"] > 0.5, problem.wrong(hypothesis)
-        details["contradicted"] = rows = np.flatnonzero(said != wrong).tolist()
-        if rows and not broken:
-            one_way = not formulation.two_way and (said & ~wrong).any()
-            mend = "pass two_way=True" if one_way else "raise the margin"
-            where = f"{counted(len(rows), 'row')} ({listed(rows)})"
-            # A search that was cut short leaves right rows marked, and that misleads nobody.
-            if answer.stop == "finished" or (wrong & ~said).any():
-                warnings.warn(f"the recount contradicts z in {where}; {mend}", stacklevel=3)
-    claim = Claim(hypothesis, stop=answer.stop, details=details)
-    return judge(problem, _bounded(claim, formulation, answer, x), "script", run)
+    return x, not broken
 
 
-def _bounded(claim: Claim, formulation: "Formulation", answer: Answer, x: Floats) -> Claim:
-    """With the solver's bound, unless the script gave it another objective than the loss."""
-    loss = float(formulation.public.cost[: len(x)] @ x)
+def warn_of_contradiction(
+    marked: NDArray[np.bool_], wrong: NDArray[np.bool_], two_way: bool, answer: Answer
+) -> None:
+    """Warn if the rows with z = 1 are not those that the hypothesis gets wrong."""
+    rows = np.flatnonzero(marked != wrong).tolist()
+    # A search that was cut short leaves right rows marked, and that misleads nobody.
+    if rows and (answer.stop == "finished" or (wrong & ~marked).any()):
+        one_way = not two_way and (marked & ~wrong).any()
+        advice = "pass two_way=True" if one_way else "raise the margin"
+        where = f"{counted(len(rows), 'row')} ({listed(rows)})"
+        warnings.warn(f"the recount contradicts z in {where}; {advice}", stacklevel=3)
+
+
+def bound_on_loss(answer: Answer, loss: float, unit: float) -> float | None:
+    """The solver's bound, unless the script gave it another objective than the loss."""
     if answer.bound is None or answer.objective is None:
-        return claim
-    if not math.isclose(answer.objective, loss, rel_tol=_LOOSE, abs_tol=_LOOSE * formulation.unit):
-        return claim
-    if answer.bound > loss + _LOOSE * (loss + formulation.unit):  # it was maximised
-        return claim
-    bound = formulation.loss_bound(min(answer.bound, loss) / formulation.unit)
-    return replace(claim, model_bound=bound, model=SCRIPT_MODEL)
+        return None
+    if not math.isclose(answer.objective, loss, rel_tol=_LOOSE, abs_tol=_LOOSE * unit):
+        return None
+    if answer.bound > loss + _LOOSE * (loss + unit):  # it was maximised
+        return None
+    return min(answer.bound, loss)
 
 
 def _by_name(program: Program, values: Mapping[Any, Any]) -> Floats:

@@ -1,6 +1,7 @@
-"""A problem as a program, and the way back."""
+"""A problem as a mathematical program, and its solutions as hypotheses."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -17,9 +18,11 @@ from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import counted
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
-from ermsolve.core.result import Result
+from ermsolve.core.result import SCRIPT_MODEL, Claim, Result, judge
 from ermsolve.programs import decoding
+from ermsolve.programs.answers import answer_of
 from ermsolve.programs.program import Builder, Program
+from ermsolve.runtime.run import Run
 
 if TYPE_CHECKING:
     from ermsolve.programs.backends import cvxpy_, pulp_, scipy_
@@ -169,7 +172,28 @@ class Formulation:
         >>> result.mistakes, result.model_bound, result.lower_bound
         (1, 1, 0)
         """
-        return decoding.decode(self, solved)
+        answer = answer_of(solved)
+        run = Run(started=time.monotonic() - answer.seconds)
+        # A file rounds its numbers, which the scaled variables survive and the views may not.
+        program = self.program if isinstance(answer.point, Mapping) else self.public
+        x, feasible = decoding.checked_point(program, answer)
+        values = program.values(x)
+        if not (hypothesis := self.read(values)):
+            raise InputError("the solution stands for no member of the class")
+        if program is self.program and (terms := self.views.get("z")):
+            values["z"] = np.sum([term @ values[block] for block, term in terms.items()], axis=0)
+        details = {}
+        if len(values.get("z", ())) == len(self.problem.y):
+            marked, wrong = values["z"] > 0.5, self.problem.wrong(hypothesis)
+            details["contradicted"] = np.flatnonzero(marked != wrong).tolist()
+            if feasible:
+                decoding.warn_of_contradiction(marked, wrong, self.two_way, answer)
+        claim = Claim(hypothesis, stop=answer.stop, details=details)
+        loss = float(self.public.cost[: len(x)] @ x)
+        if (bound := decoding.bound_on_loss(answer, loss, self.unit)) is not None:
+            rounded = self.loss_bound(bound / self.unit)
+            claim = replace(claim, model_bound=rounded, model=SCRIPT_MODEL)
+        return judge(self.problem, claim, "script", run)
 
 
 def check_model_name(path: FilePath) -> None:

@@ -83,7 +83,7 @@ class Builder:
         """Add a block, and return the positions of its variables."""
         start, self.size = self.size, self.size + size
         self.blocks[name] = slice(start, self.size)
-        self._variables.append((*_spread(size, cost, lower, upper), np.full(size, integer)))
+        self._variables.append((*_broadcast(size, cost, lower, upper), np.full(size, integer)))
         return np.arange(start, self.size)
 
     def binaries(self, name: str, size: int, *, cost: ArrayLike = 0) -> NDArray[np.intp]:
@@ -105,7 +105,9 @@ class Builder:
         rows = np.concatenate([part.row for part, _ in parts])
         columns = np.concatenate([part.col + block.start for part, block in parts])
         matrix = sparse.csr_array((entries, (rows, columns)), shape=(count, self.size))
-        self._rows.append((matrix, *_spread(count, lower, upper), np.full(count, unless, np.intp)))
+        self._rows.append(
+            (matrix, *_broadcast(count, lower, upper), np.full(count, unless, np.intp))
+        )
 
     def build(self, constant: float = 0) -> Program:
         """The program. Not every library takes a constant cost, so it becomes a fixed variable."""
@@ -123,5 +125,5 @@ class Builder:
         )
 
 
-def _spread(size: int, *values: ArrayLike) -> list[Floats]:
+def _broadcast(size: int, *values: ArrayLike) -> list[Floats]:
     return [np.full(size, value, np.float64) for value in values]

@@ -33,7 +33,7 @@ def depths(points: Floats, positive: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def search(best: BestRegion, run: Run) -> None:
     depth = depths(best.points, best.positive)
-    climb(best, depth, run)
+    coordinate_ascent(best, depth, run)
     rows = np.flatnonzero((depth >= 0).all(axis=1))
     stack = [_Node(best.ceiling, rows, depth[best.positive].max(axis=0))]
     while stack and not run.over:
@@ -52,24 +52,24 @@ def _dropped(depth: NDArray[np.intp], gains: Integers, positions: int) -> Intege
     return table.reshape(faces, -1).cumsum(axis=1)
 
 
-def climb(best: BestRegion, depth: NDArray[np.intp], run: Run) -> None:
-    """A first box: make the best move of one face, until none gains."""
+def coordinate_ascent(best: BestRegion, depth: NDArray[np.intp], run: Run) -> None:
+    """A first box: make the best move of one face until none gains."""
     rows = np.flatnonzero((depth >= 0).all(axis=1))
     depth, gains = depth[rows], best.gains[rows]
     at, positions = np.zeros(depth.shape[1], np.intp), int(depth.max()) + 1
     while True:
         outside = depth < at
-        faults = outside.sum(axis=1)
+        excluded_by = outside.sum(axis=1)
         # A face decides on the points that no other face drops.
         table = np.zeros((len(at), positions), gains.dtype)
-        point, face = np.nonzero(faults[:, None] == outside)
+        point, face = np.nonzero(excluded_by[:, None] == outside)
         np.add.at(table, (face, depth[point, face]), gains[point])
         kept = table[:, ::-1].cumsum(axis=1)[:, ::-1]
-        if kept.max() <= gains[faults == 0].sum() or run.over:
+        if kept.max() <= gains[excluded_by == 0].sum() or run.over:
             break
         moved, position = divmod(int(kept.argmax()), positions)
         at[moved] = position
-    best.offer(best.points[rows[(faults == 0) & (gains > 0)]])
+    best.offer(best.points[rows[(excluded_by == 0) & (gains > 0)]])
 
 
 def _branch(best: BestRegion, all_depths: NDArray[np.intp], node: _Node) -> list[_Node]:
@@ -86,23 +86,23 @@ def _branch(best: BestRegion, all_depths: NDArray[np.intp], node: _Node) -> list
     prices = lost[faces, depth[~positive] + 1].min(axis=1)
     order = prices.argsort()
     losses = np.concatenate(([0], prices[order]))
-    relief = np.concatenate(([0], -gains[~positive][order].cumsum()))
-    ceilings = available - losses - (relief[-1] - relief)
-    hopeful = np.flatnonzero(ceilings > best.gain)
-    if not len(hopeful):
+    removed = np.concatenate(([0], -gains[~positive][order].cumsum()))
+    ceilings = available - losses - (removed[-1] - removed)
+    promising = np.flatnonzero(ceilings > best.gain)
+    if not len(promising):
         return []
-    affordable = losses[hopeful[-1]] + ceilings[hopeful[-1]] - best.gain - 1
+    affordable = losses[promising[-1]] + ceilings[promising[-1]] - best.gain - 1
     limits = np.minimum(node.limits, (lost <= affordable).sum(axis=1) - 1)
 
-    # Halve the range of the face that has most at stake.
-    stakes = lost[faces, limits]
-    face = int(stakes.argmax())
+    # Halve the range of the face that can lose the most gain.
+    at_risk = lost[faces, limits]
+    face = int(at_risk.argmax())
     free = (lost == 0).sum(axis=1) - 1  # the positions that lose nothing
     rows = rows[(depth >= np.minimum(free, limits)).all(axis=1)]
     ceiling = min(node.ceiling, ceilings.max())
-    if not stakes[face]:
+    if not at_risk[face]:
         return [_Node(ceiling, rows, limits)] if len(rows) < len(node.rows) else []
-    position = int((lost[face] <= stakes[face] // 2).sum())
+    position = int((lost[face] <= at_risk[face] // 2).sum())
     lowered = limits.copy()
     lowered[face] = position - 1
     moved = rows[all_depths[rows, face] >= position]

@@ -33,9 +33,9 @@ def formulate(problem: Problem, *, two_way: bool = False) -> Formulation:
     ends = np.cumsum([len(column) for column in values])
 
     builder = Builder()
-    for name, way in (("below", -1), ("above", 1)):
+    for name, direction in (("below", -1), ("above", 1)):
         builder.binaries(name, int(ends[-1]))
-        builder.constrain({name: way * steps}, lower=0)
+        builder.constrain({name: direction * steps}, lower=0)
     count_mistakes(builder, problem, {"below": has, "above": has}, two_way)
 
     def read(solution: Mapping[str, Floats]) -> Box:

@@ -7,7 +7,7 @@ keeps the interval with the greatest gain. The trees of many left edges are upda
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Integers
-from ermsolve.classes.textbook.box_branching import climb, depths
+from ermsolve.classes.textbook.box_branching import coordinate_ascent, depths
 from ermsolve.classes.textbook.region import BestRegion
 from ermsolve.runtime.run import Run
 
@@ -15,7 +15,7 @@ _CELLS = 2**20  # leaves times trees at one time: 64 MB
 
 
 def search(best: BestRegion, run: Run) -> None:
-    climb(best, depths(best.points, best.positive), run)
+    coordinate_ascent(best, depths(best.points, best.positive), run)
     x = best.points[:, 0]
     heights, leaves = np.unique(best.points[:, 1], return_inverse=True)
     size = 1 << (len(heights) - 1).bit_length()

@@ -20,7 +20,7 @@ class _Node(NamedTuple):
 
 
 class _Ball:
-    """Bounds for ranges of coefficients. Floats will do, as only sure mistakes are counted."""
+    """Bounds for ranges of coefficients. Floats will do, as only certain mistakes are counted."""
 
     def __init__(self, problem: Problem, kind: GridHalfspaces) -> None:
         self.weights, self.squared = problem.weights, math.floor(1 / kind.step**2)
@@ -34,7 +34,7 @@ class _Ball:
         self.reach = np.array([radius] * problem.X.shape[1] + [radius * kind.bias])
 
     def nodes(self, low: Integers, high: Integers) -> list[_Node]:
-        """The part of a range that is in the ball, with the cost of the rows it surely misses."""
+        """The part of a range that is in the ball, with the cost of the rows wrong throughout."""
         nearest = np.clip(0, low, high)
         if (spare := self.squared - nearest @ nearest) < 0:
             return []

@@ -91,7 +91,7 @@ class Polygons(RegionClass):
 
 def _hull(points: Floats) -> tuple[tuple[float, float], ...]:
     """The monotone chain, in integers."""
-    points = _outskirts(points[np.lexsort(points.T[::-1])])
+    points = _staircases(points[np.lexsort(points.T[::-1])])
     x, y = (exact.integer_column(column)[0].tolist() for column in points.T)
 
     def chain(order: Iterable[int]) -> list[int]:
@@ -110,11 +110,11 @@ def _hull(points: Floats) -> tuple[tuple[float, float], ...]:
     return tuple(dict.fromkeys((u, v) for u, v in corners))
 
 
-def _outskirts(points: Floats) -> Floats:
-    """Of sorted points, those that are highest or lowest so far from one end: all corners are."""
+def _staircases(points: Floats) -> Floats:
+    """Of sorted points, the running maxima and minima from each end, which include all corners."""
     keep = np.zeros(len(points), bool)
-    for way in (1, -1):
-        heights = points[::way, 1]
+    for direction in (1, -1):
+        heights = points[::direction, 1]
         for extreme in (np.minimum, np.maximum):
-            keep[::way] |= heights == extreme.accumulate(heights)
+            keep[::direction] |= heights == extreme.accumulate(heights)
     return points[keep]

@@ -1,4 +1,4 @@
-"""Mistakes of a region that is what some binary variables, its cuts, leave over."""
+"""The mistakes of a region in a MILP. Each binary variable (a cut) excludes some rows from it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,7 @@ from ermsolve.programs.program import Builder
 def count_mistakes(
     builder: Builder, problem: Problem, cuts: Mapping[str, Any], two_way: bool
 ) -> None:
-    """Add z and its cost. `cuts[name][i, k]` is 1 if that variable, when set, shuts row i out."""
+    """Add z and its cost. `cuts[name][i, k]` is 1 if that variable, when set, excludes row i."""
     check_switch("two_way", two_way)
     m, y = len(problem.y), problem.y.astype(float)
     builder.binaries("z", m, cost=costs(problem))

@@ -1,4 +1,4 @@
-"""The better points of a HiGHS search that another library drives and tells nothing of.
+"""The improving solutions of HiGHS, when it runs under a library that does not report them.
 
 HiGHS can append each to a file. Passing them on keeps the best from being lost to Ctrl-C.
 """
@@ -14,7 +14,7 @@ import numpy as np
 
 from ermsolve.programs.backends.base import Report, Solution
 
-_POLL = 0.1  # seconds between looks at the file
+_POLL = 0.1  # seconds between reads of the file
 
 
 @contextmanager
