@@ -1,8 +1,9 @@
 """A scikit-learn classifier that makes the fewest training mistakes."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
+from ermsolve.basics.text import listed
 from ermsolve.classes.card.rule import Card, Cards
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces, LinearClass
 from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
@@ -21,6 +23,7 @@ from ermsolve.core.hypothesis_class import HypothesisClass, check_class
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve
+from ermsolve.solvers import solver as solver_named
 from ermsolve.tables.table import Table, as_table
 
 try:
@@ -34,6 +37,13 @@ except ImportError as error:
     raise ImportError(
         "ERMClassifier needs scikit-learn 1.6 or later: pip install --upgrade scikit-learn"
     ) from error
+
+_NESTED = "hypotheses", "solver"
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    names = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
+    return {name: getattr(value, name) for name in names}
 
 
 class ERMClassifier(ClassifierMixin, BaseEstimator):
@@ -92,6 +102,30 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also the fields of the class and the solver, as in `hypotheses__items`."""
+        params = super().get_params(deep=False)
+        for name in _NESTED if deep else ():
+            params |= {f"{name}__{key}": value for key, value in _fields(params[name]).items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Classes and solvers are immutable, so setting a field of one puts a copy in its place."""
+        nested = tuple(f"{name}__" for name in _NESTED)
+        super().set_params(**{key: v for key, v in params.items() if not key.startswith(nested)})
+        for name, prefix in zip(_NESTED, nested, strict=True):
+            own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
+            if own:
+                value: Any = getattr(self, name) or Halfspaces()
+                value = solver_named(value) if isinstance(value, str) else value
+                if unknown := sorted(own.keys() - _fields(value).keys()):
+                    raise InputError(
+                        f"{type(value).__name__} has no parameter {listed(unknown)}; "
+                        f"it has {listed(list(_fields(value)), 20) or 'none'}"
+                    )
+                setattr(self, name, replace(value, **own))
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = isinstance(self.hypotheses, Multiclass | None)
@@ -119,16 +153,19 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             )
         if len(classes) < 2:
             raise InputError("y has only one class; a classifier needs rows of two")
-        problem = Problem(
+        build = partial(
+            Problem,
             X,
             y,
-            hypotheses=kind,
-            sample_weight=sample_weight,
             positive=classes[1] if kind.most_labels == 2 else None,
             features=getattr(self, "feature_names_in_", None),
         )
+        problem = build(hypotheses=kind, sample_weight=sample_weight)
+        weighted = kind if sample_weight is None else kind.for_repeated_rows(problem)
         if self.class_weight is not None:
-            problem = self._reweighted(problem, y, classes)
+            problem = build(hypotheses=weighted, sample_weight=self._weights(problem, y, classes))
+        elif weighted is not kind:
+            problem = build(hypotheses=weighted, sample_weight=sample_weight)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -216,8 +253,8 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         given = {"accept_sparse": "csr", "ensure_all_finite": False, "dtype": dtype}
         return as_table(validate_data(self, X, reset=reset, **given))
 
-    def _reweighted(self, problem: Problem, y: Any, classes: NDArray[Any]) -> Problem:
-        """The problem with its class weights, in exact fractions."""
+    def _weights(self, problem: Problem, y: Any, classes: NDArray[Any]) -> NDArray[Any]:
+        """The weights of the rows times those of their labels, in exact fractions."""
         weights, places, k = problem.weights.astype(object), problem.places, len(classes)
         if self.class_weight == "balanced":
             totals = [weights[places == place].sum() for place in range(k)]
@@ -226,11 +263,4 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             found = compute_class_weight(self.class_weight, classes=classes, y=y)
             given = dict(zip(classes.tolist(), found, strict=True))
             factors = [exact.rational(given[label]) for label in problem.labels]
-        return Problem(
-            problem.X,
-            y,
-            hypotheses=problem.hypotheses,
-            sample_weight=weights * (np.array(factors) * problem.unit)[places],
-            positive=problem.positive_label,
-            features=problem.features,
-        )
+        return weights * (np.array(factors) * problem.unit)[places]

@@ -80,6 +80,22 @@ def test_a_grid_search_over_a_pipeline():
     assert search.best_params_ == {"ermclassifier__hypotheses": classes[1]}
 
 
+def test_a_grid_search_over_the_fields_of_a_class():
+    given = Cards(items=0, points=1)
+    search = GridSearchCV(ERMClassifier(given), {"hypotheses__items": [0, 1]}, cv=2).fit(X, y)
+    assert search.best_estimator_.hypotheses == Cards(items=1, points=1)
+    assert search.best_estimator_.get_params()["hypotheses__items"] == 1
+    assert search.estimator.hypotheses is given
+
+
+def test_nested_parameters_apply_to_defaults_and_to_what_is_set_with_them():
+    model = ERMClassifier().set_params(hypotheses__bias=False, solver="local", solver__effort=0.5)
+    assert (model.hypotheses, model.solver) == (Halfspaces(bias=False), solver("local", effort=0.5))
+    assert model.set_params(hypotheses__items=2, hypotheses=Cards()).hypotheses == Cards(items=2)
+    with pytest.raises(ValueError, match="Cards has no parameter size; it has items"):
+        model.set_params(hypotheses__size=2)
+
+
 def test_one_against_the_rest():
     model = OneVsRestClassifier(ERMClassifier()).fit(IRIS[:, 2:], SPECIES)
     assert [part.result_.optimal for part in model.estimators_] == [True] * 3

@@ -96,6 +96,10 @@ class HypothesisClass(ABC):
         """Say why a hypothesis, with its feature names, is not in the class."""
         return None if type(hypothesis) is self.member else f"it is no {self.member.name}"
 
+    def for_repeated_rows(self, problem: "Problem") -> "HypothesisClass":
+        """The class that the rows would have if each were repeated as often as it weighs."""
+        return self
+
     def caps(self, y: Signs) -> list[Cap]:
         """What the class asks of a member's mistakes on rows with these labels."""
         return []
