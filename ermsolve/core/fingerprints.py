@@ -17,7 +17,7 @@ def digest(value: Any) -> str:
 
 def for_checkpoints(problem: Problem) -> str:
     """Two problems with one hash have the same search, in multiples of their units."""
-    kind = problem.hypotheses
+    kind = problem.hypotheses.former()
     points = hashlib.sha256(problem.table.values.astype("<f8").tobytes()).hexdigest()
     rows = problem.y.tolist(), problem.weights.tolist()
     return digest([points, *rows, problem.features, kind.name, kind.to_json(), *_more(problem)])
@@ -40,9 +40,10 @@ def for_records(problem: Problem) -> str:
 
 
 def _more(problem: Problem) -> list[Any]:
-    """What only some problems have: text, a cost for each item, and the rows of capped groups."""
+    """What only some problems have: categories, an item cost, capped groups, a class that grew."""
     levels, groups = problem.table.levels, [np.flatnonzero(g).tolist() for g in problem.group_rows]
-    return [levels, problem.item_weight] * bool(any(levels) or problem.item_weight) + groups
+    grown = ["grown"] * problem.hypotheses.exceeds_former(problem)
+    return [levels, problem.item_weight] * bool(any(levels) or problem.item_weight) + groups + grown
 
 
 def options(value: object) -> dict[str, Any]:

@@ -178,9 +178,22 @@ class HypothesisClass(ABC):
         first, *rest = map(printable, result.hypothesis.lines())
         yield from (f"Rule: {first}", *rest)
 
+    # Its stored form
+
     def to_json(self) -> dict[str, Any]:
-        """The arguments that build this class again."""
         return stored_fields(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "HypothesisClass":
+        return cls(**data)
+
+    def former(self) -> "HypothesisClass":
+        """The class that these options meant in the files of earlier releases."""
+        return self
+
+    def exceeds_former(self, problem: "Problem") -> bool:
+        """Whether it has more members on these rows, so that a bound for `former` is none here."""
+        return False
 
 
 def check_class(value: object) -> None:

@@ -284,7 +284,7 @@ def _class(stored: _Stored) -> HypothesisClass:
     options = dict(stored.hypotheses)
     if (name := options.pop("class")) not in classes():
         raise ValueError(f"class must be one of {listed(list(classes()))}")
-    return classes()[name](**options)
+    return classes()[name].from_json(options)
 
 
 def _hypothesis(data: dict[str, Any], kind: HypothesisClass) -> Hypothesis:

@@ -46,7 +46,9 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
         problem = read_again(problem, result)
     check_problem("verify", problem)
     if result.hypotheses != problem.hypotheses:
-        raise RefutedClaim("the result is for another hypothesis class")
+        if result.hypotheses != problem.hypotheses.former():
+            raise RefutedClaim("the result is for another hypothesis class")
+        problem = problem.over(result.hypotheses)
     _same("number of rows", result.rows, len(problem.y))
     _same_reading(problem, result)
     _recount(problem, result)

@@ -30,7 +30,8 @@ MAX_PAIRS = 2000**2
 def beyond_reach(problem: Problem) -> str | None:
     """Say why the check would take too long, if it would."""
     asked = questions(problem)
-    (m, q), size = asked.answers.shape, min(asked.kind.items, len(asked.asked))
+    m, q = len(problem.y), len(asked.asked)
+    size = min(asked.kind.items, q)
     if size > MAX_ITEMS or (2 * asked.kind.points) ** size > MAX_CHOICES:
         return f"it has over {MAX_ITEMS} items, or too many points"
     sets = math.comb(q, size)

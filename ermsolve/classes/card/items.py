@@ -1,6 +1,7 @@
 """The yes/no questions that a card may ask of one column."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +17,8 @@ from ermsolve.tables.table import Levels, Table
 
 MAX_POINTS = 10_000
 
-OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
+_OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
+_OPPOSITE |= {opposite: test for test, opposite in _OPPOSITE.items()}
 
 _WORDS = {
     ">": "is above {}",
@@ -51,6 +53,13 @@ class Question:
 
     def __str__(self) -> str:
         return f"{self.column} {_WORDS[self.test].format(self.spelled_value)}"
+
+    def opposite(self) -> "Question":
+        """The question that every value but a missing one answers the other way."""
+        return replace(self, test=_OPPOSITE[self.test])
+
+    def worth(self, points: int) -> "Item":
+        return Item(self.column, self.test, self.value, points)
 
     def answers(self, values: Floats, levels: Levels) -> NDArray[np.bool_]:
         """For each value of the column, whether the answer is yes."""
@@ -87,43 +96,30 @@ class Item(Question):
         object.__setattr__(self, "points", int(self.points))
 
 
-def turned_back(items: list[Item], most: int) -> list[Item] | None:
-    """The same rule on one column without ≤ and ≠, if its item about gaps can make up for them."""
-    back = {opposite: test for test, opposite in OPPOSITE.items()}
-    gaps = [item for item in items if item.value is None]
-    if len(gaps) != 1:
-        return None
-    worth = sum(
-        -i.points if i.test in back else i.points for i in items if i.test not in (">", "=")
-    )
-    if not 0 < abs(worth) <= most:
-        return None
-    others = [item for item in items if item.value is not None]
-    plain = [
-        replace(i, test=back[i.test], points=-i.points) if i.test in back else i for i in others
-    ]
-    return [*plain, Item(items[0].column, "missing", points=worth)]
-
-
-def unmatched(items: list[Item], asked: list[tuple[Question, int]], table: Table) -> str | None:
+def unmatched(
+    items: Sequence[Item], asked: Sequence[tuple[Question, int]], table: Table
+) -> str | None:
     """Say why the items about one column do not each stand for a question of their own."""
     values, levels = table.column(items[0].column)
     values = np.unique(values)
-    answers = [question.answers(values, levels) for question, _ in asked]
-    options = []
+    if not levels:
+        # Two comparisons agree on all values if they do at the ends and on either side of a cut.
+        cuts = [item.value for item in items if item.test in (">", "<=")]
+        above = np.searchsorted(values, cuts, "right")
+        if len(cuts) == sum(item.value is not None for item in items):
+            values = values.take(np.r_[0, above - 1, above, len(values) - np.r_[2, 1]], mode="clip")
+    answers = np.array([question.answers(values, levels) for question, _ in asked], bool)
+    signs, options = np.array([sign for _, sign in asked]), []
     for item in items:
         if levels and item.test in (">", "<="):
             return f"'{item}' compares text with a number"
-        own = item.answers(values, levels)
-        alike = [
-            (k, way)
-            for k, theirs in enumerate(answers)
-            for way in (1, -1)
-            if (own == (theirs if way > 0 else ~theirs)).all()
-        ]
-        options.append([k for k, way in alike if way * item.points * asked[k][1] >= 0])
+        agrees = answers.reshape(-1, len(values)) == item.answers(values, levels)
+        # 1 for a question with the same answers, and -1 for its complement.
+        alike = agrees.all(axis=1).astype(int) - ~agrees.any(axis=1)
+        options.append(np.flatnonzero((alike != 0) & (alike * signs * item.points >= 0)).tolist())
         if not options[-1]:
-            return f"'{item}' " + ("has the wrong sign" if alike else "is none of the questions")
+            fault = "has the wrong sign" if alike.any() else "is none of the questions"
+            return f"'{item}' {fault}"
     owners: dict[int, int] = {}
 
     def place(i: int, tried: set[int]) -> bool:  # an augmenting path of a bipartite matching

@@ -69,7 +69,7 @@ def tally(kind: Cards, problem: Problem, card: Card) -> Tally | None:
     columns = {item.column: table.column(item.column) for item in card.items}
     seen = {name: values[~np.isnan(values)] for name, (values, _) in columns.items()}
     return Tally(
-        questions=sum(map(len, kind.ask(table, range(len(table.names))))),
+        questions=sum(map(len, kind.ask(table))),
         totals=tuple(totals.tolist()),
         rows=tuple(rows.tolist()),
         positive=tuple(np.bincount(places[y > 0], minlength=len(totals)).tolist()),

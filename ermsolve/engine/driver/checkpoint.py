@@ -62,7 +62,11 @@ class Checkpoint:
         if not sound:
             raise InputError(f"{self.path} is not a checkpoint, or is damaged; name another file")
         if state["data"] != self._data:
-            raise self.refusal("is for other data, weights or restrictions")
+            former = self._problem.over(self._problem.hypotheses.former())
+            if state["data"] != for_checkpoints(former):
+                raise self.refusal("is for other data, weights or restrictions")
+            # Its best hypothesis is still a member, but its search left members out.
+            return state | {"bound": 0, "searches": {}, "notes": {}}
         return _from_format_1(state, self._problem) if data["format"] == 1 else state
 
 

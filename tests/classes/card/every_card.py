@@ -20,12 +20,14 @@ def sample(seed, rows, columns, levels, gaps=0.0):
 
 
 def questions(X):
-    """The column, the answers, and whether it is a cut."""
+    """The column, the answers, and 1 if a yes means a higher value, -1 if a lower one."""
     for j, values in enumerate(X.T):
         missing = np.isnan(values)
-        yield from ((j, values > cut, True) for cut in np.unique(values[~missing])[:-1])
+        cuts = np.unique(values[~missing])[:-1]
+        yield from ((j, values > cut, 1) for cut in cuts)
         if missing.any():
-            yield j, missing, False
+            yield from ((j, values <= cut, -1) for cut in cuts)
+            yield j, missing, 0
 
 
 @cache
@@ -76,7 +78,7 @@ def best_card(X, y, weights, *, items, points, caps=(), **more):
             crowd = max(map(columns.count, columns), default=0)
             if crowd > more.get("per_column", size) or set(more.get("require", ())) - set(columns):
                 continue
-            signs = [cut * ((j in up) - (j in down)) for j, _, cut in chosen]
+            signs = [way * ((j in up) - (j in down)) for j, _, way in chosen]
             if found := best_on([yes for _, yes, _ in chosen], y, weights, points, signs, caps):
                 best.append((found[0] + size * Fraction(more.get("item_cost", 0)), size, found[1]))
     return min(best, default=None)

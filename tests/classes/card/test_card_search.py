@@ -53,7 +53,7 @@ def outcome(result):
     if result.stop == "infeasible":
         return None
     assert result.optimal
-    points = result.hypothesis.plain_points()
+    points = [item.points for item in result.hypothesis.items]
     return result.loss, len(points), sum(map(abs, points))
 
 

@@ -73,10 +73,14 @@ def least_loss(kind, rows, y, weights):
         values = sorted(set(cells) - {None})
         sign = [bool(kind.nonnegative), -bool(kind.nonpositive), bool(kind.nonnegative)][j]
         if j < 2:
-            asked += [(j, [x is not None and x > v for x in cells], sign) for v in values[:-1]]
+            own = [([x is not None and x > v for x in cells], sign) for v in values[:-1]]
+            more = [([x is not None and x <= v for x in cells], -sign) for v in values[:-1]]
         else:
-            asked += [(j, [x == v for x in cells], sign if v == "a" else -sign) for v in values]
-        asked += [(j, [x is None for x in cells], 0)] * (None in cells)
+            signs = {v: sign if v == "a" else -sign for v in values}
+            own = [([x == v for x in cells], signs[v]) for v in values]
+            more = [([x not in (v, None) for x in cells], -signs[v]) for v in values]
+        own += [*more, ([x is None for x in cells], 0)] * (None in cells)
+        asked += [(j, *question) for question in own]
     caps = [
         math.inf if c is None else c for c in (kind.max_false_positives, kind.max_false_negatives)
     ]
@@ -126,9 +130,9 @@ def test_the_checker_finds_a_planted_card_and_nothing_better(size, scale):
 
 def test_the_questions_of_each_kind_of_column():
     assert list(map(str, questions(ward(cuts=2)).asked)) == [
-        *("age is above 47.25", "age is above 68", "age is missing", "smoker is no"),
-        *("smoker is yes", "ward is a", "ward is b", "ward is c", "ward is missing"),
-        "fever is above 0",
+        *("age is above 47.25", "age is above 68", "age is 68 or less", "age is 47.25 or less"),
+        *("age is missing", "smoker is no", "smoker is yes", "ward is a", "ward is b", "ward is c"),
+        *("ward is not a", "ward is not b", "ward is not c", "ward is missing", "fever is above 0"),
     ]
 
 
@@ -145,14 +149,14 @@ def test_a_cut_moves_to_the_shortest_number_that_splits_alike(cut, above, short)
 
 
 def test_points_lose_their_common_factor():
-    card = questions(ward(cuts=2)).card({0: 4, 9: 2}, 3)
+    card = questions(ward(cuts=2)).card({0: 4, 14: 2}, 3)
     assert card.condition() == "2 [age is above 50] +1 [fever is above 0] ≥ 2"
 
 
-def test_a_question_is_turned_round_only_where_that_is_exact():
+def test_a_question_is_negated_only_where_that_is_exact():
     problem = ward(cuts=2)
     asked = questions(problem)
-    card = asked.card({0: -1, 3: -3, 5: -1, 8: -2, 9: -2}, -4)
+    card = asked.card({0: -1, 5: -3, 7: -1, 13: -2, 14: -2}, -4)
     assert card.condition() == (
         "3 [smoker is yes] +2 [fever is 0 or less] +1 [ward is not a] +1 [ward is present] "
         "-1 [age is above 50] ≥ 4"
@@ -160,11 +164,10 @@ def test_a_question_is_turned_round_only_where_that_is_exact():
 
 
 def test_the_card_that_is_shown_is_the_same_rule_and_a_member():
-    problem, rng = ward(cuts=2, items=10, points=3), np.random.default_rng(0)
+    problem, rng = ward(cuts=2, items=15, points=3), np.random.default_rng(0)
     asked = questions(problem)
-    for points, threshold in zip(
-        rng.integers(-3, 4, (200, 10)), rng.integers(-4, 4, 200), strict=True
-    ):
+    drawn = rng.integers(-3, 4, (300, 15)) * (rng.random((300, 15)) < rng.random((300, 1)))
+    for points, threshold in zip(drawn, rng.integers(-4, 4, 300), strict=True):
         card = asked.card(dict(enumerate(points)), int(threshold))
         assert ((card.sides(problem.X) > 0) == (asked.answers @ points > threshold)).all()
         assert len(card.items) == np.count_nonzero(points)
@@ -175,8 +178,10 @@ def test_the_card_that_is_shown_is_the_same_rule_and_a_member():
     ("options", "items", "fault"),
     [
         ({"cuts": 2}, [("age", ">", 35, 1)], "none of the questions"),
-        ({}, [("age", "<=", 50, 1)], "none of the questions"),
-        ({}, [("age", "<=", 50, 5), ("age", "present", None, 1)], "none of the questions"),
+        ({"cuts": 2}, [("age", "<=", 35, 1)], "none of the questions"),
+        ({"nonnegative": "age"}, [("age", "<=", 50, 1)], "wrong sign"),
+        ({"nonnegative": "ward=a"}, [("ward", "!=", "a", 1)], "wrong sign"),
+        ({"nonnegative": "ward=a"}, [("ward", "!=", "b", -1)], "wrong sign"),
         ({}, [("fever", ">", 0, 6)], "more than 5"),
         ({}, [("fever", ">", 0, 5), ("fever", "<=", 0.5, -5)], "twice"),
         ({"nonnegative": "fever"}, [("fever", "<=", 0, 1)], "wrong sign"),
@@ -248,7 +253,7 @@ def test_the_text_of_a_card():
         "Total   0   1  |     2    3     4",
         "Rows    2   1  |     1    3     1",
         "yes    0%  0%  |  100%  67%  100%",
-        "The bound holds for 14 questions (up to 9 cuts of each numeric column) "
+        "The bound holds for 23 questions (up to 9 cuts of each numeric column) "
         "and points from -5 to 5.",
         "Wrong: row 2",
         "Try less.",

@@ -110,7 +110,7 @@ def enough_points(items: int) -> int:
 
 def _order(task: Task, turned: Array, mends: Array, part: Array) -> Array:
     """Required columns first, and then the strongest. Nested cuts stay together, narrowing."""
-    joins = task.nested[1:] & task.nested[:-1] & (np.diff(task.column) == 0) & ~np.diff(turned)
+    joins = task.nested[1:] & ~np.diff(turned)
     # A chain ends where the weight has halved, so that what can be mended falls along the order.
     joins &= np.diff(np.frexp(mends.max(initial=0) // np.maximum(mends.max(axis=0), 1))[1]) == 0
     chain = np.append(0, np.cumsum(~joins))[: len(turned)]

@@ -33,7 +33,7 @@ class Task:
     points: int
     signs: Array  # 1 where the points may not be negative, -1 where not positive, else 0
     column: Array  # of each question
-    nested: Array  # whether it is one of its column's cuts
+    nested: Array  # whether a yes implies a yes to the question before
     per_column: int
     required: Sequence[int]  # columns
     build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[k] > threshold
