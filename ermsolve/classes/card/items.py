@@ -107,7 +107,8 @@ def unmatched(
         cuts = [item.value for item in items if item.test in (">", "<=")]
         above = np.searchsorted(values, cuts, "right")
         if len(cuts) == sum(item.value is not None for item in items):
-            values = values.take(np.r_[0, above - 1, above, len(values) - np.r_[2, 1]], mode="clip")
+            last = len(values) - 1  # NaN sorts last
+            values = values[np.r_[0, above - 1, above, last - 1, last].clip(0, last)]
     answers = np.array([question.answers(values, levels) for question, _ in asked], bool)
     signs, options = np.array([sign for _, sign in asked]), []
     for item in items:

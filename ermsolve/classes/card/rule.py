@@ -130,6 +130,7 @@ class Cards(PointSystems):
     size_words: ClassVar = "card", "items"
     check_bound = deferred(f"{__package__}.check:check_bound")
     tally = deferred(f"{__package__}.tally:tally")
+    consistent = deferred(f"{__package__}.tally:consistent")
     describe = deferred(f"{__package__}.tally:describe")
 
     max_false_positives: int | None = None

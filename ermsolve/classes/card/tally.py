@@ -32,7 +32,7 @@ class Tally:
     totals: tuple[int, ...]  # those that occur, rising
     rows: tuple[int, ...]  # with each total
     positive: tuple[int, ...]  # of those rows
-    gaps: tuple[str, ...]  # the card's columns in which a value is missing
+    gaps: tuple[str, ...]  # the card's columns with missing values; stored files fix the name
     bits: tuple[str, ...]  # and those that hold only 0 and 1
 
     def __post_init__(self) -> None:
@@ -78,6 +78,27 @@ def tally(kind: Cards, problem: Problem, card: Card) -> Tally | None:
     )
 
 
+def consistent(kind: Cards, result: Result) -> bool:
+    """Whether the card could have given the tally, the mistakes and the loss beside it."""
+    card, counts = result.hypothesis, result.tally
+    if not isinstance(card, Card) or not counts or result.edited:
+        return True
+    low = sum(min(item.points, 0) for item in card.items)
+    sums = 1  # bit t is set if some of the items add up to low + t
+    for item in card.items:
+        sums |= sums << abs(item.points)
+    rows = zip(counts.totals, counts.rows, counts.positive, strict=True)
+    wrong = sum(n - positive if total >= card.least else positive for total, n, positive in rows)
+    return (
+        all(total >= low and sums >> total - low & 1 for total in counts.totals)
+        and wrong == result.mistakes
+        and {*counts.gaps, *counts.bits} <= {item.column for item in card.items}
+        and (
+            not result.score or result.loss == result.score.loss + kind.item_cost * len(card.items)
+        )
+    )
+
+
 def outcome(card: Card, label: object) -> str:
     """What a positive row is, as in "survived" or "sex is male". `label` names its column."""
     positive = printable(card.positive_label)
@@ -105,9 +126,9 @@ def describe(kind: Cards, result: Result) -> Iterator[str]:
         return
     yield f"Points card: {heading(card, label)}"
     yield from _aligned([[f"  {counts.wording(item)}", str(item.points)] for item in card.items])
-    if gaps := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
+    if names := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
         but = ', except to "is missing"' * any(item.test == "missing" for item in card.items)
-        yield f"  A gap in {listed(list(dict.fromkeys(gaps)))} answers no{but}."
+        yield f"  A missing value in {listed(list(dict.fromkeys(names)))} answers no{but}."
     if card.items:
         bands = counts.bands(card.least)
         columns = [[b.totals, f"{b.rows:,}", share(b.positive, b.rows)] for b in bands]
@@ -119,6 +140,11 @@ def describe(kind: Cards, result: Result) -> Iterator[str]:
         f"The bound holds for {counted(counts.questions, 'question')} ({_cuts(kind)}) "
         f"and points from -{kind.points} to {kind.points}."
     )
+    if kind == kind.former():
+        yield (
+            'That version did not ask "is c or less" or "is not v" of columns with missing values. '
+            "If the table has any, solve it again: a better card may exist."
+        )
 
 
 def share(part: int, whole: int) -> str:

@@ -23,6 +23,7 @@ from ermsolve.classes.card.rule import Card
 from ermsolve.cli import main
 from ermsolve.core.fingerprints import for_checkpoints, for_records
 from ermsolve.core.result import judge
+from ermsolve.files.results import from_json
 from ermsolve.runtime.run import Run
 from ermsolve.tables.library import FOLDER
 
@@ -249,7 +250,7 @@ def test_the_text_of_a_card():
         "  age is above 50  2",
         "  smoker is yes    1",
         "  fever is 1       1",
-        "  A gap in age answers no.",
+        "  A missing value in age answers no.",
         "Total   0   1  |     2    3     4",
         "Rows    2   1  |     1    3     1",
         "yes    0%  0%  |  100%  67%  100%",
@@ -337,3 +338,20 @@ def test_the_command_line_from_a_file_with_text_and_gaps(tmp_path, monkeypatch, 
     ermsolve.verify("ward.csv", ermsolve.load("r.json"))
     assert main(f"export {flags} --output m.lp".split()) == 0
     assert "points_1 are those for: age is above 70" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda card: card["items"].pop(0),
+        lambda card: card["items"].pop(),
+        lambda card: card["items"][0].update(points=1),
+        lambda card: card.update(threshold="3.5"),
+    ],
+)
+def test_a_card_without_a_checksum_is_held_against_its_tally(edit):
+    data = json.loads((Path(__file__).parent / "card_format_1.json").read_text())
+    assert from_json(data).mistakes == 82
+    edit(data["hypothesis"])
+    assert from_json(data).mistakes is None
+    assert "Proven" not in str(from_json(data))
