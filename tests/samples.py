@@ -29,3 +29,10 @@ def awkward(kind, seed, rows=10, features=3):
         "normal": normal,
     }[kind]
     return X, rng.choice([-1, 1], m)
+
+
+def some_weights(seed, rows):
+    """By turns: none, small ones with zeros, and ones of full precision and of many sizes."""
+    rng = np.random.default_rng(seed)
+    long = rng.random(rows) * 10.0 ** rng.integers(-6, 7, rows)
+    return [None, np.r_[1, rng.integers(0, 5, rows - 1)], long][seed % 3]

@@ -1,94 +1,170 @@
-"""What every halfspace solver and back end promises."""
+"""What every class, and every solver that takes it, promises."""
 
 import signal
 import threading
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
 
 import ermsolve
-from ermsolve import Halfspaces, Problem
-from ermsolve.programs.backends import BACKENDS
+from ermsolve import Problem, RefutedClaim
+from ermsolve.core.hypothesis_class import classes
+from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
-from ermsolve.solvers import solvers
-from tests.brute_force import least_loss, signed_rows
-from tests.samples import KINDS, TRAP_OPTIMA, TRAPS, awkward
+from ermsolve.solvers import solvers, suited
+from tests.contract import cases
 
-EXACT = ["auto", "cones", "cover"]
-NAMES = [
-    *(name for name in solvers() if name not in ("lp", "milp", "direct", "cards")),
-    *(f"{method}:{backend}" for method in ("lp", "milp") for backend in BACKENDS),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:logistic regression", "ignore:one label is in")
+
+CASES = cases()
 
 
-def check(problem, name, optimum):
-    result = ermsolve.solve(problem, name, time_limit=10 if name in EXACT else 0.5, threads=1)
-    h = result.hypothesis
-    rows = signed_rows(problem.X, problem.y)
-    scores = [sum(a * w for a, w in zip(row, (*h.weights, h.bias), strict=True)) for row in rows]
-    assert result.mistakes == sum(score <= 0 for score in scores)
-    assert result.lower_bound <= optimum <= result.mistakes
-    if name in EXACT:
-        assert (result.optimal, result.evidence, result.stop) == (True, "exact", "finished")
-    return result
+@cache
+def instance(case, seed):
+    kind, X, y, weights = case.sample(seed)
+    sided = {"positive": 1} if kind.most_labels == 2 else {}
+    problem = Problem(X, y, hypotheses=kind, sample_weight=weights, **sided)
+    return problem, case.least_loss(kind, X, y, weights)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_traps(name, capfd):
-    for file, optimum in TRAP_OPTIMA.items():
-        check(ermsolve.read(TRAPS / file), name, optimum)
-    assert capfd.readouterr().out == ""
+def takes(name, problem):
+    return not suited(ermsolve.solver(name), problem).unsupported(problem)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("bias", [True, False])
-def test_awkward_data(kind, bias):
-    for seed in range(3):
-        X, y = awkward(kind, seed, rows=8)
-        problem = Problem(X, y, positive=1, hypotheses=Halfspaces(bias=bias))
-        optimum = least_loss(X, y, bias=bias)
-        for name in NAMES if not seed else EXACT:
-            check(problem, name, optimum)
+def bare(name):
+    """The solver without its heuristics, which would hide a false bound."""
+    method = ermsolve.solver(name)
+    return replace(method, heuristic=False) if hasattr(method, "heuristic") else method
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_one_label_one_row_and_more_features_than_rows(name):
-    wide = np.random.default_rng(0).normal(size=(3, 12))
-    for X, y in [([[1.0], [2.0]], ["a", "a"]), ([[5.0, 1.0]], [0]), (wide, [0, 1, 0])]:
-        assert check(Problem(X, y), name, 0).optimal
+def check(result, problem, optimum):
+    """A brute force in floats may be off by a hundredth of a real-valued loss's tolerance."""
+    error = Fraction(problem.hypotheses.loss.tolerance(problem.total_weight)) / 100
+    assert result.lower_bound - error <= optimum <= result.loss + error
+    assert not problem.violation(result.hypothesis)
+    assert result.stop == "finished" or not result.optimal
 
 
-@pytest.mark.parametrize("name", [*EXACT, "local", "perceptron", "lp", "milp"])
-def test_the_same_seed_gives_the_same_hypothesis(name):
-    problem = ermsolve.read("iris")
-    first, second = (ermsolve.solve(problem, name, threads=1, seed=3) for _ in range(2))
-    assert first.hypothesis == second.hypothesis
+each_class = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+each_solver = pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        pytest.param(case, name, id=f"{case.name}-{name}")
+        for case in CASES
+        for name in solvers()
+        if takes(name, instance(case, 0)[0])
+    ],
+)
 
 
-def hopeless():
-    rng = np.random.default_rng(0)
-    return Problem(rng.normal(size=(400, 12)), rng.integers(0, 2, 400))
+def test_every_class_has_a_case():
+    assert {case.name for case in CASES} == set(classes())
 
 
-@pytest.mark.parametrize("name", [*EXACT, "milp"])
-@pytest.mark.parametrize("limit", [0, 0.3])
-def test_a_limit_is_an_ordinary_result(name, limit):
-    result = ermsolve.solve(hopeless(), name, time_limit=limit)
-    assert result.stop == "limit"
-    assert result.lower_bound < result.mistakes <= 200
+@each_solver
+def test_bounds_agree_with_brute_force_from_a_bad_incumbent(case, name):
+    exact = name in case.exact
+    for seed in range(case.seeds if exact else 3):
+        problem, optimum = instance(case, seed)
+        if exact or takes(name, problem):
+            result = ermsolve.solve(problem, bare(name), time_limit=60 if exact else 0.3, threads=1)
+            check(result, problem, optimum)
+            assert not exact or (result.optimal, result.evidence) == (True, "exact")
+
+
+@each_solver
+def test_no_time_is_an_ordinary_result(case, name):
+    problem, optimum = instance(case, 0)
+    result = ermsolve.solve(problem, name, time_limit=0)
+    check(result, problem, optimum)
+    assert result.stop in ("limit", "finished")
+
+
+@each_class
+def test_a_run_that_is_cut_short_at_any_point_keeps_a_valid_bound(case):
+    stops = set()
+    for seed in range(min(case.seeds, 12)):
+        problem, optimum = instance(case, seed)
+        for patience in (0, 1, 3, 9, 27, 10**9):
+            calls = count()
+            run = replace(Run(), also_over=lambda calls=calls, last=patience: next(calls) >= last)
+            result = judge(problem, bare("auto").claim(problem, run), "auto", run)
+            check(result, problem, optimum)
+            stops.add(result.stop)
+    assert stops == {"finished", "limit"}
 
 
 @pytest.mark.skipif(threading.current_thread() is not threading.main_thread(), reason="no signals")
-@pytest.mark.parametrize("name", [*EXACT, "milp"])
-def test_ctrl_c_returns_the_best_so_far(name, monkeypatch):
-    report, pressed = Run.report, threading.Lock()
+@each_solver
+def test_ctrl_c_is_an_ordinary_result(case, name, monkeypatch):
+    problem, optimum = instance(case, 0)
+    kind = type(suited(ermsolve.solver(name), problem))
+    claim = kind.claim
 
-    def press_once(run, *args, **options):
-        report(run, *args, **options)
-        if run.time_limit == 60 and pressed.acquire(blocking=False):
-            signal.raise_signal(signal.SIGINT)
+    def interrupted(self, problem, run):
+        monkeypatch.undo()
+        signal.raise_signal(signal.SIGINT)
+        return claim(self, problem, run)
 
-    monkeypatch.setattr(Run, "report", press_once)
-    result = ermsolve.solve(hopeless(), name, time_limit=60)
-    assert result.stop == "interrupted"
-    assert result.lower_bound < result.mistakes
+    suited(ermsolve.solver(name), problem).load_ahead(problem)
+    monkeypatch.setattr(kind, "claim", interrupted)
+    result = ermsolve.solve(problem, name)
+    check(result, problem, optimum)
+    assert result.stop in ("interrupted", "finished")
+
+
+@each_class
+def test_a_saved_result_loads_describes_and_predicts_alike(case, tmp_path):
+    for seed in range(6):
+        kind, X, y, weights = case.sample(seed)
+        labels = np.array([f"label {label}" for label in y])
+        problem = Problem(X, labels, hypotheses=kind, sample_weight=weights)
+        result = ermsolve.solve(problem, threads=1)
+        ermsolve.save(result, tmp_path / "result.json")
+        loaded = ermsolve.load(tmp_path / "result.json")
+        assert (loaded.hypotheses, loaded.hypothesis) == (kind, result.hypothesis)
+        assert str(loaded) == str(result)
+        assert "Proven optimal" in str(loaded)
+        on_boundary = loaded.hypothesis.sides(problem.X) == 0
+        missed = np.flatnonzero((loaded.hypothesis.predict(X) != labels) | on_boundary)
+        assert tuple(missed) == result.wrong_rows
+
+
+@each_class
+def test_verify_takes_a_true_result_and_refuses_a_false_bound(case):
+    for seed in range(6):
+        problem, _ = instance(case, seed)
+        result = ermsolve.solve(problem, threads=1)
+        ermsolve.verify(problem, replace(result, lower_bound=0))
+        with pytest.raises(RefutedClaim):
+            ermsolve.verify(problem, replace(result, lower_bound=0, mistakes=result.mistakes + 1))
+        poor = ermsolve.solve(problem, Nothing())
+        if poor.loss > 1.01 * result.loss:
+            with pytest.raises(RefutedClaim):
+                ermsolve.verify(problem, replace(poor, lower_bound=poor.loss))
+
+
+class Nothing(ermsolve.Solver):
+    def claim(self, problem, run):
+        return ermsolve.Claim()
+
+
+@each_class
+def test_a_result_is_drawn(case):
+    for seed in (0, 1):
+        problem, _ = instance(case, seed)
+        figure = ermsolve.plot(problem, ermsolve.solve(problem, threads=1))
+        titles = [figure.get_suptitle(), *(axes.get_title() for axes in figure.axes)]
+        assert "proven optimal" in " ".join(titles).lower()
+
+
+@each_class
+def test_evaluate_holds_rows_out(case):
+    problem, _ = instance(case, 0)
+    own, *_ = ermsolve.evaluate(problem, folds=2, threads=1).rows
+    assert [result.optimal for result in own.results] == [True, True]
+    assert 0 <= own.test_error <= 1

@@ -117,7 +117,11 @@ def scene_of(
         heading, result, rule, tally = title(shown), shown, shown.hypothesis, shown.tally
         if (shown.rows, len(rule.features if rule else problem.features)) != problem.X.shape:
             raise InputError("the result is for other rows; plot result.hypothesis on these")
-        wrong[list(shown.wrong_rows)] = True
+        if rule:
+            wrong = rule.sides(rule.view(problem.table)) != problem.y
+            # The result or the rows may have been edited, and then its claims no longer hold.
+            if (shown.mistakes, shown.wrong_rows) != (wrong.sum(), tuple(np.flatnonzero(wrong))):
+                return scene_of(problem, rule)
     heading += f"\n{marks.heading}" if marks else ""
     kind = resolve_name(rule.scene) if rule else Scene
     return kind(problem, heading, rule, wrong & (problem.weights > 0), tally, result, marks)

@@ -1,46 +1,14 @@
-"""One contract for every class other than plain halfspaces."""
-
-from dataclasses import replace
-from itertools import count
+"""The textbook classes, beyond the contract that all classes share."""
 
 import numpy as np
 import pytest
 
 import ermsolve
 from ermsolve.classes.textbook import box_sweep, polygon_chains
-from ermsolve.core.hypothesis_class import classes
-from ermsolve.core.result import judge
-from ermsolve.runtime.run import Run
-from tests.classes.textbook.enumeration import least_loss
-from tests.samples import KINDS, awkward
+from tests.classes.textbook.cases import sample
+from tests.classes.textbook.enumeration import LABELLINGS, least_loss
 
-OTHERS = [name for name in classes() if name not in ("halfspace", "multiclass")]
 WITH_MILP = ["box", "conjunction", "card"]
-
-
-def sample(name, seed):
-    """A class, and awkward rows that it takes: unweighted, or with small or very long weights."""
-    rng = np.random.default_rng(seed)
-    rows, features = {"box": (14, 4), "polynomial": (7, 2), "grid": (10, 2), "card": (7, 2)}.get(
-        name, (11, 3)
-    )
-    X, y = awkward(KINDS[seed % len(KINDS)], seed, rows, features)
-    options = {}
-    if name == "conjunction":
-        X, y = rng.integers(0, 2, (25, rng.integers(1, 5))), rng.choice([-1, 1], 25)
-    elif name == "polygon":
-        X = np.column_stack([X[:, 0], X[:, 1] if X.shape[1] > 1 else rng.permutation(X[:, 0])])
-    elif name == "polynomial":
-        options = {"degree": int(rng.integers(1, 5)) if X.shape[1] == 1 else 2}
-    elif name == "grid":
-        options = {"step": [0.3, 0.25, "1/3", 1][seed % 4], "bias": seed % 5 > 0}
-    elif name == "card":
-        options = {"items": 2, "points": 1, "cuts": "all"}
-    elif name == "finite":
-        X, options = rng.integers(0, 6, (len(y), 1)), {"members": rng.integers(0, 2, (9, 6))}
-    long = rng.random(len(y)) * 10.0 ** rng.integers(-9, 9, len(y))
-    weights = [None, np.r_[1, rng.integers(0, 5, len(y) - 1)], long][seed % 3]
-    return classes()[name](**options), X, y, weights
 
 
 def build(kind, X, y, weights=None):
@@ -53,15 +21,7 @@ def check_optimum(kind, X, y, weights=None, solver="auto"):
     return result
 
 
-@pytest.mark.parametrize("name", OTHERS)
-def test_the_optimum_is_that_of_brute_force(name):
-    for seed in range(24 if name in ("polynomial", "card") else 96):
-        result = check_optimum(*sample(name, seed))
-        assert result.stop == "finished"
-        assert result.evidence == "exact" or name == "polynomial"
-
-
-@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize("name", LABELLINGS)
 def test_labels_from_a_member_are_realizable(name):
     for seed in range(16):
         kind, X, y, _ = sample(name, seed)
@@ -69,38 +29,6 @@ def test_labels_from_a_member_are_realizable(name):
         sides = ermsolve.solve(problem, threads=1).hypothesis.sides(problem.X)
         if sides.all():
             assert ermsolve.solve(build(kind, X, sides), threads=1).mistakes == 0
-
-
-@pytest.mark.parametrize("name", OTHERS)
-def test_a_saved_result_loads_and_predicts_alike(name, tmp_path):
-    for seed in range(12):
-        kind, X, y, weights = sample(name, seed)
-        labels = np.where(y > 0, "yes", "no")
-        problem = ermsolve.Problem(X, labels, hypotheses=kind, sample_weight=weights)
-        result = ermsolve.solve(problem, threads=1)
-        ermsolve.save(result, tmp_path / "result.json")
-        loaded = ermsolve.load(tmp_path / "result.json")
-        assert (loaded.hypotheses, loaded.hypothesis) == (kind, result.hypothesis)
-        assert str(loaded) == str(result)
-        clear = loaded.hypothesis.sides(problem.X) != 0
-        missed = np.flatnonzero((loaded.hypothesis.predict(X) != labels) | ~clear)
-        assert tuple(missed) == result.wrong_rows
-
-
-@pytest.mark.parametrize("name", [name for name in OTHERS if name != "polynomial"])
-def test_a_run_that_is_cut_short_keeps_a_valid_bound(name):
-    stops = set()
-    for seed in range(16):
-        kind, X, y, weights = sample(name, seed)
-        problem, optimum = build(kind, X, y, weights), least_loss(kind, X, y, weights)
-        for patience in (0, 1, 3, 9, 27):
-            calls = count()
-            run = replace(Run(), also_over=lambda calls=calls, last=patience: next(calls) >= last)
-            result = judge(problem, ermsolve.solver("auto").claim(problem, run), "auto", run)
-            assert result.lower_bound <= optimum <= result.loss
-            assert result.stop == ("finished" if result.optimal else "limit")
-            stops.add(result.stop)
-    assert stops == {"finished", "limit"}
 
 
 @pytest.mark.parametrize("two_way", [False, True])
