@@ -34,7 +34,7 @@ class Ambiguity:
     ambiguous_rows : tuple of int
         The positions of the rows that one such hypothesis gets right and another gets wrong.
     undecided_rows : tuple of int
-        Those that the run did not settle. Every other row is proven stable.
+        Those that the run did not decide. Every other row is proven stable.
     rivals : dict
         For each ambiguous row, a hypothesis within the slack that is right on it if the reported
         rule is wrong, and the reverse.
@@ -167,7 +167,7 @@ def ambiguity(
     slack : number
         How many more mistakes than the optimum a rival may make; with weights, how much more loss.
     time_limit, threads, seed
-        As for `solve`. The limit is for everything, and leaves the rows not yet settled undecided.
+        As for `solve`. The limit is for everything, and leaves the remaining rows undecided.
 
     Examples
     --------
@@ -176,7 +176,7 @@ def ambiguity(
     >>> len(found.ambiguous_rows), found.undecided_rows
     (5, ())
     """
-    from ermsolve.analysis.hunting import find_rivals, shown
+    from ermsolve.analysis.rivals import find_rivals, shown
 
     check_problem("ambiguity", problem)
     check_number("the slack", slack, 0)

@@ -143,7 +143,7 @@ class HypothesisClass(ABC):
 
     def check_conflict(self, problem: "Problem", conflict: "Conflict") -> None:
         """Raise RefutedClaim unless every member is wrong on one of its rows."""
-        raise RefutedClaim("a conflict speaks of halfspaces only")
+        raise RefutedClaim("a conflict applies to halfspaces only")
 
     def plain_bound(self, problem: "Problem", conflict: "Conflict | None") -> int:
         """A cost that contradictory rows, and a checked conflict, force on every member."""
@@ -152,7 +152,7 @@ class HypothesisClass(ABC):
     def check_bound(self, problem: "Problem", target: int, proof: "FilePath | None") -> str | None:
         """Raise RefutedClaim if a member may cost less than `target`, or say why it cannot tell."""
         if proof is not None:
-            raise RefutedClaim("a proof speaks of halfspaces only")
+            raise RefutedClaim("a proof applies to halfspaces only")
         return "cannot be checked, as this class has no proofs" if target else None
 
     # Its description

@@ -35,7 +35,7 @@ class Loss(ABC):
 
     @abstractmethod
     def bound(self, problem: "Problem", claimed: Fraction) -> int:
-        """The highest cost that a lower bound on the loss rules out all below."""
+        """A lower bound on the loss, as a lower bound on the cost."""
 
     @abstractmethod
     def tolerance(self, weight: Rational) -> Rational:

@@ -36,18 +36,20 @@ class Marks:
             size = 15 if len(rows) < 300 else 6
             axes.plot(across[rows], up[rows], "o", c=shade, ms=size, zorder=1.5, label=name)
 
-    def in_bars(self, axes: "Axes", values: Any, bins: Any = None, ways: Any = None) -> None:
+    def in_bars(self, axes: "Axes", values: Any, bins: Any = None, directions: Any = None) -> None:
         """A narrow bar within each one that is drawn: in these bins, or else at whole numbers.
 
-        `ways` is -1 for the rows whose bars point down.
+        `directions` is -1 for the rows whose bars point down.
         """
         share, bins = (0.3, np.arange(values.max() + 2) - 0.5) if bins is None else (0.6, bins)
-        ways = np.ones(len(values)) if ways is None else ways
+        directions = np.ones(len(values)) if directions is None else directions
         middles, width = np.convolve(bins, [0.5, 0.5], "valid"), share * (bins[1] - bins[0])
-        for place, way in enumerate(np.unique(ways)):
+        for place, direction in enumerate(np.unique(directions)):
             bottom = 0
             for rows, name, shade in self.sets:
-                height = np.histogram(values[rows][ways[rows] == way], bins)[0] * int(way)
+                height = np.histogram(values[rows][directions[rows] == direction], bins)[0] * int(
+                    direction
+                )
                 style: Any = {"color": shade, "edgecolor": "black", "linewidth": 0.4}
                 axes.bar(middles, height, width, bottom, label=None if place else name, **style)
                 bottom = height

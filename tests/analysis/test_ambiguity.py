@@ -7,12 +7,12 @@ import pytest
 
 import ermsolve
 from ermsolve import Cards, Halfspaces, InputError, Problem
-from ermsolve.analysis import hunting
+from ermsolve.analysis.rivals import find_rivals
 from ermsolve.classes.card.questions import questions
-from ermsolve.classes.halfspace.rivals.surrogates import ChallengeCones
+from ermsolve.classes.halfspace.rivals.surrogates import ProbeCones
 from ermsolve.classes.halfspace.rivals.walk import Walk
-from ermsolve.engine.rivals import search as hunt
-from ermsolve.engine.rivals import shared
+from ermsolve.engine.rivals import joint
+from ermsolve.engine.rivals import search as rival_search
 from ermsolve.engine.rivals.rivals import Rivals
 from ermsolve.runtime.run import Run
 from tests import every_rule
@@ -55,18 +55,18 @@ def method(monkeypatch):
         if way := seed // 2 % 3:
             monkeypatch.setattr(Walk, "go", lambda *_, **__: None)
         if way == 1:  # it soon notes its open pieces, and goes back to them
-            monkeypatch.setattr(shared, "_SHORTEST", 1)
-            monkeypatch.setattr(hunt, "_FIRST_TURN", 1e3)
+            monkeypatch.setattr(joint, "_SHORTEST", 1)
+            monkeypatch.setattr(rival_search, "_FIRST_TURN", 1e3)
         if way == 2:
-            settle = hunt.RivalSearch.settle_rows
+            settle = rival_search.RivalSearch.decide_rows
 
             def singly(self, run):
-                force = self.force if self.force and seed % 2 else hunt.by_solving
-                alone = hunt.RivalSearch(self.rivals, run)
+                force = self.force if self.force and seed % 2 else rival_search.by_solving
+                alone = rival_search.RivalSearch(self.rivals, run)
                 alone.force = force
                 settle(self if isinstance(self.rivals.problem.hypotheses, Cards) else alone, run)
 
-            monkeypatch.setattr(hunt.RivalSearch, "settle_rows", singly)
+            monkeypatch.setattr(rival_search.RivalSearch, "decide_rows", singly)
 
     return choose
 
@@ -186,12 +186,12 @@ def test_haberman(slack, count):
 def test_a_run_that_ends_at_any_point_claims_nothing_false(monkeypatch):
     problem = ermsolve.read("flips")
     whole = ermsolve.ambiguity(problem, 2, threads=1)
-    monkeypatch.setattr(hunt, "_FIRST_TURN", 0.003)  # so that every search gets turns
+    monkeypatch.setattr(rival_search, "_FIRST_TURN", 0.003)  # so that every search gets turns
     for looks in (1, 4, 20, 60, 200):
         left = iter(range(looks))
         run = Run(also_over=lambda left=left: next(left, None) is None)
-        rivals = hunting.find_rivals(problem, whole.result, whole.result.loss + 2, run, bool)
-        assert set(np.flatnonzero(rivals.turned)) <= set(whole.ambiguous_rows)
+        rivals = find_rivals(problem, whole.result, whole.result.loss + 2, run, bool)
+        assert set(np.flatnonzero(rivals.flipped)) <= set(whole.ambiguous_rows)
         assert not rivals.stable[list(whole.ambiguous_rows)].any()
         assert rivals.distance <= whole.distance <= rivals.bound
         assert rivals.open.any() or looks > 1
@@ -200,17 +200,17 @@ def test_a_run_that_ends_at_any_point_claims_nothing_false(monkeypatch):
 def test_falling_targets_bound_the_distance_when_the_whole_proof_does_not_end(monkeypatch):
     problem = ermsolve.read("flips")
     whole = ermsolve.ambiguity(problem, 4, threads=1)
-    exhausted, turns = shared.Shared.exhausted, []
+    exhausted, turns = joint.JointSearch.exhausted, []
 
     def only_targets(self, run):
         turns.append(self)
         return self is not turns[0] and exhausted(self, run)
 
-    monkeypatch.setattr(shared.Shared, "exhausted", only_targets)
+    monkeypatch.setattr(joint.JointSearch, "exhausted", only_targets)
     rivals = Rivals(problem, whole.result.hypothesis, whole.result.loss + 4)
     run = Run(also_over=lambda: len(turns) > 8)
-    search = hunt.RivalSearch(rivals, run)
-    search.make_tree = ChallengeCones
+    search = rival_search.RivalSearch(rivals, run)
+    search.make_tree = ProbeCones
     search.find_farthest(run)
     assert whole.distance <= rivals.bound < 30
 
@@ -223,7 +223,7 @@ def test_without_a_proven_optimum_no_row_is_stable():
 
 
 def test_ctrl_c_leaves_rows_undecided(monkeypatch):
-    monkeypatch.setattr(shared.Shared, "exhausted", lambda _, run: run.interrupt.set())
+    monkeypatch.setattr(joint.JointSearch, "exhausted", lambda _, run: run.interrupt.set())
     found = ermsolve.ambiguity(ermsolve.read("flips"), 2)
     assert found.stop == "interrupted"
     assert len(found.ambiguous_rows) + len(found.undecided_rows) == 200

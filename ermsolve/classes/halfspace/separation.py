@@ -49,7 +49,7 @@ class Separation:
     aliased : tuple of str
         Under quasi-complete separation, features that depend on others and are held at 0.
     direction : Halfspace or None
-        It is right on `rows`, and has all other rows of some weight on its boundary.
+        It is right on `rows`, and has all other rows of positive weight on its boundary.
     stop : "finished", "limit" or "interrupted"
     """
 
@@ -60,7 +60,7 @@ class Separation:
     bias: str = "finite"
     aliased: tuple[str, ...] = ()
     direction: Halfspace | None = None
-    total: int  # rows of some weight
+    total: int  # rows of positive weight
     stop: Stop
     seconds: float
 
@@ -174,8 +174,8 @@ def _explained(directions: Directions, run: Run) -> dict[str, Any]:
 def _without_aliases(directions: Directions, split: Split) -> tuple[Split, list[int]]:
     """Hold some columns at 0, as the scores alone do not fix the weights of dependent ones.
 
-    The fullest go first, so that the commonest value of a one-hot column is its reference. One
-    that only separated rows have is kept, or the blame would fall on all its siblings.
+    The densest go first, so that the commonest level of a one-hot feature is its reference. A level
+    that only separated rows have is kept, or all other levels would be reported as infinite.
     """
     assert split.space is not None
     if not len(flat := directions.flat(split.space, split.separated)):

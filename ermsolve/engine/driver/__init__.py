@@ -112,8 +112,8 @@ class Driver:
         if not (saved := checkpoint.read()):
             return None
         if bool(saved["proof"]) != bool(proof):
-            made, mend = ("with", "add") if saved["proof"] else ("without", "drop")
-            raise checkpoint.refusal(f"was made {made} a proof", f"{mend} --proof")
+            made, advice = ("with", "add") if saved["proof"] else ("without", "drop")
+            raise checkpoint.refusal(f"was made {made} a proof", f"{advice} --proof")
         if saved["best"]:
             self.incumbent.offer(self.incumbent.problem.hypotheses.member.from_json(saved["best"]))
         self.incumbent.prove(saved["bound"])

@@ -37,8 +37,8 @@ class Checkpoint:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def refusal(self, fault: str, mend: str = "delete it to start afresh") -> InputError:
-        return InputError(f"the checkpoint {self.path} {fault}; {mend}, or name another")
+    def refusal(self, fault: str, advice: str = "delete it to start afresh") -> InputError:
+        return InputError(f"the checkpoint {self.path} {fault}; {advice}, or name another")
 
     def write(self, state: dict[str, Any]) -> None:
         state = state | {"data": self._data}

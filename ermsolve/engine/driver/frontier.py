@@ -12,11 +12,11 @@ from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.run import Run
 from ermsolve.runtime.threads import on_threads
 
-_POLL = 0.02  # seconds between an idle thread's looks at the clock
+_POLL = 0.02  # seconds between an idle thread's checks of the clock
 
 
 class Frontier:
-    """Each member of the class is in a piece that is open or taken, or costs the cutoff.
+    """Each member of the class is in a piece that is open or taken, or costs at least the cutoff.
 
     It is also the `Turn` that the tree gets.
     """

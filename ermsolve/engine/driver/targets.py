@@ -1,4 +1,7 @@
-"""Which pass over a tree to work on: the whole proof, or one of a series of rising targets."""
+"""Which pass over a tree to work on: the whole proof, or one of a series of rising targets.
+
+As in iterative deepening, a pass with a target below the incumbent proves that lower bound.
+"""
 
 import math
 from collections import Counter
@@ -47,7 +50,7 @@ class Search:
         self._whole = _Pass(tree, driver, self._incumbent.cutoff, saved["whole"])
         self._partial = saved["partial"] and _Pass(tree, driver, 0, saved["partial"])
         self._proven = saved["proven"] or [(0, 0)]  # targets, and the work that each took
-        self._ceiling = saved["ceiling"]  # of the next target, after one that was too bold
+        self._ceiling = saved["ceiling"]  # of the next target, after one that took too long
         self._spent: Counter[str] = Counter(saved["spent"])  # on earlier targets
 
     @property
@@ -67,7 +70,7 @@ class Search:
 
     @property
     def finished(self) -> bool:
-        """Whether the whole proof has been seen through."""
+        """Whether the whole proof is finished."""
         return self._whole.finished
 
     @property
@@ -88,7 +91,7 @@ class Search:
         self._advance(self._whole, run, seconds * WORK_PER_SECOND)
 
     def prove(self, run: Run, seconds: float = math.inf) -> None:
-        """Raise the bound with this much work, and see the whole proof through once in reach."""
+        """Raise the bound with this much work, and finish the whole proof once it is in reach."""
         if self._tree.best_first:
             self.attempt(run, seconds)
         elif self.climb(run, seconds):
@@ -110,7 +113,7 @@ class Search:
                     break
                 self._partial = _Pass(self._tree, self._driver, target)
             current, target = self._partial, self._partial.target
-            # If a long step proves too bold, a shorter one is tried.
+            # If a long step takes too much work, a shorter one is tried.
             patience = max(30 * self._proven[-1][1], WORK_PER_SECOND / 4)
             if self._advance(current, run, patience if target > incumbent.bound + 1 else math.inf):
                 self._proven.append((target, current.counts["work"] + 1))
@@ -128,7 +131,7 @@ class Search:
         run = run.part(until=lambda: incumbent.closed)
         current.pausing = lambda: current.counts["work"] >= work or driver.due()
         while not (current.finished or run.over or current.counts["work"] >= work):
-            # What is over in a moment is not worth sending.
+            # A short search is not worth sending to the cluster.
             if driver.workers and work > driver.LOCAL_WORK:
                 driver.workers.advance(current, run)
             else:
@@ -142,7 +145,7 @@ class Search:
         return current.finished
 
     def _next_target(self, run: Run) -> int:
-        """Extrapolate the logarithm of the work. The cost means that the whole proof looks near."""
+        """Extrapolate the logarithm of the work. Returns the cutoff if the whole proof is near."""
         cost, bound = self._incumbent.cutoff, self._incumbent.bound
         # Steps are shares of the cost, which may be too long for a float.
         step = (cost - bound) / cost / 8

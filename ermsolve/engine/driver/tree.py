@@ -1,4 +1,8 @@
-"""What a branch and bound gives the driver, and what it gets in return."""
+"""The interface between a branch and bound and the driver.
+
+A *piece* is an open subproblem: a part of the class that is still to be searched. *Work* is a
+deterministic measure of effort. A *pass* searches a whole tree against one cutoff.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -11,7 +15,9 @@ from ermsolve.runtime.run import Run
 
 Piece = TypeVar("Piece")
 
-WORK_PER_SECOND = 4e8  # roughly, on one core. Plans use work, not the clock, so that they repeat
+WORK_PER_SECOND = (
+    4e8  # roughly, on one core. Schedules use work, not the clock, so that they repeat
+)
 
 
 class Turn(Protocol):
@@ -59,7 +65,7 @@ class Tree(ABC, Generic[Piece]):
 
     @abstractmethod
     def root(self) -> Piece:
-        """The whole class."""
+        """The piece that holds the whole class."""
 
     @abstractmethod
     def work(self, piece: Piece, turn: Turn) -> list[Piece]:

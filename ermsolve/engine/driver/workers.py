@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 TASK_SECONDS = 0.5  # long beside Dask's overhead, and short enough to share a better incumbent
 _SPLIT_SECONDS = 0.02  # for a task whose pieces other workers are waiting for
 _TASKS_PER_THREAD = 2  # one is queued while the other runs
-_MOST_PIECES = 64  # in a task; it would get to no more
-_CENSUS_SECONDS = 1  # between counts of the workers, and the longest wait for one
+_MAX_PIECES = 64  # in a task; it would get to no more
+_RECOUNT_SECONDS = 1  # between counts of the workers, and the longest wait for one
 
 
 class _Job(NamedTuple):
@@ -67,14 +67,14 @@ class Workers:
     def _keep_busy(self, frontier: Frontier, run: Run) -> None:
         out: dict[Future, list[Any]] = {}
         done: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        hands: list[list[Any]] = []  # dealt, but not yet sent
+        batches: list[list[Any]] = []  # taken, but not yet sent
         frontier.unfolded()
         try:
             while not run.over:
-                hands = _deal(frontier, self._slots() - len(out))
-                while hands:
-                    future = self._submit(frontier.tree, _job(frontier, hands[-1], run))
-                    out[future] = hands.pop()
+                batches = _batches(frontier, self._slots() - len(out))
+                while batches:
+                    future = self._submit(frontier.tree, _job(frontier, batches[-1], run))
+                    out[future] = batches.pop()
                     future.add_done_callback(done.put)
                 while out and not run.over:
                     with suppress(queue.Empty):
@@ -88,18 +88,18 @@ class Workers:
                 if not out and (frontier.finished or frontier.pausing()):
                     return
         finally:
-            for hand in (*hands, *out.values()):
-                frontier.returned(hand, hand)
+            for batch in (*batches, *out.values()):
+                frontier.returned(batch, batch)
             for future in out:
                 future.release()
 
     def _slots(self) -> int:
         if not self._trees:
             self._threads = threads_at_start(self._client)
-        elif time.monotonic() > self._counted + _CENSUS_SECONDS:
+        elif time.monotonic() > self._counted + _RECOUNT_SECONDS:
             # A scheduler that does not answer must not hold up a time limit or Ctrl-C.
             with asking(self._client), suppress(TimeoutError):
-                workers = self._client.nthreads(callback_timeout=_CENSUS_SECONDS)
+                workers = self._client.nthreads(callback_timeout=_RECOUNT_SECONDS)
                 self._threads = sum(workers.values())
             self._counted = time.monotonic()
         return _TASKS_PER_THREAD * max(self._threads, 1)
@@ -109,20 +109,20 @@ class Workers:
             if tree not in self._trees:
                 # Unlike scattered data, the value of a task outlives the workers that hold it.
                 self._trees[tree] = self._client.submit(_keep, tree, pure=False)
-            return self._client.submit(_task, self._trees[tree], _Sealed(job), pure=False)
+            return self._client.submit(_task, self._trees[tree], _Opaque(job), pure=False)
 
 
-class _Sealed:
+class _Opaque:
     """Dask looks into tuples and lists for tasks, which takes long on many pieces."""
 
     def __init__(self, job: _Job) -> None:
         self.job = job
 
 
-def _deal(frontier: Frontier, count: int) -> list[list[Any]]:
-    """At most so many like shares of the pieces that are next."""
+def _batches(frontier: Frontier, count: int) -> list[list[Any]]:
+    """The next pieces, split evenly into at most `count` batches."""
     pieces: list[Any] = []
-    while len(pieces) < count * _MOST_PIECES and (piece := frontier.take()) is not None:
+    while len(pieces) < count * _MAX_PIECES and (piece := frontier.take()) is not None:
         pieces.append(piece)
     return [pieces[k::count][::-1] for k in range(min(count, len(pieces)))]
 
@@ -157,8 +157,8 @@ def _keep(tree: Tree[Any]) -> Tree[Any]:
     return tree
 
 
-def _task(tree: Tree[Any], sealed: _Sealed) -> _Answer:
-    job, log = sealed.job, bytearray()
+def _task(tree: Tree[Any], opaque: _Opaque) -> _Answer:
+    job, log = opaque.job, bytearray()
     incumbent = Incumbent(tree.problem, Run())
     incumbent.hypothesis, incumbent.cost = job.best, job.cost
     pieces = tree.from_json(job.pieces)

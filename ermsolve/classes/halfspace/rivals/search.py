@@ -10,7 +10,7 @@ from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.lifted import Lifted
 from ermsolve.classes.halfspace.linear.limits import too_large
 from ermsolve.classes.halfspace.linear.system import lifted_width, linear_class
-from ermsolve.classes.halfspace.rivals.surrogates import ChallengeCones
+from ermsolve.classes.halfspace.rivals.surrogates import ProbeCones
 from ermsolve.classes.halfspace.rivals.walk import Walk
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
 from ermsolve.classes.halfspace.schedule import CONES_QUICK
@@ -22,9 +22,9 @@ from ermsolve.core.problem import Problem
 from ermsolve.engine.driver.frontier import Frontier
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.loading import load_together
+from ermsolve.engine.rivals.joint import Pass, TreeFactory
 from ermsolve.engine.rivals.rivals import Rivals
 from ermsolve.engine.rivals.search import RivalSearch, forcing
-from ermsolve.engine.rivals.shared import Pass, TreeFactory
 from ermsolve.runtime.run import Run
 
 _GUIDES = 64  # rivals that tell which rows are near
@@ -46,9 +46,9 @@ class HalfspaceRivals(RivalSearch):
                 self.make_tree, self.force = _integers, forcing(_integers)
         elif restricted or method == "cones" or lifted_width(problem) + kind.bias <= CONES_QUICK:
             load_together(run, cones.load)
-            self.make_tree, plain = ChallengeCones, cones.ConeTree
+            self.make_tree, plain = ProbeCones, cones.ConeTree
             if method != "cover":
-                self.force = forcing(ChallengeCones)
+                self.force = forcing(ProbeCones)
         else:
             load_together(run, cover.load)
             plain = cover.CoverTree

@@ -1,6 +1,6 @@
-"""A random walk among the rivals of a halfspace, in floats. It only proposes, and proves nothing.
+"""A hit-and-run walk among the rivals of a halfspace, in floats. It proves nothing.
 
-Each step looks along a line, and may go to any stretch of it that is within the limit.
+Each step looks along a line, and may go to any segment of it that is within the limit.
 """
 
 from fractions import Fraction
@@ -18,9 +18,9 @@ from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.engine.rivals.rivals import Rivals
 from ermsolve.runtime.run import Run
 
-_ENTRIES, _MOST_WALKERS = 2**14, 24  # a step of all walkers looks at about so many rows
-_LONGEST_STEP = 1e9  # products; a longer step would not answer the clock
-_THIN = 1e-9  # of a score or a stretch, which may be nothing but rounding
+_ENTRIES, _MAX_WALKERS = 2**14, 24  # a step of all walkers looks at about so many rows
+_LONGEST_STEP = 1e9  # products; a longer step could overrun the time limit
+_THIN = 1e-9  # of a score or a segment, which may be nothing but rounding
 
 
 class Walk:
@@ -32,10 +32,10 @@ class Walk:
         self._counts = np.bincount(places)
         # What a mistake adds to the cost and to each cap, as a share of what is allowed.
         limits = [rivals.limit, *(cap.most for cap in problem.caps)]
-        tallies = [weights, *(np.bincount(places, cap.rows).astype(int) for cap in problem.caps)]
+        costs = [weights, *(np.bincount(places, cap.rows).astype(int) for cap in problem.caps)]
         self._shares = [
-            np.array([min(2 * n, 4 * most + 2) / (2 * most + 1) for n in tally.tolist()])
-            for tally, most in zip(tallies, limits, strict=True)
+            np.array([min(2 * n, 4 * most + 2) / (2 * most + 1) for n in cost.tolist()])
+            for cost, most in zip(costs, limits, strict=True)
         ]
         self._signs = weight_signs(problem)
 
@@ -57,13 +57,11 @@ class Walk:
             A = np.column_stack([X / spread, np.ones((len(X), int(kind.bias)))])
             A *= self._rivals.problem.y[self._rows, None]
             signs = np.array([self._signs[j] for j in columns] + [0] * kind.bias)
-            self._wander(np.vstack([A, sign_rows(signs)]), frame, start, run, patience)
+            self._walk(np.vstack([A, sign_rows(signs)]), frame, start, run, patience)
 
-    def _wander(
-        self, A: Floats, frame: "_Frame", start: Halfspace, run: Run, patience: int
-    ) -> None:
+    def _walk(self, A: Floats, frame: "_Frame", start: Halfspace, run: Run, patience: int) -> None:
         rivals, rows, (m, n) = self._rivals, self._rows, A.shape
-        walkers, past = min(max(_ENTRIES // m, 2), _MOST_WALKERS), (0, m - len(rows))
+        walkers, past = min(max(_ENTRIES // m, 2), _MAX_WALKERS), (0, m - len(rows))
         shares = np.array([np.pad(share, past, constant_values=2) for share in self._shares])
         was_wrong, counts = np.pad(rivals.wrong[rows], past), np.pad(self._counts, past)
         V = frame.vector(start) + _THIN * (A[len(rows) :].sum(axis=0) + np.zeros((walkers, n)))
@@ -71,26 +69,26 @@ class Walk:
         while idle < patience and not run.over:
             fresh = np.pad(rivals.open[rows], past)
             # A new row outweighs any distance.
-            worth = np.where(was_wrong, -1, 1) * (counts + fresh * len(rivals.wrong))
-            V = self._step(A, V, shares, worth)
+            reward = np.where(was_wrong, -1, 1) * (counts + fresh * len(rivals.wrong))
+            V = self._step(A, V, shares, reward)
             idle += 1
             wrong = V @ A.T <= 0
-            turned = (wrong != was_wrong) & (wrong @ shares.T <= 1).all(axis=1)[:, None]
-            for k in np.argsort(-(turned @ np.abs(worth))).tolist():
-                new = (turned[k, : len(rows)] & rivals.open[rows]).any()
-                if (new or turned[k] @ counts > rivals.distance) and not run.over:
+            flipped = (wrong != was_wrong) & (wrong @ shares.T <= 1).all(axis=1)[:, None]
+            for k in np.argsort(-(flipped @ np.abs(reward))).tolist():
+                new = (flipped[k, : len(rows)] & rivals.open[rows]).any()
+                if (new or flipped[k] @ counts > rivals.distance) and not run.over:
                     *w, b = frame.coefficients(V[k], len(start.weights))
                     idle *= not rivals.offer(normalised(rivals.problem, self._kind.build(w, b)))
 
-    def _step(self, A: Floats, V: Floats, shares: Floats, worth: Floats) -> Floats:
-        """Every walker takes a new row if it can. Odd ones also make for a great distance."""
+    def _step(self, A: Floats, V: Floats, shares: Floats, reward: Floats) -> Floats:
+        """Each walker flips a new row if it can. Every second one also favours distance."""
         random, (walkers, n), each = self._random, V.shape, np.arange(len(V))
         scores = V @ A.T
         # Directions are drawn so that the nearest rows' scores change least.
         near = np.partition(np.abs(scores), min(2 * n, len(A) - 1), axis=1)[:, : 2 * n + 1]
         soft = near.max(axis=1) * 10 ** random.uniform(-2, 0.5, walkers) + _THIN
-        pulls = 1 / (np.abs(scores) + soft[:, None])
-        scaled = A * pulls[..., None]
+        closeness = 1 / (np.abs(scores) + soft[:, None])
+        scaled = A * closeness[..., None]
         shape = scaled.transpose(0, 2, 1) @ scaled
         shape += np.eye(n) * _THIN * (1 + shape.max(axis=(1, 2), keepdims=True))
         push = (random.standard_normal((walkers, 1, len(A))) @ scaled)[:, 0]
@@ -104,8 +102,8 @@ class Walk:
         rising = slopes > 0
         steps = np.where(np.take_along_axis(rising, order, axis=1), -1.0, 1.0)[:, :-1]
 
-        def along(tally: Floats) -> Floats:
-            return (rising @ tally)[:, None] + (steps * tally[order[:, :-1]]).cumsum(axis=1)
+        def along(cost: Floats) -> Floats:
+            return (rising @ cost)[:, None] + (steps * cost[order[:, :-1]]).cumsum(axis=1)
 
         widths = np.diff(crossings, axis=1)
         fit = widths > _THIN * (1 + np.abs(crossings[:, 1:]))
@@ -113,9 +111,9 @@ class Walk:
             fit &= along(share) <= 1
         if not fit.size:
             return V
-        chance = random.gumbel(size=fit.shape)
+        noise = random.gumbel(size=fit.shape)
         greed = np.where(each % 2, 2.0, 0.3)[:, None]
-        best = np.where(fit, along(worth) * greed + chance, -np.inf).argmax(axis=1)
+        best = np.where(fit, along(reward) * greed + noise, -np.inf).argmax(axis=1)
         t = crossings[each, best] + widths[each, best] * random.uniform(0.05, 0.95, walkers)
         V = V + np.where(fit[each, best], t, 0)[:, None] * D
         return V / (np.abs(V).max(axis=1, keepdims=True) + _THIN)

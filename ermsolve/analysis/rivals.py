@@ -29,29 +29,29 @@ def find_rivals(
     watch(lambda: run.status() and _status(rivals, run))
     search = resolve_name(kind.rival_search(problem))(rivals, run)
     if not (result.optimal and result.evidence == "exact") or run.over:
-        search.wander(run.overtime(_OVERTIME))
+        search.walk_from_known(run.overtime(_OVERTIME))
     elif search.prepare(result.details.get("method"), run):
-        search.settle_rows(run)
+        search.decide_rows(run)
         search.find_farthest(run)
     return rivals
 
 
 def _status(rivals: Rivals, run: Run) -> str:
-    rows = f"{rivals.turned.sum():,} ambiguous, {rivals.open.sum():,} undecided"
+    rows = f"{rivals.flipped.sum():,} ambiguous, {rivals.open.sum():,} undecided"
     return f"{rows}, distance {rivals.distance:,}, {run.seconds:.0f} s (Ctrl-C stops here)"
 
 
 def shown(rivals: Rivals, run: Run) -> tuple[dict[int, Hypothesis], Hypothesis | None]:
-    """A rival for each turned row, from few in all, and the farthest one. They are fit for use."""
+    """A rival for each flipped row, from few in all, and the farthest one; all tidied."""
     problem, run = rivals.problem, run.overtime(_OVERTIME)
     farthest = _tidied(problem, rivals.farthest, run) if rivals.distance else None
     examples: dict[int, Hypothesis] = {}
-    left = rivals.turned.copy()
-    for rival, turned in sorted(rivals.found, key=lambda pair: -pair[1].sum()):
-        if rows := np.flatnonzero(turned & left).tolist():
+    left = rivals.flipped.copy()
+    for rival, flipped in sorted(rivals.found, key=lambda pair: -pair[1].sum()):
+        if rows := np.flatnonzero(flipped & left).tolist():
             known = farthest if rival is rivals.farthest else None
             examples |= dict.fromkeys(rows, known or _tidied(problem, rival, run))
-            left &= ~turned
+            left &= ~flipped
     return dict(sorted(examples.items())), farthest
 
 

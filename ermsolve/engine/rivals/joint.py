@@ -1,8 +1,8 @@
-"""One pass over a class's own tree that settles many rows at once.
+"""One branch and bound that decides for many rows at once whether a rival flips them.
 
-The tree gets a challenge as an ordinary problem. So long as it finds nothing, what it prunes holds
-no rival that is wanted. When it finds one, the question narrows, and the pass goes back to the
-pieces that were open a moment before.
+The class's own tree searches a `ProbeProblem`. While it finds nothing, what it prunes holds no
+rival of interest. When it finds one, the constraint tightens, and the search resumes from the
+subproblems that were open at its last snapshot.
 """
 
 from collections.abc import Callable
@@ -16,13 +16,13 @@ from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.engine.driver.frontier import Frontier
 from ermsolve.engine.driver.tree import WORK_PER_SECOND, Tree
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.engine.rivals.challenge import Challenge
+from ermsolve.engine.rivals.probes import ProbeProblem
 from ermsolve.engine.rivals.rivals import Mask, Rivals
 from ermsolve.runtime.run import Run
 
 TreeFactory: TypeAlias = Callable[[Any, int], Tree[Any]]  # from a problem and a seed
 
-_SHORTEST, _LONGEST = WORK_PER_SECOND / 40, WORK_PER_SECOND  # between notes of the open pieces
+_SHORTEST, _LONGEST = WORK_PER_SECOND / 40, WORK_PER_SECOND  # work between snapshots
 
 
 class Pass(Frontier):
@@ -50,11 +50,11 @@ class Pass(Frontier):
         super().advance(run.part(until=lambda: self.incumbent.cost <= self._limit))
 
 
-class Shared:
+class JointSearch:
     """Is there a rival that puts so many of some rows on their other side?
 
     `question` gives the rows and that number. Its answer may only narrow, and must rule out each
-    rival that is given to `take`.
+    rival that is given to `accept`.
     """
 
     def __init__(
@@ -62,18 +62,18 @@ class Shared:
         rivals: Rivals,
         question: Callable[[], tuple[Mask, int]],
         make_tree: TreeFactory,
-        take: Callable[[Hypothesis, Run], object],
+        accept: Callable[[Hypothesis, Run], object],
     ) -> None:
-        self._rivals, self._question, self._make_tree, self._take = (
+        self._rivals, self._question, self._make_tree, self._accept = (
             rivals,
             question,
             make_tree,
-            take,
+            accept,
         )
         self._saved: Any = None  # pieces that hold every rival that is still wanted
         self._asked: tuple[Mask, int] = np.zeros(0, bool), 0
         self._stride = _SHORTEST
-        self.hopeless = False  # the tree leaves a part of the class out
+        self.incomplete = False  # the tree cannot search a part of the class
 
     def exhausted(self, run: Run) -> bool:
         """Go on until there is proven to be none left (True), or the run is over."""
@@ -81,7 +81,7 @@ class Shared:
             rows, least = self._question()
             if rows.sum() < least:
                 return True
-            if run.over or self.hopeless:
+            if run.over or self.incomplete:
                 return False
             if least != self._asked[1] or not np.array_equal(rows, self._asked[0]):
                 self._begin(rows, least, run.seed)
@@ -91,9 +91,9 @@ class Shared:
 
     def _begin(self, rows: Mask, least: int, seed: int) -> None:
         if self._saved is None:  # later on the probes stay, and with them the tree's coordinates
-            self._challenge = Challenge(self._rivals, rows)
-        self._challenge.ask(rows, least)
-        self._pass = Pass(self._make_tree(self._challenge, seed), self._rivals.limit, self._saved)
+            self._probed = ProbeProblem(self._rivals, rows)
+        self._probed.ask(rows, least)
+        self._pass = Pass(self._make_tree(self._probed, seed), self._rivals.limit, self._saved)
         self._asked = rows, least
 
     def _advance(self, current: Pass, run: Run) -> None:
@@ -101,10 +101,10 @@ class Shared:
         current.pausing = lambda: current.counts["work"] >= work
         current.advance(run)
         if rival := current.found:
-            self._take(rival, run)
+            self._accept(rival, run)
             self._stride = max(self._stride / 2, _SHORTEST)
         elif current.cutoff <= self._rivals.limit:
-            self.hopeless = True
+            self.incomplete = True
         elif not current.finished:
             self._saved = current.tree.to_json(current.unfolded())
             self._stride = min(2 * self._stride, _LONGEST)

@@ -1,4 +1,4 @@
-"""The question whether a rival turns some rows, as an ordinary problem that any search can take."""
+"""Whether a rival flips some rows, stated as an ordinary problem that any search can take."""
 
 import copy
 from typing import Self
@@ -11,7 +11,7 @@ from ermsolve.core.problem import Problem
 from ermsolve.engine.rivals.rivals import Mask, Rivals
 
 
-class Challenge(Problem):
+class ProbeProblem(Problem):
     """The problem's own rows, and then a *probe* for each watched one.
 
     A probe is a copy of its row, with the label of the side that the rule does not put it on.
