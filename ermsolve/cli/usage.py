@@ -1,4 +1,4 @@
-"""An argument parser that answers a slip with one line and its likely mend."""
+"""An argument parser that answers a mistake with one line and a suggested fix."""
 
 import argparse
 import re

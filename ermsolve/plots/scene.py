@@ -31,7 +31,7 @@ class Scene:
     problem: Problem
     title: str
     rule: Any
-    wrong: NDArray[np.bool_]  # among the rows of some weight
+    wrong: NDArray[np.bool_]  # among the rows of positive weight
     tally: Any = None
     result: Result | None = None
     marks: Marks | None = None

@@ -17,8 +17,8 @@ from ermsolve.core.problem import Problem
 from ermsolve.programs.formulation import Formulation, check_margin, costs
 from ermsolve.programs.program import Builder
 
-# Solvers take 1e-6 for zero in an integer variable, so a row can violate by a millionth of its M.
-MARGIN = 1e-4  # above that violation while M is below 100
+# Solvers take 1e-6 for zero in an integer variable, so a row may be off by a millionth of its M.
+MARGIN = 1e-4  # above that error while M is below 100
 _SMALL_M = 1e5  # up to here, M and the weights together allow less than a quarter of a margin of 1
 
 

@@ -1,4 +1,4 @@
-"""Check one tree of cones, in integers: int64 where they surely fit, and else Python's."""
+"""Check one tree of cones, in integers: int64 where they provably fit, and otherwise Python's."""
 
 import hashlib
 import math
