@@ -43,7 +43,7 @@ def solver(name: str, **options: Any) -> Solver:
     --------
     >>> import ermsolve
     >>> ermsolve.solver("milp:scip", margin=1e-3)
-    MILP(backend='scip', margin=0.001, indicators=False)
+    MILP(backend='scip', margin=0.001, indicators=False, warm_start=False)
     """
     method, colon, backend = str(name).partition(":")
     if method not in solvers():

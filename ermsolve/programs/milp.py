@@ -8,6 +8,9 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from ermsolve.basics.arguments import check_switch
 from ermsolve.basics.errors import InputError
 from ermsolve.core.hypothesis import Hypothesis
@@ -21,11 +24,12 @@ from ermsolve.programs.formulation import Formulation, check_margin
 from ermsolve.runtime.run import Run, Stop
 
 _VISIBLE = "the rules that the back end's tolerances can see"
+_START_EFFORT = 10  # of the local search; some hundredths of a second
 
 
 @dataclass(frozen=True, kw_only=True)
 class MILP(Solver):
-    """Solve the formulation "milp" of the problem's class, with no start and no help.
+    """Solve the formulation "milp" of the problem's class.
 
     Parameters
     ----------
@@ -34,11 +38,14 @@ class MILP(Solver):
         For halfspaces: the least margin, on scaled features. 1e-4 by default.
     indicators : bool
         For halfspaces on "scip": indicator constraints in place of big M.
+    warm_start : bool
+        On "highs" or "scip": start from the rule of a short run of the solver "local".
     """
 
     backend: str = "highs"
     margin: float | None = None
     indicators: bool = False
+    warm_start: bool = False
 
     def __post_init__(self) -> None:
         backends.check(self.backend)
@@ -46,6 +53,9 @@ class MILP(Solver):
         check_switch("indicators", self.indicators)
         if self.indicators and self.backend != "scip":
             raise InputError("only SCIP takes indicator constraints; use the solver milp:scip")
+        check_switch("warm_start", self.warm_start)
+        if self.warm_start and self.backend not in backends.WARM_STARTED:
+            raise InputError(f"{self.name} takes no warm start; use milp:highs or milp:scip")
 
     @property
     def name(self) -> str:
@@ -57,20 +67,29 @@ class MILP(Solver):
             return f"the class {kind.name} has no mixed-integer program"
         if self._options.keys() - signature(resolve_name(kind.formulations["milp"])).parameters:
             return f"the option {min(self._options)} is for halfspaces"
+        if self.warm_start and "local" not in kind.solvers:
+            return f"a warm start comes from the solver local, which the class {kind.name} lacks"
+        if self.warm_start and (reason := _heuristic(problem).unsupported(problem)):
+            return f"a warm start comes from the solver local, and {reason}"
         return None
 
     def load(self, problem: Problem) -> None:
         backends.load(self.backend, problem.hypotheses.formulations["milp"].partition(":")[0])
+        if self.warm_start:
+            _heuristic(problem).load(problem)
 
     def claim(self, problem: Problem, run: Run) -> Claim:
+        start = None
+        if self.warm_start:
+            start = _heuristic(problem).claim(problem, run.part(run.remaining / 2)).hypothesis
         started = run.seconds
         build = partial(formulate, problem, "milp", **self._options)
         formulation = backends.prepare(build, self.backend, run)
         built = run.seconds - started
         if formulation is None:
             details = {"backend": self.backend, "backend_status": "stopped", "build_seconds": built}
-            return Claim(stop=run.stop(False), details=details)
-        claim = solve_formulation(formulation, self.backend, run)
+            return Claim(start, stop=run.stop(False), details=details)
+        claim = solve_formulation(formulation, self.backend, run, start)
         if rule := claim.hypothesis:
             claim = replace(claim, hypothesis=problem.hypotheses.tidied(problem, rule, run))
         return replace(claim, details={**claim.details, "build_seconds": built})
@@ -81,11 +100,24 @@ class MILP(Solver):
         return {name: value for name, value in options.items() if value}
 
 
-def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim:
+def _heuristic(problem: Problem) -> Solver:
+    return resolve_name(problem.hypotheses.solvers["local"])(effort=_START_EFFORT)
+
+
+def _indicators_of(formulation: Formulation, hypothesis: Hypothesis) -> dict[int, float]:
+    """The mistake variables of a rule, by position. The back end finds weights to go with them."""
+    wrong = formulation.problem.wrong(hypothesis)
+    [(name, rows)] = formulation.views.get("z", {"z": sparse.eye_array(len(wrong))}).items()
+    values = np.minimum(rows.T @ wrong.astype(float), 1)  # equal rows share a variable
+    return dict(enumerate(values.tolist(), formulation.program.blocks[name].start))
+
+
+def solve_formulation(
+    formulation: Formulation, backend: str, run: Run, start: Hypothesis | None = None
+) -> Claim:
     """The back end's best point by an exact recount, and its bound for what the model covers."""
     problem, trusted = formulation.problem, formulation.trusted
-    best: Hypothesis | None = None
-    least: float = math.inf
+    best, least = start, problem.cost(start) if start else math.inf
 
     def note(news: Solution) -> None:
         nonlocal best, least
@@ -97,9 +129,18 @@ def solve_formulation(formulation: Formulation, backend: str, run: Run) -> Claim
         if trusted:
             run.report(bound=formulation.loss_bound(news.bound))
 
-    solution = backends.solve(formulation.program, backend, run, note)
+    solution = backends.solve(
+        formulation.program, backend, run, note, start and _indicators_of(formulation, start)
+    )
     note(solution)
-    details = {"backend": solution.engine or backend, "backend_status": solution.status}
+    details: dict[str, Any] = {
+        "backend": solution.engine or backend,
+        "backend_status": solution.status,
+    }
+    if solution.nodes:
+        details["nodes"] = solution.nodes
+    if start:
+        details["start_loss"] = float(problem.cost(start) * problem.unit)
     if solution.status == "failed":
         warnings.warn(f"the back end {backend} failed: {solution.message}", stacklevel=2)
         return Claim(best, stop=run.stop(False), details=details)

@@ -7,7 +7,7 @@ C, and a process can be silenced and killed. It is kept for the next call, so on
 import atexit
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -23,6 +23,7 @@ T = TypeVar("T")
 # Each is a module here, named with a trailing underscore, that defines ENGINE and
 # solve(program, settings, report) -> Solution.
 BACKENDS = ("highs", "scipy", "cvxpy", "pulp", "scip")
+WARM_STARTED = ("highs", "scip")  # those that complete a partial solution
 
 _POLL = 0.05  # seconds between looks at the clock
 _GRACE = 0.3  # seconds past the limit for a library to hand over its best, before it is killed
@@ -64,7 +65,13 @@ def prepare(build: Callable[[], T], backend: str, run: Run) -> T | None:
     return built
 
 
-def solve(program: Program, backend: str, run: Run, report: Report | None = None) -> Solution:
+def solve(
+    program: Program,
+    backend: str,
+    run: Run,
+    report: Report | None = None,
+    start: Mapping[int, float] | None = None,
+) -> Solution:
     """Solve to a gap of zero, or until the run is over.
 
     `report` is told of better points (x is not None) and bounds, if the library tells of them.
@@ -76,13 +83,14 @@ def solve(program: Program, backend: str, run: Run, report: Report | None = None
     if run.over:
         return best
     with borrowed(backend) as child:
-        settings = Settings(time.time() + run.remaining, run.threads, run.seed)
+        settings = Settings(time.time() + run.remaining, run.threads, run.seed, start)
         child.call(f"{__name__}.worker:solve", backend, program, settings)
         try:
             while child.busy and not _out_of_patience(run):
                 if news := child.receive(_POLL):
                     x = best.x if news.x is None else news.x
-                    best = replace(news, x=x, bound=max(news.bound, best.bound))
+                    bound, nodes = max(news.bound, best.bound), max(news.nodes, best.nodes)
+                    best = replace(news, x=x, bound=bound, nodes=nodes)
                     if report and child.busy:
                         report(news)
             # CBC reports nothing until it ends, but heeds Ctrl-C. Only its point is then believed.

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -20,6 +20,7 @@ class Solution:
     bound: float = -math.inf  # on the objective
     engine: str = ""  # what really ran, such as "HiGHS through PuLP"
     message: str = ""  # why it failed
+    nodes: int = 0  # of its branch and bound, if it tells
 
 
 Report: TypeAlias = Callable[[Solution], None]
@@ -30,6 +31,7 @@ class Settings:
     deadline: float  # by time.time(), which processes share
     threads: int
     seed: int
+    start: Mapping[int, float] | None = None  # some variables of a good point, by position
 
     @property
     def remaining(self) -> float:

@@ -38,6 +38,8 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
     highs = translate(program)
     for name, value in options(settings).items():
         _checked(highs.setOptionValue(name, value))
+    if start := settings.start:
+        _checked(highs.setSolution(len(start), np.array([*start]), np.array([*start.values()])))
     bound = -math.inf
 
     def on_solution(event: Any) -> None:
@@ -47,7 +49,7 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
         nonlocal bound
         if bound < event.data_out.mip_dual_bound < math.inf:
             bound = event.data_out.mip_dual_bound
-            report(Solution("stopped", bound=bound))
+            report(Solution("stopped", bound=bound, nodes=event.data_out.mip_node_count))
 
     highs.cbMipImprovingSolution.subscribe(on_solution)
     highs.cbMipInterrupt.subscribe(on_pause)
@@ -63,7 +65,9 @@ def conclude(program: Program, word: str, info: Any, x: Any) -> Solution:
         return Solution(status, message=word)
     found = info.primal_solution_status == highspy.kSolutionStatusFeasible
     if program.integer.any():
-        return Solution(status, x if found else None, info.mip_dual_bound)
+        return Solution(
+            status, x if found else None, info.mip_dual_bound, nodes=info.mip_node_count
+        )
     bound = info.objective_function_value if status == "optimal" else -math.inf
     return Solution(status, x if found else None, bound)
 

@@ -38,6 +38,13 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
     scip.attachEventHandlerCallback(
         lambda *_: report(Solution("stopped", bound=bound())), [SCIP_EVENTTYPE.DUALBOUNDIMPROVED]
     )
+    if settings.start:
+        partial = scip.createPartialSol()
+        for j, value in settings.start.items():
+            scip.setSolVal(partial, x[j], value)
+        scip.addSol(partial)
+        # By default SCIP ignores a start that leaves most of the variables open.
+        scip.setParam("heuristics/completesol/maxunknownrate", 1.0)
     scip.setParam("limits/time", settings.remaining)
     scip.setParam("randomization/randomseedshift", settings.seed)
     scip.optimizeNogil()  # so that the worker notices if its parent is gone
@@ -45,7 +52,7 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
     status = _STATUSES.get(word, "failed")
     if status in ("infeasible", "failed"):
         return Solution(status, message=word)
-    return Solution(status, best(), bound())
+    return Solution(status, best(), bound(), nodes=scip.getNTotalNodes())
 
 
 def _translate(program: Program) -> tuple[pyscipopt.Model, list[pyscipopt.Variable]]:
