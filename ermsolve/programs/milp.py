@@ -129,9 +129,8 @@ def solve_formulation(
         if trusted:
             run.report(bound=formulation.loss_bound(news.bound))
 
-    solution = backends.solve(
-        formulation.program, backend, run, note, start and _indicators_of(formulation, start)
-    )
+    partial_solution = _indicators_of(formulation, start) if start else None
+    solution = backends.solve(formulation.program, backend, run, note, partial_solution)
     note(solution)
     details: dict[str, Any] = {
         "backend": solution.engine or backend,
