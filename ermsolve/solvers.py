@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ermsolve.basics.arguments import check_options
-from ermsolve.basics.errors import InputError
+from ermsolve.basics.errors import InputError, NoSolution
 from ermsolve.core.hypothesis_class import classes
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import Result, judge
@@ -131,4 +131,6 @@ def solve(
     method.load_ahead(problem)
     run = start(time_limit, threads, seed)
     with run.catching_ctrl_c(), showing(run.status):
-        return judge(problem, method.claim(problem, run), method.name, run)
+        if (claim := method.claim(problem, run)) is None:
+            raise NoSolution(f"solver {method.name} returned nothing; return an ermsolve.Claim")
+        return judge(problem, claim, method.name, run)

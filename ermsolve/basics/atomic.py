@@ -3,6 +3,8 @@
 import errno
 import os
 import secrets
+import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,16 +38,23 @@ def check_writable(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
-    """A scratch path with the same suffix, which takes the place of `path` once it is written."""
+    """A scratch path with the same suffix, which takes the place of `path` once it is written.
+
+    A file that is replaced keeps its permissions.
+    """
     check_writable(path)
     if _is_device(path):
         yield Path(path)
         return
     scratch = _scratch(path)
     try:
+        # Until it has the old file's permissions, nobody else may open it.
+        scratch.touch(0o600 if os.path.exists(path) else 0o666, exist_ok=False)
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            _copy_permissions(path, scratch)
         scratch.replace(os.path.realpath(path))
     except OSError as error:
         if error.strerror and str(error.filename) in ("None", str(scratch)):
@@ -53,6 +62,20 @@ def replacing(path: FilePath) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _copy_permissions(path: FilePath, scratch: Path) -> None:
+    """The mode and the access control list and, as far as this user may, the group and owner."""
+    old, new = os.stat(path), scratch.stat()
+    for owner, group in (-1, old.st_gid), (old.st_uid, -1):
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):  # never on Windows
+            with suppress(OSError):
+                os.chown(scratch, owner, group)
+    with suppress(PermissionError):  # some file systems have no modes
+        shutil.copystat(path, scratch)
+        os.utime(scratch)
+        if scratch.stat().st_gid != old.st_gid:  # the rights were given to another group
+            scratch.chmod(stat.S_IMODE(old.st_mode) & ~stat.S_IRWXG)
 
 
 def _is_device(path: FilePath) -> bool:

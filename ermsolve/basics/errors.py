@@ -1,4 +1,4 @@
-"""The two ways in which a call fails."""
+"""The ways in which a call fails."""
 
 
 class InputError(ValueError):
@@ -13,6 +13,10 @@ class InputError(ValueError):
     ...     print(error)
     max_features must be ...
     """
+
+
+class NoSolution(InputError):
+    """A solver, or a model that it was given, has no solution to show."""
 
 
 class RefutedClaim(Exception):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from ermsolve.bench.records import Record
 
 SOLVED = ("optimal", "closed model", "infeasible")
-FAILED = ("wrong", "hung", "out of memory", "crashed")
+FAILED = ("wrong", "no solution", "hung", "out of memory", "crashed")
 
 
 def audited(records: Sequence[Record]) -> list[Record]:

@@ -109,9 +109,6 @@ class Worker:
 
     def _retire(self) -> None:
         if self._child:
-            for process in _family(self._child.pid):  # a back end's has a group of its own
-                with suppress(psutil.Error):
-                    process.kill()
             self._child.kill()
             self._child = None
 
@@ -128,12 +125,12 @@ class _Watch:
         self.child.call("ermsolve.bench.worker:run", parcel.pickled)
         memory = psutil.virtual_memory().total / MB / 2
         memory = memory if parcel.memory_limit is None else parcel.memory_limit
-        before, started = None, time.monotonic()
+        before, started = None, time.perf_counter()
         try:
             outcome = self._answer(LOAD_SECONDS)
             if self.child.busy:
                 before = self.peak = outcome["resident"]
-                started = time.monotonic()
+                started = time.perf_counter()
                 outcome = self._answer(hard_limit(parcel.time_limit), before, memory)
         except _Lost as lost:
             outcome = dict(zip(("status", "reason"), lost.args, strict=True))
@@ -143,13 +140,13 @@ class _Watch:
         if before is None:
             return outcome, outcome["status"] == "skipped"
         measured = {
-            "seconds": time.monotonic() - started,
+            "seconds": time.perf_counter() - started,
             "memory_mb": round((self.peak - before) / MB, 1),
         }
         return measured | outcome, "reason" not in outcome and after - before < RETIRE_MB * MB
 
     def _answer(self, seconds: float, before: int = 0, memory: float = math.inf) -> Record:
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         while True:
             text = self.child.receive(POLL_SECONDS)
             answer = json.loads(text) if text else {"resident": resident(self.child.pid)}
@@ -158,5 +155,5 @@ class _Watch:
                 raise _Lost("out of memory", f"it took more than {memory:,.0f} MB")
             if text:
                 return answer
-            if time.monotonic() > deadline:
+            if time.perf_counter() > deadline:
                 raise _Lost("hung", f"it was killed after {seconds:.3g} s without an answer")

@@ -12,6 +12,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from ermsolve.basics.atomic import FilePath, check_writable, replacing
@@ -23,6 +24,13 @@ Record: TypeAlias = dict[str, Any]
 FORMAT = 1
 _OPENING = b'{"record_format": '  # how every line starts
 _PACKAGES = ("ermsolve", "numpy", "scipy", "numba", "highspy", "pyscipopt", "cvxpy", "pulp")
+
+
+class _Header(msgspec.Struct):
+    """What every record has. The rest depends on its study."""
+
+    record_format: int
+    key: str
 
 
 def line(record: Record) -> str:
@@ -55,9 +63,8 @@ def read_records(path: FilePath) -> list[Record]:
 
 def _parsed(text: bytes, place: str) -> Record:
     try:
-        record = json.loads(text)
-        version, _ = record["record_format"], record["key"]
-    except (ValueError, TypeError, KeyError):
+        version = msgspec.convert(record := json.loads(text), _Header).record_format
+    except (ValueError, RecursionError, msgspec.ValidationError):
         raise InputError(f"{place} is no record; delete the line, or name another file") from None
     if version != FORMAT:
         raise InputError(f"{place} has format {version}, and this ermsolve reads format {FORMAT}")

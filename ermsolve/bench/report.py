@@ -96,8 +96,8 @@ def _audit(records: Sequence[Record]) -> str:
     return (
         f"Of {counted(len(statuses), 'timed run')}, {wrong or 'none'} made a claim that the "
         "recount or another solver refutes, and "
-        f"{sum(status in FAILED for status in statuses) - wrong or 'none'} hung, crashed or ran "
-        "out of memory."
+        f"{sum(status in FAILED for status in statuses) - wrong or 'none'} found no solution, "
+        "hung, crashed or ran out of memory."
     )
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from ermsolve.basics.errors import InputError, RefutedClaim
+from ermsolve.basics.errors import InputError, NoSolution, RefutedClaim
 from ermsolve.bench.isolation import hard_limit, resident
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, line
@@ -27,15 +27,19 @@ def run(say: Callable[[str], None], pickled: bytes) -> str:
 
 
 def _outcome(pickled: bytes, starting: Callable[[], None]) -> Record:
+    refusal = "skipped"
     try:
         job: Job = pickle.loads(pickled)
         method = suited(job.solver, job.problem)
         if reason := method.unsupported(job.problem):
             return {"status": "skipped", "reason": reason}
-        started = time.monotonic()
+        started = time.perf_counter()
         method.load(job.problem)
-        load_seconds = time.monotonic() - started
+        load_seconds = time.perf_counter() - started
         starting()
+        # Built-in solvers may find an instance too large only once they have begun.
+        if not type(method).__module__.startswith("ermsolve."):
+            refusal = "crashed"
         _alarm(min(2 * hard_limit(job.time_limit), 2**30))
         result = solve(
             job.problem, job.solver, time_limit=job.time_limit, threads=job.threads, seed=job.seed
@@ -43,8 +47,10 @@ def _outcome(pickled: bytes, starting: Callable[[], None]) -> Record:
         return _keys(result) | {"load_seconds": load_seconds}
     except RefutedClaim as error:
         return {"status": "wrong", "reason": str(error)}
+    except NoSolution as error:
+        return {"status": "no solution", "reason": str(error)}
     except InputError as error:
-        return {"status": "skipped", "reason": str(error)}
+        return {"status": refusal, "reason": str(error)}
     except MemoryError:
         return {"status": "out of memory", "reason": "an allocation failed"}
     except Exception as error:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, Literal, get_type_hints
 
 import numpy as np
-from msgspec import Struct, convert
+from msgspec import Struct, ValidationError, convert
 
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
@@ -31,6 +31,7 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {
     "float": float,
     "bool": lambda text: text == "True",
 }
+_MALFORMED = ValidationError, ValueError, TypeError, ArithmeticError, LookupError, RecursionError
 Counts = tuple[int, ...]
 
 
@@ -208,10 +209,8 @@ def from_json(data: Any, name: str = "the object") -> Result:
         raise InputError(f"{name} has format {data['format']}, not {FORMAT}; upgrade ermsolve")
     try:
         return _result(data)
-    except KeyError as error:
-        fault = f"it lacks {error}"
-    except (ValueError, TypeError, ArithmeticError, LookupError, RecursionError) as error:
-        fault = str(error)[:200]
+    except _MALFORMED as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
     raise InputError(f"{name} is not a valid result: {fault}; solve again to save a new one")
 
 

@@ -45,11 +45,9 @@ class Answer:
 
     @property
     def bound(self) -> float | None:
-        """On the objective. A solver that gives none may still have called its point optimal."""
-        if self.dual_bound is not None:
-            return self.dual_bound if math.isfinite(self.dual_bound) else None
-        optimal = self.status.lower() in ("optimal", "optimal solution found")
-        return self.objective if optimal else None
+        """On the objective. A status is none: solvers also say "optimal" within a gap."""
+        stated = self.dual_bound is not None and math.isfinite(self.dual_bound)
+        return self.dual_bound if stated else None
 
 
 def answer_of(solved: Any) -> Answer:
@@ -81,7 +79,7 @@ def _from_file(path: FilePath) -> Answer:
     if not values and objective != 0:  # zeros may be left out, and so all of a solution
         raise InputError(
             f"{path} gives no variable of the model a value; "
-            "decode takes a solution file of HiGHS, SCIP or CBC, or lines such as `w_0 1.5`"
+            "decode takes a solution file of HiGHS, SCIP, CBC or Gurobi, or lines such as `w_0 1.5`"
         )
     return Answer(values, status, objective=objective, dual_bound=bound)
 
@@ -129,19 +127,23 @@ def _from_cvxpy(problem: Any) -> Answer:
         return _with_info(answer, stats.extra_stats)
     if stats.solver_name == "SCIP" and (scip := stats.extra_stats.get("model")):
         return replace(_from_scip(scip), point=values, objective=problem.value)
+    if stats.solver_name == "SCIPY":
+        return replace(answer, dual_bound=(stats.extra_stats or {}).get("mip_dual_bound"))
     return answer
 
 
 def _from_pulp(problem: Any) -> Answer:
     values = {v.name: v.varValue for v in problem.variables() if v.varValue is not None}
-    # PuLP calls any solution "Optimal", and keeps the truth in sol_status.
-    code = getattr(problem, "sol_status", None)
-    status = "optimal" if code == 1 else "limit" if code == 2 else ""
+    if stats := getattr(problem, "stats", None):  # PuLP 4 returns these, and `to_pulp` keeps them
+        found, status, seconds = stats.has_solution, stats.status.name, stats.time
+    else:  # PuLP 3 calls any solution "Optimal", and keeps the truth in sol_status
+        code, seconds = getattr(problem, "sol_status", None), getattr(problem, "solutionTime", 0)
+        found, status = code not in (0, -1), "limit" if code == 2 else ""
     objective = None if problem.objective is None else problem.objective.value()
-    seconds = getattr(problem, "solutionTime", 0)
-    answer = Answer(values if values and code not in (0, -1) else None, status, seconds, objective)
     engine = answer_of(getattr(problem, "solverModel", None))
-    return replace(answer, status=engine.status or status, dual_bound=engine.dual_bound)
+    point = values if values and found and (engine.point is not None or not engine.status) else None
+    seconds = max(seconds, engine.seconds)
+    return Answer(point, engine.status or status, seconds, objective, engine.dual_bound)
 
 
 _READERS = {

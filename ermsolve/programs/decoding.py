@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics.errors import InputError
+from ermsolve.basics.errors import InputError, NoSolution
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
 from ermsolve.programs.answers import Answer
@@ -21,7 +21,7 @@ _SAME = "decode it with the data, the class and the options that the model was w
 def checked_point(program: Program, answer: Answer) -> tuple[Floats, bool]:
     """The answer's point as a vector, and whether it is feasible."""
     if answer.point is None:
-        raise InputError("the model has no solution: it is infeasible, or not solved yet")
+        raise NoSolution("the model has no solution: it is infeasible, or not solved yet")
     named = isinstance(answer.point, Mapping)
     x = _by_name(program, answer.point) if named else _by_place(program, answer.point)
     if (broken := _broken(program, x)) and named:

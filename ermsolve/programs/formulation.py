@@ -173,7 +173,7 @@ class Formulation:
         (1, 1, 0)
         """
         answer = answer_of(solved)
-        run = Run(started=time.monotonic() - answer.seconds)
+        run = Run(started=time.perf_counter() - answer.seconds)
         # A file rounds its numbers, which the scaled variables survive and the views may not.
         program = self.program if isinstance(answer.point, Mapping) else self.public
         x, feasible = decoding.checked_point(program, answer)

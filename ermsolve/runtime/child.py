@@ -19,6 +19,7 @@ from pkgutil import resolve_name
 from typing import IO, Any
 
 import cloudpickle
+import psutil
 
 
 class Ended(Exception):
@@ -44,10 +45,12 @@ class Child:
                 env={
                     **os.environ,
                     **(variables or {}),
-                    "TMPDIR": self._scratch,
+                    **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch),
                     "PYTHONPATH": path,
                 },
-                start_new_session=True,  # out of reach of Ctrl-C, and one group with what it starts
+                # Out of reach of Ctrl-C: the first on POSIX, and the second on Windows.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         except BaseException:
             shutil.rmtree(self._scratch, ignore_errors=True)
@@ -91,6 +94,8 @@ class Child:
     def kill(self) -> None:
         """End it with the programs that it started."""
         if self._parent == os.getpid():  # a fork leaves the child to its real parent
+            if self.alive:  # or its number may be another process's by now
+                _kill_descendants(self.pid)
             _signal_group(self.pid, "SIGKILL")
             self._process.kill()
             self._process.wait()
@@ -126,6 +131,14 @@ class Child:
         return ": ".join([f"its process ended with {how}", *said])
 
 
+def _kill_descendants(pid: int) -> None:
+    """Windows has no signal for a group, and elsewhere a descendant may have left the group."""
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
+
+
 def _signal_group(leader: int, name: str) -> None:
     if hasattr(os, "killpg"):  # Windows has no groups, and no SIGKILL
         with suppress(OSError):
@@ -154,6 +167,7 @@ def _serve(scratch: str) -> None:
             print(repr(error), file=sys.stderr, flush=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+            _kill_descendants(os.getpid())
             _signal_group(os.getpid(), "SIGKILL")
             os._exit(1)
 

@@ -42,7 +42,8 @@ class Run:
     time_limit: float = math.inf
     threads: int = 1
     seed: int = 0
-    started: float = field(default_factory=time.monotonic)
+    # Before Python 3.13, time.monotonic ticks only every 16 ms on Windows.
+    started: float = field(default_factory=time.perf_counter)
     history: list[Progress] = field(default_factory=lambda: [Progress(0, None, 0)])
     interrupt: threading.Event = field(default_factory=threading.Event)
     also_over: Callable[[], bool] = bool
@@ -50,7 +51,7 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        now = time.monotonic()
+        now = time.perf_counter()
         return now - self.started - sum(min(end, now) - start for start, end in self.pauses)
 
     @property
@@ -106,11 +107,11 @@ class Run:
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
         """For compiling what turns out to be needed."""
-        self.pauses.append(pause := [time.monotonic(), math.inf])
+        self.pauses.append(pause := [time.perf_counter(), math.inf])
         try:
             yield
         finally:
-            pause[1] = time.monotonic()
+            pause[1] = time.perf_counter()
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:
@@ -127,9 +128,9 @@ class _CtrlC:
     pressed: list[float]  # when, shared with the handler that this one stands in for
 
     def __call__(self, *_: object) -> None:
-        if time.monotonic() < max(self.pressed, default=-math.inf) + _ECHO:
+        if time.perf_counter() < max(self.pressed, default=-math.inf) + _ECHO:
             return
-        self.pressed.append(time.monotonic())
+        self.pressed.append(time.perf_counter())
         if self.interrupt is None or self.interrupt.is_set():
             raise KeyboardInterrupt
         self.interrupt.set()

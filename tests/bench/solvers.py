@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ermsolve import Claim, Halfspace, Problem, Solver
+from ermsolve import Claim, Halfspace, Problem, Solver, formulate
 
 
 def line(rows=6):
@@ -45,6 +45,12 @@ class Faulty(Solver):
                 return Claim(Halfspace([0], 1), model_bound=3, model="constants")
             case "raises":
                 raise RuntimeError("boom")
+            case "no solution":
+                return formulate(problem).decode(None)
+            case "no claim":
+                return None
+            case "bad input":
+                return Claim(Halfspace(["1e99999999"], 0))
             case "dies":
                 if not os.fork():  # an orphan that holds the pipes
                     time.sleep(600)

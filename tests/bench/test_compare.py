@@ -208,3 +208,9 @@ def test_a_folder_gives_its_tables_and_names_what_it_leaves_out(tmp_path):
     (tmp_path / "notes.txt").write_text("")
     with pytest.warns(UserWarning, match=r"left out .*notes\.txt"):
         assert list(named_problems([tmp_path, "xor"])) == [str(tmp_path / "a.csv"), "xor"]
+
+
+def test_a_solver_that_has_begun_is_never_skipped():
+    faults = {"no solution": "no solution", "no claim": "no solution", "bad input": "crashed"}
+    records = compare([line()], {fault: Faulty(fault) for fault in faults}).records
+    assert {record["solver"]: record["status"] for record in records} == faults

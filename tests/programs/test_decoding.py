@@ -8,7 +8,9 @@ import pyscipopt
 import pytest
 from scipy import optimize
 
-from ermsolve import InputError, Problem, formulate, generate, read
+from ermsolve import InputError, Problem, formulate, generate, read, solve
+from ermsolve.programs.answers import answer_of
+from ermsolve.programs.backends import pulp_
 
 pytestmark = pytest.mark.filterwarnings("error:the (recount|vector)")
 XOR = formulate(read("xor"))
@@ -56,7 +58,10 @@ def test_models_that_read_the_file_are_decoded_by_name(tmp_path):
 @pytest.mark.parametrize(
     ("text", "stop", "bound"),
     [
-        (f"solution status: optimal solution found\nobjective value: 1\n{POINT}", "finished", 1),
+        (f"solution status: optimal solution found\nobjective value: 1\n{POINT}", "finished", None),
+        (f"Model status\nOptimal\nObjective 1\n{POINT}", "finished", None),
+        (f"Optimal - objective value 1\n{CBC_POINT}", "finished", None),
+        (f"# Solution for model m\n# Objective value = 1\n{POINT}", "finished", None),  # Gurobi
         (f"solution status: time limit reached\nobjective value: 1\n{POINT}", "limit", None),
         (f"solution status: user interrupt\nobjective value: 1\n{POINT}", "interrupted", None),
         (f"Stopped on time - objective value 1.0\n{CBC_POINT}", "limit", None),
@@ -140,8 +145,42 @@ def test_constraints_are_added_in_the_usual_way():
     model.problem.solve(pulp.HiGHS(msg=False))
     result = XOR.decode(model)
     assert (result.wrong_rows in [(1,), (2,)], result.model_bound) == (True, 1)
-    assert result.seconds >= model.problem.solutionTime
+    assert result.seconds >= model.problem.solverModel.getRunTime()
     parts = XOR.to_cvxpy()
     parts.constraints += [parts.variables["z"][1:] == 0]
     (problem := cvxpy.Problem(parts.objective, parts.constraints)).solve(cvxpy.HIGHS)
     assert XOR.decode(problem).wrong_rows == XOR.decode(parts).wrong_rows == (0,)
+
+
+def test_optimal_within_a_gap_is_no_bound(tmp_path):
+    problem = generate.flips(30, 2, noise=0.3)
+    formulation, least = formulate(problem), solve(problem).mistakes
+    highs = highs_for(formulation, tmp_path / "m.mps", mip_abs_gap=100)
+    highs.writeSolution(str(tmp_path / "m.sol"), 0)
+    parts = formulation.to_cvxpy()
+    through_scipy = cvxpy.Problem(parts.objective, parts.constraints)
+    through_scipy.solve(cvxpy.SCIPY, scipy_options={"mip_rel_gap": 1.0})
+    model = formulation.to_pulp()
+    model.problem.solve(cbc(gapAbs=100))
+    results = list(map(formulation.decode, (highs, tmp_path / "m.sol", through_scipy, model)))
+    assert max(result.mistakes for result in results) > least
+    assert max(result.model_bound or 0 for result in results) <= least
+
+
+def test_pulp_tells_its_stop_and_its_time_in_every_version():
+    model = (formulation := formulate(generate.flips(30, 2, noise=0.3))).to_pulp()
+    model.problem.solve(cbc(maxNodes=0))
+    result = formulation.decode(model)
+    assert (result.stop, result.model_bound) == ("limit", None)
+    assert result.seconds >= answer_of(model).seconds > 0
+    model.problem += pulp.lpSum(model.variables["z"]) <= -1
+    for engine in cbc(), pulp.HiGHS(msg=False):
+        model.problem.solve(engine)
+        with pytest.raises(InputError, match="no solution"):
+            formulation.decode(model.problem)
+
+
+def cbc(**options):
+    if not pulp_.ENGINE.startswith("CBC"):
+        pytest.skip("CBC is not installed")
+    return pulp.COIN_CMD(path=pulp_._CBC, msg=False, **options)

@@ -24,6 +24,16 @@ ENGINE = f"{'CBC' if _CBC else 'HiGHS'} through PuLP"
 _BROKEN = 2e-5  # above the tolerances and the rounding of solvers, and below a usual margin
 
 
+class _Problem(pulp.LpProblem):
+    """PuLP 4 returns how a solve ended and does not keep it, but `decode` needs it."""
+
+    stats: Any = None
+
+    def solve(self, *arguments: Any, **options: Any) -> Any:
+        self.stats = super().solve(*arguments, **options)
+        return self.stats
+
+
 @dataclass(eq=False)  # not frozen, as += assigns to the field
 class Model:
     """A `pulp.LpProblem`, and a list of variables for each block."""
@@ -49,7 +59,7 @@ class Model:
 
 
 def translate(program: Program) -> Model:
-    problem = pulp.LpProblem("ermsolve", pulp.LpMinimize)
+    problem = (pulp.LpProblem if _OLD else _Problem)("ermsolve", pulp.LpMinimize)
     variables = {
         name: [
             problem.add_variable(
