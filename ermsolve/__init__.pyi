@@ -12,6 +12,7 @@ from .classes.halfspace.rule import Halfspace as Halfspace
 from .classes.halfspace.rule import Halfspaces as Halfspaces
 from .classes.halfspace.separation import separation as separation
 from .classes.multiclass.rule import Multiclass as Multiclass
+from .classes.risk.rule import RiskScores as RiskScores
 from .classes.textbook.box import Boxes as Boxes
 from .classes.textbook.conjunction import Conjunctions as Conjunctions
 from .classes.textbook.finite import Finite as Finite

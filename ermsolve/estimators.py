@@ -206,7 +206,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             scores = scores[:, self._order()]
             return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
         if isinstance(hypothesis, Card):
-            return hypothesis.totals(X).astype(np.float64) - float(hypothesis.threshold)
+            return hypothesis.sums(X).astype(np.float64) - float(hypothesis.threshold)
         sides, kind = hypothesis.sides(X), self.result_.hypotheses
         if not (isinstance(hypothesis, Halfspace) and isinstance(kind, LinearClass)):
             return sides.astype(np.float64)

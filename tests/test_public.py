@@ -11,7 +11,7 @@ from ermsolve.files.results import to_json
 from ermsolve.programs.backends import BACKENDS
 from ermsolve.solvers import solvers
 
-INTERNAL = {"ermsolve.Claim": ("loss", "conflict", "model_bound", "model")}
+INTERNAL = {"ermsolve.Claim": ("loss", "conflict", "model_bound", "model", "alternatives")}
 PROMISED = (Path(__file__).parent / "public.txt").read_text().splitlines()
 
 

@@ -20,6 +20,7 @@ _SOLVER_FLAGS = {
     "checkpoint": "checkpoint",
     "scheduler": "client",
     "each-size": "each_size",
+    "alternatives": "alternatives",
 }
 
 
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--each-size", action="store_true", default=None, help="list the best rule of each size"
     )
+    output.add_argument("--alternatives", type=int, metavar="N", help="list the N best risk scores")
     output.add_argument("--output", metavar="RESULT", help="save that JSON, for predict and verify")
     output.add_argument("--plot", metavar="PICTURE", help="draw the result, as PNG, SVG or PDF")
     output.add_argument(

@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from ermsolve.basics.text import counted
 from ermsolve.core.hypothesis import Hypothesis
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 class Loss(ABC):
     """The weighted sum of the rows' losses, plus the penalty of the class."""
+
+    counts_mistakes: ClassVar[bool] = True  # if not, the class describes them as it sees fit
 
     @abstractmethod
     def unit(self, problem: "Problem") -> Fraction:

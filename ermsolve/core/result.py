@@ -1,9 +1,9 @@
 """Solvers claim; `judge` recounts, checks and builds the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,13 @@ from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
 SCRIPT_MODEL = "the solutions of the model that was solved"  # of which only its script knows
+_HEADINGS = {"Rule", "Points card", "Risk score", "Sizes", "Alternatives"}
+_HEADINGS |= {"Cap", "Wrong", "Conflict", "Solver"}
+
+
+class Alternative(NamedTuple):
+    hypothesis: Hypothesis
+    loss: Rational
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Claim:
     conflict: Conflict | None = None
     model_bound: Rational | None = None
     model: str | None = None  # as in "halfspaces with margin at least 0.0001"
+    alternatives: Sequence[Hypothesis] = ()  # the best few, of which the first is `hypothesis`
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -71,7 +79,8 @@ class Result:
     mistakes : int
         The rows that are not strictly on their label's side.
     loss : int or Fraction
-        Their total weight, plus the cost of a card's items.
+        Their total weight, plus the cost of a card's items. For a risk score, it is the logistic
+        loss as a float, rounded up, and the bound is a float that is rounded down.
     score : Score or None
         The mistakes by kind, and the best constant rule. None without a hypothesis, and in a
         result that was stored without it.
@@ -86,6 +95,8 @@ class Result:
         A bound for a model that is narrower than the class, and that model in words.
     wrong_rows, conflict_rows : tuple of int
         Positions in X: the mistakes, and rows that no halfspace gets all right.
+    alternatives : tuple of (hypothesis, loss)
+        From the solver's option `alternatives`, the best first.
     details : dict
         Counts that are particular to the solver.
     history : tuple of (seconds, loss, bound)
@@ -119,6 +130,7 @@ class Result:
     history: tuple[Progress, ...]
     score: Score | None = None
     tally: Any = None  # from the `tally` of the class
+    alternatives: tuple[Alternative, ...] = ()
     flaw: str | None = field(default=None, compare=False)  # in its file's text, for `verify`
     checksummed: bool = field(default=True, compare=False)  # False if an edit might not show
 
@@ -131,7 +143,7 @@ class Result:
         absent = "mistakes loss model_bound model conflict conflict_lines wrong_lines score tally"
         blank: dict[str, Any] = dict.fromkeys(absent.split())
         blank |= {"lower_bound": 0, "evidence": "exact", "stop": "finished", "checksummed": True}
-        return replace(self, **blank, wrong_rows=(), details={}, history=())
+        return replace(self, **blank, wrong_rows=(), details={}, history=(), alternatives=())
 
     @property
     def optimal(self) -> bool:
@@ -143,8 +155,9 @@ class Result:
         return self.conflict.rows if self.conflict else ()
 
     def __repr__(self) -> str:
+        name = "mistakes" if self.hypotheses.loss.counts_mistakes else "loss"
         return (
-            f"<Result: mistakes={self.mistakes}, lower_bound={spell(self.lower_bound)}, "
+            f"<Result: {name}={getattr(self, name)}, lower_bound={spell(self.lower_bound)}, "
             f"optimal={self.optimal}, stop={self.stop!r}>"
         )
 
@@ -157,14 +170,10 @@ class Result:
                 lines.append(f"It is the best among {self.model}.")
             elif not 0 < self.model_bound == self.lower_bound:
                 lines.append(f"Among {self.model}, the bound is {readable(self.model_bound)}.")
-        lines += self.score.context() if self.score else []
+        counts_mistakes = self.hypotheses.loss.counts_mistakes
+        lines += self.score.context() if self.score and counts_mistakes else []
         lines += self.hypotheses.describe(self) if self.hypothesis else []
-        lines += [printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses)]
-        lines += size_lines(self.details.get("sizes"), *self.hypotheses.size_words)
-        weightless = set(self.score.weightless if self.score else ())
-        named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
-        if wrong := [name for row, name in named if row not in weightless]:
-            lines.append(f"Wrong: {places('line' if self.wrong_lines else 'row', wrong, 12)}")
+        lines += self._mistake_lines() if counts_mistakes else []
         if self.conflict:
             rows = _places(self.conflict.rows, self.conflict_lines, most=100)
             lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
@@ -176,6 +185,14 @@ class Result:
         return "\n".join(
             [*lines, f"Solver: {printable(self.solver)}, {self.seconds:.3g} s{counts}"]
         )
+
+    def _mistake_lines(self) -> Iterator[str]:
+        yield from (printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses))
+        yield from size_lines(self.details.get("sizes"), *self.hypotheses.size_words)
+        weightless = set(self.score.weightless if self.score else ())
+        named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
+        if wrong := [name for row, name in named if row not in weightless]:
+            yield f"Wrong: {places('line' if self.wrong_lines else 'row', wrong, 12)}"
 
     def _repr_html_(self) -> str:
         """The figures, and then the lines of the text under their headings."""
@@ -190,7 +207,7 @@ class Result:
         rows.append(("In context", []))
         for line in lines:
             heading, _, text = line.partition(":")
-            if heading in ("Rule", "Points card", "Cap", "Wrong", "Conflict", "Solver"):
+            if heading in _HEADINGS:
                 rows.append((heading, [text.strip()] if text else []))
             else:
                 rows[-1][1].append(line)
@@ -270,8 +287,16 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         history=tuple(run.history[1:]),
         score=found,
         tally=kind.tally(problem, hypothesis) if hypothesis else None,
+        alternatives=recounted(problem, claim.alternatives),
         seconds=run.seconds,
     )
+
+
+def recounted(problem: Problem, hypotheses: Sequence[Hypothesis]) -> tuple[Alternative, ...]:
+    if fault := next(filter(None, map(problem.violation, hypotheses)), None):
+        raise RefutedClaim(f"an alternative is not in the class: {fault}")
+    value, unit = problem.hypotheses.loss.value, problem.cost_unit
+    return tuple(Alternative(problem.named(h), value(problem.cost(h) * unit)) for h in hypotheses)
 
 
 def _fallback(problem: Problem) -> Hypothesis | None:

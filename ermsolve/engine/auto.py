@@ -13,6 +13,7 @@ UNSIZED = "each_size lists only rules with items, or with real weights under a m
 NO_PROOF = "a proof is written only for halfspaces with real weights"
 _LACKING = {
     "each_size": UNSIZED,
+    "alternatives": "only risk scores have alternatives; for other classes, see ambiguity",
     "proof": NO_PROOF,
     "checkpoint": "the class {} has no checkpoints and no use for a cluster",
     "client": "the class {} has no checkpoints and no use for a cluster",
@@ -23,11 +24,17 @@ _LACKING = {
 class Auto(Branching):
     """The methods that suit the class and the shape of the data. Every bound is exact.
 
-    It has the options of `cones`, of which `each_size` serves cards too.
+    It has the options of `cones`, of which `each_size` serves cards and risk scores too.
+
+    Parameters
+    ----------
+    alternatives : int, optional
+        For risk scores: list so many of the best that differ in their questions.
     """
 
     proof: OptionalPath = None
     each_size: bool = False
+    alternatives: int | None = None
 
     def unsupported(self, problem: Problem) -> str | None:
         method = self._method(problem)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ermsolve.basics.arguments import check_switch
+from ermsolve.basics.arguments import check_switch, check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
@@ -13,6 +13,7 @@ from ermsolve.engine.incumbent import Incumbent
 from ermsolve.runtime.cluster import Cluster, load_dask
 
 OptionalPath: TypeAlias = str | os.PathLike[str] | None
+MAX_ALTERNATIVES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,8 @@ class Branching(Solver):
     def __post_init__(self) -> None:
         for name in ("heuristic", "each_size"):
             check_switch(name, getattr(self, name, False))
+        if (count := getattr(self, "alternatives", None)) is not None:
+            check_whole("alternatives", count, 1, MAX_ALTERNATIVES)
         for name in ("proof", "checkpoint"):
             path = getattr(self, name, None)
             if path == "" or not isinstance(path, str | os.PathLike | None):

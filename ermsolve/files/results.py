@@ -18,7 +18,7 @@ from ermsolve.core.conflict import Conflict
 from ermsolve.core.fingerprints import digest
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass, classes
-from ermsolve.core.result import Evidence, Result
+from ermsolve.core.result import Alternative, Evidence, Result
 from ermsolve.core.score import Confusion, Rational, Score, number, plain, summary
 from ermsolve.runtime.run import Progress, Stop
 
@@ -62,6 +62,12 @@ class _Conflict(Struct):
         return Conflict(self.rows, tuple(map(rational, self.multipliers)))
 
 
+class _Alternative(Struct):
+    hypothesis: dict[str, Any]
+    loss: int | float
+    loss_exact: str | None = None
+
+
 class _Stored(Struct):
     """A result of either format, as docs/json.md describes it."""
 
@@ -90,6 +96,7 @@ class _Stored(Struct):
     score: _Score | None = None
     confusion: tuple[Counts, ...] | None = None
     tally: dict[str, Any] | None = None
+    alternatives: tuple[_Alternative, ...] = ()
 
 
 def save(result: Result, path: FilePath) -> None:
@@ -188,6 +195,11 @@ def to_json(result: Result) -> dict[str, Any]:
         "score": result.score and _score_to_json(result.score),
         **({"tally": asdict(result.tally)} if result.tally else {}),
     }
+    if result.alternatives:
+        data["alternatives"] = [
+            {"hypothesis": hypothesis_to_json(hypothesis), **loss_to_json("loss", loss)}
+            for hypothesis, loss in result.alternatives
+        ]
     # The trip makes lists of tuples, and null of the NaN and infinity that JSON lacks.
     data = json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
     # A new checksum would vouch for edits to a file that had none.
@@ -223,8 +235,8 @@ def _plain(value: Any) -> Any:
 
 
 def loss_to_json(key: str, value: Rational | None) -> dict[str, Any]:
-    if value is None or value.denominator == 1:
-        return {key: value and int(value)}
+    if value is None or (value := rational(value)).denominator == 1:
+        return {key: None if value is None else int(value)}
     return {key: number(value), f"{key}_exact": spell(value)}
 
 
@@ -257,7 +269,7 @@ def _result(data: dict[str, Any]) -> Result:
     same = "solver rows mistakes evidence stop seconds model wrong_rows wrong_lines reading details"
     result = Result(
         **{key: getattr(stored, key) for key in same.split()},
-        **{key: _loss(stored, key) for key in ("loss", "lower_bound", "model_bound")},
+        **{key: _loss(stored, key, kind) for key in ("loss", "lower_bound", "model_bound")},
         hypotheses=kind,
         hypothesis=rule,
         conflict=None if conflict is None else conflict.exact(),
@@ -265,6 +277,10 @@ def _result(data: dict[str, Any]) -> Result:
         history=tuple(map(Progress._make, stored.history)),
         score=_score(stored.score, stored.confusion, rule) if rule and stored.score else None,
         tally=stored.tally and convert(stored.tally, get_type_hints(kind.tally)["return"]),
+        alternatives=tuple(
+            Alternative(_hypothesis(other.hypothesis, kind), _loss(other, "loss", kind))
+            for other in stored.alternatives
+        ),
         checksummed=checksum is not None,
     )
     intact = checksum == _checksum(data) if checksum is not None else kind.consistent(result)
@@ -304,10 +320,10 @@ def _hypothesis(data: dict[str, Any], kind: HypothesisClass) -> Hypothesis:
     return hypothesis
 
 
-def _loss(stored: _Stored, key: str) -> Any:
+def _loss(stored: Struct, key: str, kind: HypothesisClass) -> Any:
     value, exact = getattr(stored, key), getattr(stored, f"{key}_exact")
     if exact is None and not isinstance(value, float):
-        return value
+        return None if value is None else kind.loss.value(value)
     if exact is None or loss_to_json(key, rational(exact))[key] != value:
         raise ValueError(f"{key} and {key}_exact differ")
-    return rational(exact)
+    return kind.loss.value(rational(exact))

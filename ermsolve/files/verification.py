@@ -9,7 +9,7 @@ from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import rational
 from ermsolve.core.conflict import checked_plain_bound
 from ermsolve.core.problem import Problem, check_problem
-from ermsolve.core.result import SCRIPT_MODEL, Result
+from ermsolve.core.result import SCRIPT_MODEL, Result, recounted
 from ermsolve.files.instance import read_again
 
 
@@ -23,8 +23,8 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
     result : Result
     proof : path, optional
         A file from a solver's `proof=`. Without one, the bound must follow from the
-        result's conflict and from points that have both labels. A bound for cards needs
-        none: it is checked by going through their questions.
+        result's conflict and from points that have both labels. A bound for cards or risk
+        scores needs none: it is checked by going through their questions.
 
     Raises
     ------
@@ -101,13 +101,16 @@ def _recount(problem: Problem, result: Result) -> None:
         raise RefutedClaim(f"the hypothesis is not in the class: {fault}")
     wrong = np.flatnonzero(problem.wrong(hypothesis))
     _same("number of mistakes", result.mistakes, len(wrong))
-    _same("loss", result.loss, problem.cost(hypothesis) * problem.cost_unit)
+    loss = problem.cost(hypothesis) * problem.cost_unit
+    _same("loss", result.loss, problem.hypotheses.loss.value(loss))
     if tuple(wrong.tolist()) != result.wrong_rows:
         raise RefutedClaim("the hypothesis is wrong on other rows than the result names")
     if result.score and result.score != problem.score(hypothesis):
         raise RefutedClaim("the mistakes are not of the kinds that the result records")
     if result.tally not in (None, problem.hypotheses.tally(problem, hypothesis)):
         raise RefutedClaim("the rows do not have the totals that the result records")
+    if result.alternatives != recounted(problem, [other for other, _ in result.alternatives]):
+        raise RefutedClaim("the alternatives do not have the losses that the result records")
 
 
 def _same(what: str, claimed: object, found: object) -> None:

@@ -105,6 +105,8 @@ def title(result: Result) -> str:
     if result.mistakes is None or result.loss is None:
         return f"No {result.hypotheses.noun()} found"
     verdict = "proven optimal" if result.optimal else "not proven optimal"
+    if not (loss := result.hypotheses.loss).counts_mistakes:
+        return f"Loss {loss.text(result.loss)} in {counted(result.rows, 'row')}, {verdict}"
     if result.loss != result.mistakes:  # it is the loss that is minimised, not the count
         verdict = f"loss {to_digits(result.loss, 6):g}, {verdict}"
     return f"{counted(result.mistakes, 'mistake')} in {counted(result.rows, 'row')}, {verdict}"

@@ -18,6 +18,9 @@ class CardScene(Scene):
     def plane(self) -> list[int]:
         return []
 
+    def heading(self, label: object) -> str:
+        return heading(self.rule, label)
+
     def figure(self) -> "Figure":
         if not self.tally:
             return super().figure()
@@ -30,7 +33,7 @@ class CardScene(Scene):
         )
         items.axis("off")
         items.set(xlim=(0, 1), ylim=(lines, 0))
-        items.set_title(fitted(heading(card, label), 64), loc="left", fontweight="bold", size=11)
+        items.set_title(fitted(self.heading(label), 64), loc="left", fontweight="bold", size=11)
         items.hlines(
             range(len(card.items) + 1), 0, 1, color="#CCCCCC", linewidth=0.8, clip_on=False
         )
@@ -57,7 +60,7 @@ class CardScene(Scene):
             text = share(band.positive, band.rows)
             totals.text(place, band.rows, text, ha="center", va="bottom", color=POSITIVE, size=9)
         if self.marks:
-            scores = card.totals(problem.table)
+            scores = card.sums(problem.table)
             self.marks.in_bars(totals, np.searchsorted(np.sort(scores)[rows.cumsum() - 1], scores))
         below = sum(not band.says_positive for band in bands)
         totals.axvline(below - 0.5, color="black", linewidth=1.2, label="threshold")

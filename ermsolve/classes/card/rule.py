@@ -52,14 +52,19 @@ class Card(Hypothesis):
     def used(self) -> list[int]:
         return sorted({self.features.index(item.column) for item in self.items})
 
-    def totals(self, X: Table) -> NDArray[np.int64]:
-        totals = np.zeros(len(X), np.int64)
+    def totals(self, X: Any) -> NDArray[np.int64]:
+        """The total of each row of X, which is read as in `predict`."""
+        return self.sums(self._matched(X))
+
+    def sums(self, table: Table) -> NDArray[np.int64]:
+        """The totals of a table as `sides` takes it."""
+        totals = np.zeros(len(table), np.int64)
         for item in self.items:
-            totals += item.points * item.answers(*X.column(item.column))
+            totals += item.points * item.answers(*table.column(item.column))
         return totals
 
     def sides(self, X: Any) -> Signs:
-        return sides_of(self.totals(X) >= self.least)
+        return sides_of(self.sums(X) >= self.least)
 
     @staticmethod
     def view(table: Table) -> Table:

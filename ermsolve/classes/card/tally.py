@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.basics.text import counted, listed, printable, width
+from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.items import Item
 from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
@@ -61,11 +63,11 @@ class Tally:
         return bands
 
 
-def tally(kind: Cards, problem: Problem, card: Card) -> Tally | None:
+def tally(kind: PointSystems, problem: Problem, card: Hypothesis) -> Tally | None:
     if not isinstance(card, Card):  # any rule can be drawn on these rows
         return None
     table, y = problem.table, problem.y
-    totals, places, rows = np.unique(card.totals(table), return_inverse=True, return_counts=True)
+    totals, places, rows = np.unique(card.sums(table), return_inverse=True, return_counts=True)
     columns = {item.column: table.column(item.column) for item in card.items}
     seen = {name: values[~np.isnan(values)] for name, (values, _) in columns.items()}
     return Tally(
@@ -125,26 +127,34 @@ def describe(kind: Cards, result: Result) -> Iterator[str]:
         yield from HypothesisClass.describe(kind, result)
         return
     yield f"Points card: {heading(card, label)}"
-    yield from _aligned([[f"  {counts.wording(item)}", str(item.points)] for item in card.items])
-    if names := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
-        but = ', except to "is missing"' * any(item.test == "missing" for item in card.items)
-        yield f"  A missing value in {listed(list(dict.fromkeys(names)))} answers no{but}."
+    yield from item_lines(card, counts)
     if card.items:
         bands = counts.bands(card.least)
         columns = [[b.totals, f"{b.rows:,}", share(b.positive, b.rows)] for b in bands]
         if 0 < (below := sum(not band.says_positive for band in bands)) < len(bands):
             columns.insert(below, ["|"] * 3)
         titles = ["Total", "Rows", outcome(card, label)]
-        yield from _aligned(list(zip(titles, *columns, strict=True)))
-    yield (
-        f"The bound holds for {counted(counts.questions, 'question')} ({_cuts(kind)}) "
-        f"and points from -{kind.points} to {kind.points}."
-    )
+        yield from aligned(list(zip(titles, *columns, strict=True)))
+    yield scope(kind, counts)
     if kind == kind.former():
         yield (
             'That version did not ask "is c or less" or "is not v" of columns with missing values. '
             "If the table has any, solve it again: a better card may exist."
         )
+
+
+def item_lines(card: Card, counts: Tally) -> Iterator[str]:
+    yield from aligned([[f"  {counts.wording(item)}", str(item.points)] for item in card.items])
+    if names := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
+        but = ', except to "is missing"' * any(item.test == "missing" for item in card.items)
+        yield f"  A missing value in {listed(list(dict.fromkeys(names)))} answers no{but}."
+
+
+def scope(kind: PointSystems, counts: Tally) -> str:
+    return (
+        f"The bound holds for {counted(counts.questions, 'question')} ({_cuts(kind)}) "
+        f"and points from -{kind.points} to {kind.points}."
+    )
 
 
 def share(part: int, whole: int) -> str:
@@ -153,14 +163,14 @@ def share(part: int, whole: int) -> str:
     return f"{min(max(percent, 1), 99) if 0 < part < whole else percent}%"
 
 
-def _cuts(kind: Cards) -> str:
+def _cuts(kind: PointSystems) -> str:
     if isinstance(kind.cuts, tuple):
         return "with the cuts that were set"
     most = "every cut" if kind.cuts == "all" else f"up to {counted(kind.cuts, 'cut')}"
     return f"{most} of each numeric column"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """The first column to the left, and the others to the right."""
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
     for first, *cells in rows:

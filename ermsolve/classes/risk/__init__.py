@@ -1,0 +1,1 @@
+"""Risk scores: whole points for a few questions, and a probability for each total."""
