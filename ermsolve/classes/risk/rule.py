@@ -74,6 +74,12 @@ class RiskScores(PointSystems):
         As for `Cards`, with at most 30 items of at most 100 points.
     item_cost : number
         What each item adds to the loss, in nats. A cost of 1 is Akaike's criterion.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.RiskScores(items=3).noun()
+    'score of up to 3 items'
     """
 
     name: ClassVar[str] = "risk"
