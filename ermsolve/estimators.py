@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
-from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed
-from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.classes.card.rule import Card
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces, LinearClass
 from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
 from ermsolve.core.hypothesis import Hypothesis
@@ -24,7 +23,7 @@ from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve
 from ermsolve.solvers import solver as solver_named
-from ermsolve.tables.table import Table, as_table
+from ermsolve.tables.frames import is_frame
 
 try:
     from joblib import effective_n_jobs
@@ -56,7 +55,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     hypotheses : hypothesis class, optional
         By default all halfspaces, or `Multiclass()` for more than two labels.
         `Halfspaces(max_features=2)`, say, sets a restriction.
-        With `Cards()`, X may hold text and gaps.
+        With `Cards()`, X may hold categories and missing values.
     solver : str or Solver
     class_weight : dict or "balanced", optional
         The cost of a mistake by label. It multiplies `sample_weight`.
@@ -132,14 +131,14 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         # With lopsided class weights on noise, the training optimum misses the checks' test score.
         tags.classifier_tags.poor_score = True
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = tags.input_tags.string = isinstance(self.hypotheses, Cards)
+        tags.input_tags.allow_nan = tags.input_tags.string = self._takes_table
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows X, shape (m, d), their labels y, and the cost of each mistake."""
-        if isinstance(self.hypotheses, Cards):  # which take the text and gaps that it would refuse
+        if self._takes_table or is_frame(X):  # scikit-learn would refuse or convert their cells
             y = validate_data(self, y=y)
-            X = self._table(X, reset=True)
+            X = self._checked(X, reset=True)
         else:
             X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
@@ -240,18 +239,24 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError(f"a {hypothesis.name} has no coef_ or intercept_; see result_")
         return np.array([[*hypothesis.weights, hypothesis.bias]], float)
 
-    def _matrix(self, X: Any) -> Any:
-        if isinstance(hypothesis := self._hypothesis(), Card):
-            return replace(self._table(X, reset=False), names=hypothesis.features)
-        return feature_matrix(validate_data(self, X, accept_sparse="csr", reset=False))
+    @property
+    def _takes_table(self) -> bool:
+        return getattr(self.hypotheses, "takes_table", False)
 
-    def _table(self, X: Any, reset: bool) -> Table:
-        if hasattr(X, "columns"):
-            return as_table(validate_data(self, X, reset=reset, skip_check_array=True))
-        # As objects, or a list's numbers and gaps would turn into text beside its text.
+    def _matrix(self, X: Any) -> Any:
+        hypothesis, X = self._hypothesis(), self._checked(X, reset=False)
+        # Where names differ, scikit-learn has warned that it goes by position.
+        return hypothesis.matched(X, by_position=True)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        if is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if not self._takes_table:
+            return validate_data(self, X, accept_sparse="csr", reset=reset)
+        # As objects, or a list's numbers and None would turn into text beside its text.
         dtype = None if hasattr(X, "dtype") else object
         given = {"accept_sparse": "csr", "ensure_all_finite": False, "dtype": dtype}
-        return as_table(validate_data(self, X, reset=reset, **given))
+        return validate_data(self, X, reset=reset, **given)
 
     def _weights(self, problem: Problem, y: Any, classes: NDArray[Any]) -> NDArray[Any]:
         """The weights of the rows times those of their labels, in exact fractions."""

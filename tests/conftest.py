@@ -16,3 +16,15 @@ def client(tmp_path_factory):
     """A cluster for each module, since its tests may kill parts of it."""
     with two_workers(tmp_path_factory.mktemp("cluster")) as client:
         yield client
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Save text or bytes, and return the path."""
+
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

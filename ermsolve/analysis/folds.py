@@ -22,20 +22,14 @@ from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.classes.multiclass.rule import Multiclass
 from ermsolve.core.problem import Problem
 from ermsolve.files.prediction import read_new
-from ermsolve.tables.features import feature_names
-from ermsolve.tables.formats import is_frame
+from ermsolve.tables import matching
+from ermsolve.tables.frames import as_table, is_frame
 from ermsolve.tables.raw import check_shape
-from ermsolve.tables.table import Table, as_table
+from ermsolve.tables.table import Table
 
 MAX_FOLDS = 10_000  # over all repeats
-_SHARED = (
-    "label",
-    "drop_missing",
-    "header",
-    "delimiter",
-    "decimal",
-    "encoding",
-)  # with a test file
+# The options that a test file shares with the training file.
+_SHARED = ("label", "drop_missing", "header", "delimiter", "decimal", "date_order", "encoding")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +135,7 @@ def _options(problem: Problem) -> dict[str, Any]:
 
 def _without_new_values(train: Problem, test: Table) -> Table:
     """Clear the one-hot features that only held-out rows have, as if they had not been made."""
-    levels = train.source.reading.get("levels", {}) if train.source else {}
-    if levels and not isinstance(train.hypotheses, Cards):
-        made = feature_names(levels, levels)
+    if made := [f for column in train.table.read_as if column.one_hot for f in column.features]:
         test.values[:, np.isin(train.features, made) & ~train.X.any(axis=0)] = 0
     return test
 
@@ -161,7 +153,8 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
     elif problem.source and (is_frame(test) or isinstance(test, str | os.PathLike)):
         rule = problem.named(problem.fallbacks[0])  # for its labels
         given = {key: value for key, value in _options(problem).items() if key in _SHARED}
-        new = read_new(test, problem.source.reading, rule, given, every_column=True)
+        takes_missing = problem.hypotheses.takes_table
+        new = read_new(test, problem.source.reading, rule, takes_missing, given, problem.table)
         table, y, weights, notes = new.table, new.truth, new.weights, new.notes
         if not y.any():
             label = problem.source.reading["label"]
@@ -169,10 +162,12 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
     else:
         raise InputError("test is a Problem or, if the problem came from `read`, a path or a frame")
     for name, levels in zip(problem.features, problem.table.levels, strict=True):
-        if table.column(name)[1] and not levels:
+        if table.column(name)[1] and not levels and not problem.table.described(name).values:
             raise InputError(f"column {name!r} holds text in the test rows, but not in training")
-    if not isinstance(problem.hypotheses, Cards):
-        columns = [table.column(name)[0] for name in problem.features]
+    if not problem.hypotheses.takes_table:
+        columns = [
+            matching.conformed(table, problem.table.described(name))[0] for name in problem.features
+        ]
         table = Table(np.column_stack(columns), problem.features, problem.table.levels)
         problem.hypotheses.validate(table.numbers(), problem.features)
     m = len(y)
@@ -186,7 +181,9 @@ def for_baselines(fold: Fold) -> Fold:
     if isinstance(fold.train.hypotheses, Multiclass):
         return fold
     if not isinstance(fold.train.hypotheses, Cards):
-        return replace(fold, train=fold.train.over(Halfspaces()))
+        train = copy.copy(fold.train)
+        train.table = replace(train.table, read_as=())  # a censored cell counts as its limit
+        return replace(fold, train=train.over(Halfspaces()))
     own, made = fold.train.table, []
     for name in own.names:
         values, levels = own.column(name)

@@ -1,5 +1,6 @@
 """The picture of rows, a rule, a result or an analysis."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ermsolve.analysis.ambiguity import Ambiguity
@@ -9,6 +10,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
+from ermsolve.files.schemas import restored
 from ermsolve.plots.marks import Marks
 from ermsolve.plots.scene import scene_of
 
@@ -58,6 +60,10 @@ def plot(
         isinstance(problem, Problem) and isinstance(result, Result | Hypothesis | Ambiguity | None)
     ):
         raise InputError("plot takes a problem, and then its result or a hypothesis")
+    if isinstance(result, Result) and result.hypothesis:
+        result = replace(result, hypothesis=restored(result.hypothesis, problem))
+    elif isinstance(result, Hypothesis):
+        result = restored(result, problem)
     if isinstance(result, Ambiguity):
         marks = Marks(result.ambiguous_rows, result.undecided_rows, result.slack, result.farthest)
         scene = scene_of(problem, result.result, marks)

@@ -23,6 +23,7 @@ _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "header": ("the first row holds names", {"nargs": 0, "const": True}),
     "delimiter": ("a character, tab or space", {"metavar": "CHARACTER"}),
     "decimal": ("the decimal mark", {"choices": ["point", "comma"]}),
+    "date_order": ("the order in dates such as 03/04/24", {"choices": ["dmy", "mdy", "ymd"]}),
     "encoding": ("of a text file, such as cp1250", {"metavar": "NAME"}),
     "sheet": ("a sheet of a workbook", {"metavar": "NAME"}),
 }
@@ -37,7 +38,7 @@ _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "a 0/1 feature for each value of these columns, or of all text columns",
         COLUMNS | {"nargs": "?", "const": True},
     ),
-    "keep_missing": ("in a column of text, gaps are a value too", {"action": "store_true"}),
+    "keep_missing": ("in a column of text, missing is a value too", {"action": "store_true"}),
     "keep_case": ("tell apart spellings such as AA and Aa", {"action": "store_true"}),
     "weight_column": ("the cost of a mistake in each row", {"metavar": "COLUMN"}),
     "class_weight": (

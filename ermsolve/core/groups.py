@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.hypothesis_class import Cap
-from ermsolve.tables.table import Levels, Table, as_table, spelled
+from ermsolve.tables.frames import as_table
+from ermsolve.tables.raw import spelled
+from ermsolve.tables.table import Levels, Table
 
 MAX_CAPS = 100  # each is a column of counts in every search
 _SIDES = {"mistakes": 0, "false_positives": -1, "false_negatives": 1}  # the y that each counts
@@ -43,7 +46,10 @@ class GroupCap(NamedTuple):
                 "pass one that is no feature as Problem(X, y, side_columns={name: values})"
             )
         values, levels = table.column(self.column)
-        members = _equal(values, levels, self.value)
+        if levels is None and ((own := table.described(self.column)).recoded or own.unit):
+            members = values == own.parse(self.value)
+        else:
+            members = _equal(values, levels, self.value)
         if must_occur and not members.any():
             found = levels or list(map(spelled, np.unique(values[~np.isnan(values)]).tolist()))
             raise InputError(
@@ -97,7 +103,7 @@ def side_table(columns: Any, rows: int) -> Table:
             raise InputError(f"each of side_columns needs one value for each of {rows:,} rows")
         cells = np.array([list(column) for column in columns.values()], object).reshape(-1, rows)
         table = as_table(cells.T)
-        return Table(table.values, tuple(map(str, columns)), table.levels)
+        return replace(table, names=tuple(map(str, columns)))
     framed = isinstance(columns, Table) or hasattr(columns, "columns")
     if framed and len(table := as_table(columns)) == rows:
         return table

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -14,7 +14,13 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.score import Score, score
-from ermsolve.tables.table import Levels, Table, as_table
+from ermsolve.tables import matching
+from ermsolve.tables.column import Column
+from ermsolve.tables.features import one_hot
+from ermsolve.tables.frames import as_table, read_array
+from ermsolve.tables.options import Options
+from ermsolve.tables.raw import numbered
+from ermsolve.tables.table import Levels, Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +29,13 @@ class Hypothesis(ABC):
 
     name: ClassVar[str]  # the "class" of its JSON form
     scene: ClassVar[str] = "ermsolve.plots.scene:Scene"  # how it is drawn
+    order_only: ClassVar[bool] = False  # whether it only compares features with its `cuts`
 
     features: tuple[str, ...] = ()
     positive_label: Any = 1
     negative_label: Any = -1
+    # How training read each column. Of those that the rule does not use, only names and kinds.
+    schema: tuple[Column, ...] = field(default=(), compare=False, repr=False)
 
     @abstractmethod
     def sides(self, X: Floats) -> Signs:
@@ -77,6 +86,36 @@ class Hypothesis(ABC):
         """The positions of the features that the rule looks at."""
         return list(range(len(self.features)))
 
+    def cuts(self, feature: str) -> Sequence[float] | None:
+        """Each c for which the rule asks whether feature > c. None if it needs the value itself."""
+        return None
+
+    def described(self, schema: Sequence[Column]) -> Self:
+        """The rule with the description of its columns, and no value of any that it leaves out."""
+        used = self._used_names()
+        kept = (
+            c if used.intersection(c.features) else Column(c.name, c.kind, one_hot=c.one_hot)
+            for c in schema
+        )
+        return replace(self, schema=tuple(kept))
+
+    def implied_schema(self) -> tuple[Column, ...]:
+        """What a rule that carries no description can tell of its columns."""
+        return tuple(map(Column, self.features))
+
+    def needed(self) -> list[Column]:
+        """The columns that the rule looks at."""
+        used = self._used_names()
+        return [c for c in self.schema or self.implied_schema() if used.intersection(c.features)]
+
+    def column(self, feature: str) -> Column:
+        """The description of a feature, by which its cuts are printed."""
+        own = (column for column in self.schema if column.name == feature and not column.one_hot)
+        return next(own, Column(feature))
+
+    def _used_names(self) -> set[str]:
+        return {self.features[j] for j in self.used() if j < len(self.features)}
+
     def apply(self, table: Table) -> Signs:
         """The sides of the rows of a table that has, by name, the features in use."""
         return self.sides(self.seen(table))
@@ -85,43 +124,67 @@ class Hypothesis(ABC):
         """Such a table as `sides` takes it."""
         values = np.zeros((len(table), len(self.features)))
         levels: list[Levels] = [None] * len(self.features)
+        known = {column.name: column for column in self.needed() if not column.one_hot}
         for j in self.used():
-            values[:, j], levels[j] = table.column(self.features[j])
+            name = self.features[j]
+            values[:, j], levels[j] = matching.conformed(table, known.get(name) or Column(name))
         return self.view(Table(values, self.features, tuple(levels)))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(
+        self, X: Any, *, decimal: str | None = None, date_order: str | None = None
+    ) -> NDArray[Any]:
         """Label the rows of X, shape (m, d). A row on the boundary gets the negative label.
 
-        The columns of a data frame are matched by name if it has those that the rule uses.
+        Cells are read as they were in training, and the columns of a data frame are matched by
+        name. `decimal` and `date_order` are as for `read`, and settle text that is ambiguous.
         """
         dtype = None if len(set(map(type, self.outcomes))) == 1 else object
-        return np.array(self.outcomes, dtype)[self.picks(self._matched(X))]
+        rows = self.matched(X, Options(decimal=decimal, date_order=date_order))
+        return np.array(self.outcomes, dtype)[self.picks(rows)]
 
     def sides_of_any(self, X: Any) -> Signs:
-        return self.sides(self._matched(X))
+        return self.sides(self.matched(X))
 
-    def _matched(self, X: Any) -> Any:
-        if not self.features:
-            table = as_table(X)
-            numbered = tuple(f"x{j + 1}" for j in range(table.shape[1]))
-            return self.view(replace(table, names=table.names or numbered))
-        names = set(X.names if isinstance(X, Table) else map(str, getattr(X, "columns", ())))
-        needed = [self.features[j] for j in self.used()]
-        # The x2 of a frame with x0, x1, x2 is not the second column of an array.
-        unnamed = all(name == f"x{j}" for j, name in enumerate(self.features, 1))
-        asked = self.features if unnamed and len(names) >= len(self.features) else needed
-        if names and names >= set(asked):
-            return self.seen(as_table(X, only=needed))
-        table = as_table(X)
-        absent = listed([name for name in asked if name not in names])
+    def matched(self, X: Any, options: Options | None = None, by_position: bool = False) -> Any:
+        """A frame, an array or a table, as `sides` takes it."""
+        if not self.features:  # made by hand
+            table = as_table(X, codes=False, censored=False)
+            return self.view(replace(table, names=table.names or tuple(numbered(table.shape[1]))))
+        if isinstance(X, Table):
+            return self.seen(self._with_own_names(X))
+        raw, rule = read_array(X), self
+        if by_position and len(raw.names) == len(self.features):
+            raw = raw.renamed(list(self.features))
+            raw = replace(raw, index=None)
+        if encoded := matching.encoded_schema(raw, self.schema, self.needed(), self.features):
+            rule = replace(self, schema=encoded)
+        schema, needed = rule.schema or rule.implied_schema(), rule.needed()
+        aligned = matching.aligned(raw, schema, [column.name for column in needed])
+        if raw.named and aligned.notes != raw.notes and set(raw.names) & set(self.features):
+            warnings.warn("X has other names, so its columns are taken by position", stacklevel=3)
+        table = matching.read_rows(aligned, schema, needed, self.cuts, options or Options())
+        rows = rule.seen(one_hot(table, needed))
+        if self.schema:
+            matching.warn_of_news(table, aligned.lines, needed)
+        return rows
+
+    def _with_own_names(self, table: Table) -> Table:
+        # The x2 of a table with x0, x1, x2 is not the second column of an array.
+        unnamed = list(self.features) == numbered(len(self.features))
+        whole = unnamed and len(table.names) >= len(self.features)
+        absent = sorted((set(self.features) if whole else self._used_names()) - set(table.names))
+        if table.names and not absent:
+            return table
         if table.shape[1] != len(self.features):
-            lacks = f", and lacks {absent}" if names else ""
+            lacks = f", and lacks {listed(absent)}" if table.names else ""
             raise InputError(
                 f"X has {counted(table.shape[1], 'column')}, not {len(self.features)}{lacks}"
             )
-        if names & set(self.features):
-            warnings.warn(f"X lacks {absent}, so its columns are taken by position", stacklevel=3)
-        return self.seen(replace(table, names=self.features))
+        if set(table.names) & set(self.features):
+            warnings.warn(
+                f"X lacks {listed(absent)}, so its columns are taken by position", stacklevel=4
+            )
+        return replace(table, names=self.features)
 
     def lines(self) -> list[str]:
         """The rule, for the terminal."""

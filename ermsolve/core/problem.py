@@ -25,7 +25,8 @@ from ermsolve.core.hypothesis_class import (
     classes,
 )
 from ermsolve.core.score import Score
-from ermsolve.tables.table import as_table
+from ermsolve.tables.cells import label_order
+from ermsolve.tables.frames import as_table
 
 H = TypeVar("H", bound=Hypothesis)
 
@@ -95,12 +96,12 @@ class Problem:
     ) -> None:
         if hasattr(X, "__len__") and 0 in (getattr(X, "shape", None) or np.shape(X[:1])):
             raise InputError("X has no rows or no columns; give at least one of each")
-        table = as_table(X)
+        hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
+        check_class(hypotheses)
+        table = as_table(X, hypotheses.takes_table, hypotheses.member.order_only)
         m, d = table.shape
         self.features = _names(table.names if features is None else features, d)
         self.table = replace(table, names=self.features)
-        hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
-        check_class(hypotheses)
         self.y, self.labels = _labelled(_column(y, "y", m), positive, hypotheses)
         self.codes = tuple(range(len(self.labels)))  # what stands for each label in y
         self.source: Source | None = None
@@ -118,6 +119,8 @@ class Problem:
             self.y, self.codes = np.array(codes, np.int8)[self.places], codes
         sided = hypotheses.most_labels == 2
         self.negative_label, self.positive_label = self.labels if sided else (None, None)
+        if not hypotheses.member.order_only:
+            self.table.check_uncensored()
         self.X: Floats = hypotheses.member.view(self.table)
         hypotheses.validate(self.X, self.features)
         # A mistyped value is refused, but a part of the rows may well lack a group.
@@ -186,8 +189,8 @@ class Problem:
         return other.over(self.hypotheses)
 
     def named(self, hypothesis: H) -> H:
-        """The hypothesis with this problem's feature names and labels."""
-        return hypothesis.named(self.features, self.labels)
+        """The hypothesis with this problem's feature names, labels and description of columns."""
+        return hypothesis.named(self.features, self.labels).described(self.table.schema)
 
     def violation(self, hypothesis: Hypothesis) -> str | None:
         """Say why a hypothesis is not in the class, if it is not."""
@@ -276,14 +279,6 @@ def _column(values: Any, name: str, m: int) -> NDArray[Any]:
             f"X has {counted(m, 'row')} but {name} has shape {column.shape}; give one value a row"
         )
     return column.ravel()
-
-
-def label_order(labels: Sequence[Any]) -> list[Any]:
-    """Sort labels numerically if all are numbers, else as text."""
-    try:
-        return sorted(labels, key=lambda label: (float(label), str(label)))
-    except (TypeError, ValueError):
-        return sorted(labels, key=str)
 
 
 def _labelled(

@@ -1,7 +1,8 @@
 """Read a labelled table as a problem."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,26 +10,38 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
-from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.core.groups import group_caps_of
-from ermsolve.core.hypothesis_class import HypothesisClass, check_class
+from ermsolve.core.hypothesis_class import (
+    DEFAULT_CLASS,
+    HypothesisClass,
+    check_class,
+    classes,
+)
 from ermsolve.core.problem import Problem, Source
 from ermsolve.core.result import Result
 from ermsolve.tables import advice, cells, features, labels
-from ermsolve.tables.features import split_lists
+from ermsolve.tables.column import Column
 from ermsolve.tables.formats import naming, read_table
+from ermsolve.tables.frames import frame_column, is_frame
+from ermsolve.tables.inference import Inference
 from ermsolve.tables.options import Options, split
-from ermsolve.tables.raw import RawTable
+from ermsolve.tables.raw import RawTable, spelled
 from ermsolve.tables.table import Table
 
 Columns: TypeAlias = str | int | Iterable[str | int]
+
+_SCALES = {
+    "number": "as a fraction of 1",
+    "date": "in days since 1970",
+    "time": "in hours",
+    "ordinal": "by rank from 0",
+}
 
 
 def read(
     path: Any,
     *,
-    hypotheses: HypothesisClass = Halfspaces(),  # noqa: B008
+    hypotheses: HypothesisClass | None = None,
     label: str | int | None = None,
     positive: object = None,
     features: Columns | None = None,
@@ -46,6 +59,7 @@ def read(
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Problem:
@@ -60,9 +74,9 @@ def read(
     path : path, or data frame of pandas or polars
         A file, "-" for standard input, or the name of an instance in the library.
     hypotheses : hypothesis class
-        `Cards` takes text and gaps as they are. Other classes need numbers.
+        All halfspaces by default. `Cards` takes categories and missing values as they are.
     label : column, optional
-        The last column by default. Labels are strings, spelled as in the file.
+        The last column by default. Labels are spelled as in the file, or keep a frame's type.
     positive : label or labels, optional
         The larger one by default. Among more than two, these against the rest.
     features, ignore : columns, optional
@@ -82,7 +96,7 @@ def read(
     not_missing : str or several
         Cells that are values in a column of text, such as "NA".
     keep_missing : bool
-        In a column of text, make the gaps a value of their own.
+        In a column of text, make missing a value of its own.
     keep_case : bool
         Tell apart spellings such as AA and Aa, which are otherwise merged with a warning.
     skip_lines : line or lines
@@ -91,7 +105,8 @@ def read(
         Whether the first row holds names.
     delimiter, encoding, sheet : str, optional
     decimal : "point" or "comma", optional
-        These five are found from the content by default. Only `decimal` bears on a frame.
+    date_order : "dmy", "mdy" or "ymd", optional
+        These six are found from the content by default. Only the last two bear on a frame.
 
     Examples
     --------
@@ -101,26 +116,40 @@ def read(
     """
     given = dict(locals())
     del given["path"], given["hypotheses"]
+    hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
     check_class(hypotheses)
-    with naming(path) as name:
-        options = Options(**given)
-        raw = read_table(path, options)
-        return _problem(name, raw, hypotheses, split_lists(options, raw))
+    return _read(path, hypotheses, given)
 
 
 def read_again(path: Any, result: Result) -> Problem:
     """Read a table with the options and the class that a result was found with."""
-    options, rule = (result.reading or {}).get("options", {}), result.hypothesis
+    reading, rule = result.reading or {}, result.hypothesis
+    options = reading.get("options", {})
     if result.reading is None and rule and rule.negative_label is not None:
         options = {"positive": rule.positive_label}
     try:
-        cards = isinstance(result.hypotheses, Cards)
-        if result.reading and options.get("one_hot") is True and not cards:
-            # Which columns count as text may differ between releases, and the record knows.
-            options = options | {"one_hot": list(result.reading.get("levels", [True]))}
-        return read(path, hypotheses=result.hypotheses, **options)
+        return _read(path, result.hypotheses, options, reading.get("levels"))
     except (TypeError, AttributeError) as error:
         raise InputError(f"the result's reading options are not valid: {error}") from None
+
+
+def _read(
+    path: Any,
+    kind: HypothesisClass,
+    given: Mapping[str, Any],
+    former: Collection[str] | None = None,
+) -> Problem:
+    """`former` names the categorical columns of a result from before columns were described."""
+    with naming(path) as name:
+        options = Options(**given)
+        raw = read_table(path, options)
+        options = features.split_lists(options, raw)
+        if former is not None:  # then a float32 stood for its binary value
+            cast = {name for name in raw.names if raw[name].dtype in ("f2", "f4")}
+            pairs = zip(raw.names, raw.columns, strict=True)
+            own = [raw[name].astype(float) if name in cast else column for name, column in pairs]
+            raw = replace(raw, columns=own, nominal=(), ordered={})
+        return _problem(name, raw, kind, options, path if is_frame(path) else None, former)
 
 
 def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
@@ -155,53 +184,71 @@ def _roles(raw: RawTable, options: Options) -> _Roles:
     if label in chosen or label in (weight, group):
         raise InputError(f"column {label!r} is the label; name another one with --label")
     if not chosen:
-        mend = "if the columns were not told apart, set --delimiter"
+        remedy = "if the columns were not told apart, set --delimiter"
         if options.ignore or options.features is not None:
-            mend = "keep one with --features or --ignore"
-        raise InputError(f"there is no feature beside the label {label!r}; {mend}")
+            remedy = "keep one with --features or --ignore"
+        raise InputError(f"there is no feature beside the label {label!r}; {remedy}")
     return _Roles(label, weight, group, chosen)
 
 
-def _problem(name: str, raw: RawTable, kind: HypothesisClass, options: Options) -> Problem:
-    roles, cards = _roles(raw, options), isinstance(kind, Cards)
-    table, label, costs = _tables(raw, roles, options, cards)
-    groups = [
-        features.Reader(raw, options, ()).table([g], {g: ()}, None) for g in [roles.group] if g
-    ]
-    whole = [*[table] * (options.drop_missing or not cards), *costs, *groups, label]
+def _problem(
+    name: str,
+    raw: RawTable,
+    kind: HypothesisClass,
+    options: Options,
+    frame: Any,
+    former: Collection[str] | None,
+) -> Problem:
+    roles = _roles(raw, options)
+    table, label, costs, groups = _tables(raw, roles, options, kind, former)
+    whole = [*[table] * (options.drop_missing or not kind.takes_table), *costs, *groups, label]
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
     table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
-    sides = labels.sides(raw, label, keep, options.each("positive"), kind)
+    widest = max(classes().values(), key=lambda other: other.most_labels)
+    sides = labels.sides(
+        raw,
+        label,
+        keep,
+        options.each("positive"),
+        kind.most_labels,
+        (widest.name, widest.most_labels),
+    )
     advice.doubt_identifiers(raw, table)
-    levels = features.levels_of(table)
-    valued = features.feature_names(table.names, levels)
-    kind = _split_class_lists(kind, [*table.names, *valued])
+    schema = features.one_hot_columns(table)
+    kind = _split_class_lists(kind, [*table.names, *(f for c in schema for f in c.features)])
     weights, scale = None, 1
     if costs or options.class_weight:
         columns = [_costs(raw, cost, keep) for cost in costs]
         weights, scale = labels.weights(sides, columns, options.class_weight)
+    typed = {} if frame is None else _typed_labels(frame, raw.names.index(roles.label))
     problem = Problem(
-        table if cards else features.one_hot(table, _limited(levels)),
-        np.array(sides.names, object)[sides.places],
-        hypotheses=Cards(cuts=0) if cards else kind,  # an item's cost must wait for the unit
+        table if kind.takes_table else features.one_hot(table, _limited(schema)),
+        np.array([typed.get(name, name) for name in sides.names], object)[sides.places],
+        hypotheses=kind,
         sample_weight=weights,
-        positive=sides.positive,
+        positive=typed.get(sides.positive, sides.positive),
         side_columns=_capped_columns(raw, kind, options, keep),
     )
-    problem.unit /= scale  # whole weights and one division spare a Fraction for each row
+    if weights is not None and scale != 1:  # one division spares a Fraction for each row
+        problem = problem.weighted(weights, Fraction(1, scale))
     reading = {
         "options": replace(options, positive=options.positive and sides.chosen).to_json(),
         "names": raw.names,
         "named": raw.named,
         "label": roles.label,
         "columns": roles.features,
-        "levels": levels,
         "one_against_rest": len(sides.rest) > 1,
     }
-    notes = _notes(raw, roles, {} if cards else levels, sides, options.class_weight)
+    notes = _notes(raw, roles, () if kind.takes_table else schema, sides, options.class_weight)
     codes = groups[0].values[keep, 0] if groups else None
     problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes), codes)
-    return problem.over(kind) if cards else problem
+    return problem
+
+
+def _typed_labels(frame: Any, position: int) -> dict[str | None, Any]:
+    """A frame's labels that are numbers or booleans, by their spelling."""
+    found = frame_column(frame, position).tolist()
+    return {spelled(v): v for v in {v for v in found if isinstance(v, int | float)}}
 
 
 def _capped_columns(
@@ -211,54 +258,65 @@ def _capped_columns(
     if not (given := tuple(dict.fromkeys(cap.column for cap in group_caps_of(kind)))):
         return None
     names = list(map(raw.find, given))
-    table = features.Reader(raw, options, names).table(names, {}, codes=True)
-    return replace(table[keep], names=given)
+    reader = Inference(raw, options, names, codes=True, lenient=True, ordered=False)
+    return replace(reader.table(names)[keep], names=given)
 
 
 def _tables(
-    raw: RawTable, roles: _Roles, options: Options, cards: bool
-) -> tuple[Table, Table, list[Table]]:
-    """The features, the labels, and each column of weights."""
+    raw: RawTable,
+    roles: _Roles,
+    options: Options,
+    kind: HypothesisClass,
+    former: Collection[str] | None,
+) -> tuple[Table, Table, list[Table], list[Table]]:
+    """The features, the labels, each column of weights, and the groups if there are any."""
     one_hot = options.each("one_hot")
-    any_text = cards or any(column is True for column in one_hot)
-    named = {raw.find(column): () for column in one_hot if column is not True}
+    any_text = former is None and (kind.takes_table or any(column is True for column in one_hot))
+    named = {raw.find(column) for column in one_hot if column is not True}.union(former or ())
     weight = [roles.weight] if roles.weight else []
-    reader = features.Reader(raw, options, [n for n in roles.features if n not in named] + weight)
-    table = reader.table(roles.features, named, codes=any_text)
+    numeric = [name for name in roles.features if name not in named] + weight
+    reader = Inference(raw, options, numeric, codes=any_text, censored=kind.member.order_only)
+    table = reader.table(roles.features, named)
     texts = {n: levels for n, levels in features.levels_of(table).items() if n not in named}
     if texts and not any_text:
         raise advice.text_columns(raw, table, texts)
-    codes, levels = reader.text(roles.label)
-    costs = [reader.table(weight, {}, codes=None)] if weight else []
+    codes, levels = reader.text(reader.category(roles.label))
+    costs = [_weight_table(name, reader.weights(name)) for name in weight]
     if raw.weights is not None:
-        own = np.nan_to_num(cells.numbers(raw.weights, "."), nan=-1)
-        costs.append(Table(own[:, None], ("{weight}",), (None,)))
-    return table, Table(codes[:, None], (roles.label,), (levels,)), costs
+        costs.append(
+            _weight_table("{weight}", np.nan_to_num(cells.numbers(raw.weights, "."), nan=-1))
+        )
+    groups = [reader.table([roles.group], [roles.group])] if roles.group else []
+    return table, Table(codes[:, None], (roles.label,), (levels,)), costs, groups
+
+
+def _weight_table(name: str, values: Floats) -> Table:
+    return Table(values[:, None], (name,), (None,))
 
 
 def _costs(raw: RawTable, table: Table, keep: features.Mask) -> Floats:
-    values, levels = table.column(name := table.names[0])
-    if (bad := keep & ((values < 0) | (levels is not None))).any():
+    values, _ = table.column(name := table.names[0])
+    if (bad := keep & (values < 0)).any():
         raise InputError(
             f"line {raw.lines[bad.argmax()]}, column {name!r}: a weight must be a number, 0 or more"
         )
     return values[keep]
 
 
-def _limited(levels: dict[str, list[str]]) -> dict[str, list[str]]:
-    for name, values in levels.items():
-        if len(values) > advice.MAX_LEVELS:
+def _limited(schema: list[Column]) -> list[Column]:
+    for column in schema:
+        if column.one_hot and len(column.values) > advice.MAX_LEVELS:
             raise InputError(
-                f"column {name!r} has {len(values):,} values, over the limit of "
+                f"column {column.name!r} has {len(column.values):,} values, over the limit of "
                 f"{advice.MAX_LEVELS:,} for --one-hot; leave it out with --ignore"
             )
-    return levels
+    return schema
 
 
 def _notes(
     raw: RawTable,
     roles: _Roles,
-    one_hot: Iterable[str],
+    encoded: Collection[Column],
     sides: labels.Sides | labels.Several,
     class_weight: Any,
 ) -> Iterable[str]:
@@ -267,8 +325,10 @@ def _notes(
         yield "Left out the first column, an unnamed row index."
     if unused := [name for name in raw.names if name not in used and name != raw.index]:
         yield f"Left out {counted(len(unused), 'column')}: {listed(unused)}."
-    if one_hot:
-        yield f"One-hot: {listed([*one_hot])}."
+    if one_hot := [column.name for column in encoded if column.one_hot]:
+        yield f"One-hot: {listed(one_hot)}."
+    if recoded := [f"{c.name} {_SCALES[c.kind]}" for c in encoded if c.recoded and not c.one_hot]:
+        yield f"As numbers: {listed(recoded)}."
     if len(sides.rest) > 1:
         yield f"The negative side joins {listed(sides.rest)}."
     if roles.group:

@@ -1,9 +1,10 @@
 """Apply a result to the rows of another table."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers, Signs
-from ermsolve.basics.text import counted, listed
-from ermsolve.classes.card.rule import Card
+from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.result import Result
 from ermsolve.core.score import Score
-from ermsolve.tables import advice, features, labels
+from ermsolve.tables import features, labels, matching
 from ermsolve.tables.cells import is_number, numbers
+from ermsolve.tables.column import Column
 from ermsolve.tables.formats import naming, read_table
 from ermsolve.tables.options import Options
-from ermsolve.tables.raw import RawTable, Sparse, numbered
+from ermsolve.tables.raw import RawTable, numbered
+from ermsolve.tables.reader import Reader
 from ermsolve.tables.table import Table
 
 
@@ -51,13 +53,12 @@ class Predictions(NewRows):
 
 @dataclass(frozen=True)
 class _Training:
-    """How the training table was read."""
+    """The layout of the training table, and how its labels and weights were read."""
 
     names: list[str]
     named: bool
     label: str | None
     columns: list[str]
-    levels: dict[str, list[str]]
     one_against_rest: bool
     options: Options
 
@@ -67,7 +68,7 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
     hypothesis = result.hypothesis
     if hypothesis is None:
         raise InputError("the result has no hypothesis to predict with")
-    rows = read_new(source, result.reading, hypothesis, given)
+    rows = read_new(source, result.reading, hypothesis, result.hypotheses.takes_table, given)
     sides, picks = hypothesis.sides(X := hypothesis.seen(rows.table)), hypothesis.picks(X)
     found = hypothesis.score(sides, rows.truth, hypothesis.outcomes, rows.weights, rows.unit)
     # A row without a label has no weight either, but is no sign of weights.
@@ -78,121 +79,74 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
 def read_new(
     source: Any,
     reading: Mapping[str, Any] | None,
-    hypothesis: Hypothesis,
+    rule: Hypothesis,
+    takes_missing: bool,
     given: Mapping[str, Any],
-    *,
-    every_column: bool = False,
+    like: Table | None = None,
 ) -> NewRows:
-    """Read a table's cells as the training cells were read, by default those that the rule uses."""
-    training, card = _training(reading, hypothesis), isinstance(hypothesis, Card)
-    needed, levels = (
-        (training.columns, training.levels) if every_column else _needs(hypothesis, training)
-    )
-    options = Options(**given)
+    """Read the columns that a rule uses or, for any rule to come, all those of a table `like`."""
+    schema = like.schema if like else rule.schema or rule.implied_schema()
+    needed, training = schema if like else rule.needed(), _training(reading, schema)
+    names, options = [column.name for column in needed], Options(**given)
     if training.named and 2 * sum(map(is_number, training.columns)) >= len(training.columns):
         options = replace(options, header=options.header is not False)  # they would pass for a row
     with naming(source):
-        raw = read_table(source, options, needed[0] if len(needed) == 1 else None)
-        options = _as_in_training(features.split_lists(options, raw), training.options)
-        raw = _aligned(raw, training, needed)
-        reader = features.Reader(raw, options, [name for name in needed if name not in levels])
-        table = reader.table(needed, levels, codes=None)
-        found = features.levels_of(table)
-        if texts := [name for name in found if name not in levels]:
-            raise InputError(f"{advice.text_cell(raw, table, texts[0])}, as it was in training")
-        whole = [table] * (options.drop_missing or not card)
+        raw = read_table(source, options, names[0] if len(names) == 1 else None)
+        options = features.split_lists(options, raw)
+        raw = matching.aligned(raw, schema, names, _layouts(training), training.named)
+        cuts = rule.cuts if like is None else partial(_any_cuts, like, rule)
+        table = matching.read_rows(raw, schema, needed, cuts, options)
+        whole = [table] * (options.drop_missing or not takes_missing)
         keep, dropped = features.complete(raw, whole, options.drop_missing, keepable=())
-        for name, known in levels.items() if reading else ():
-            if new := found[name][len(known) :]:
-                warnings.warn(
-                    f"column {name!r} has values that were not in training, and that count as "
-                    f"none of those: {listed(new, 5)}",
-                    stacklevel=2,
-                )
-        column = _label_column(raw, training) if options.label is None else raw.find(options.label)
-        truth = _truth(reader, column, hypothesis, training) if column else np.zeros(len(raw), "i1")
-        weights, unit, notes = _weights(raw, options, truth * keep, hypothesis, training)
         table = features.kept(table, keep)
-        table = table if card else features.one_hot(table, levels)
+        if like or rule.schema:
+            matching.warn_of_news(table, raw.lines[keep], needed)
+        reader = Reader(raw, _as_in_training(options, training.options))
+        column = _label_column(raw, training) if options.label is None else raw.find(options.label)
+        truth = _truth(reader, column, rule, training) if column else np.zeros(len(raw), "i1")
+        weights, unit, notes = _weights(reader, truth * keep, rule, training, needed)
+        table = features.one_hot(table, needed)
     notes = (*raw.notes, *dropped, *notes)
     return NewRows(table, raw.lines[keep], truth[keep], weights[keep], unit, notes)
 
 
-def _training(reading: Mapping[str, Any] | None, hypothesis: Hypothesis) -> _Training:
-    names = list(hypothesis.features)
+def _any_cuts(training: Table, rule: Hypothesis, feature: str) -> Sequence[float] | None:
+    """The lowest and the highest cut that a rule trained on this table could have."""
+    if not rule.order_only:
+        return None
+    values = np.unique((own := training.column(feature)[0])[~np.isnan(own)])
+    return [values[0], np.nextafter(values[-1], -np.inf)] if len(values) > 1 else []
+
+
+def _training(reading: Mapping[str, Any] | None, schema: Sequence[Column]) -> _Training:
+    names = [column.name for column in schema]
     if not reading:  # solved from arrays
-        named, card = names != numbered(len(names)), isinstance(hypothesis, Card)
-        return _Training(names, named, None, names, {}, False, Options(keep_case=card))
+        return _Training(names, names != numbered(len(names)), None, names, False, Options())
     try:
         record = {key: reading[key] for key in _Training.__annotations__}
         record["options"] = Options(**record["options"])
         training = _Training(**record)
-        texts = [training.label, *training.names, *training.columns]
-        texts += [level for levels in training.levels.values() for level in levels]
-        encoded = {} if isinstance(hypothesis, Card) else training.levels
-        if set(map(type, texts)) == {str} and (
-            features.feature_names(training.columns, encoded) == names
-        ):
+        if set(map(type, [training.label, *training.names])) == {str} and training.columns == names:
             return training
     except (KeyError, TypeError, AttributeError, InputError):
         pass
     raise InputError("the result's record of its columns is damaged; solve again to save a new one")
 
 
-def _needs(hypothesis: Hypothesis, training: _Training) -> tuple[list[str], dict[str, list[str]]]:
-    """The columns that the rule uses, and the known values of those that hold text."""
-    used, levels = {hypothesis.features[j] for j in hypothesis.used()}, dict(training.levels)
-    if isinstance(hypothesis, Card):
-        compared = {item.column for item in hypothesis.items if item.test in (">", "<=")}
-        for name in used - compared - levels.keys() if training.label is None else ():
-            levels[name] = [i.value for i in hypothesis.items if i.column == name and i.value]
-        needed = [name for name in training.columns if name in used]
-    else:
-        needed = [n for n in training.columns if used & {*features.feature_names([n], levels)}]
-    return needed, {name: levels[name] for name in needed if name in levels}
+def _layouts(training: _Training) -> list[list[str]]:
+    """The lists of columns that a table without names may have."""
+    label = training.label or "label"
+    unlabelled = [name for name in training.names if name != label]
+    return [training.names, unlabelled, training.columns, [*training.columns, label]]
 
 
 def _as_in_training(given: Options, old: Options) -> Options:
-    """The layout is the new table's own, but a cell means what it did in training."""
+    """The layout is the new table's own, but a label or a weight means what it did in training."""
     return replace(
         given,
         missing=[*old.missing, *given.missing],
         not_missing=[*old.not_missing, *given.not_missing],
-        keep_missing=old.keep_missing,
         keep_case=old.keep_case,
-    )
-
-
-def _aligned(raw: RawTable, training: _Training, needed: list[str]) -> RawTable:
-    """The table with the training table's names on its columns."""
-    if raw.sparse:
-        if training.named and needed:
-            raise InputError(f"LIBSVM has no names, but the result needs {listed(needed)}")
-        absent = sorted(set(needed) - set(raw.names))
-        zeros = [Sparse(np.zeros(0, int), np.zeros(0))] * len(absent)
-        return replace(raw, names=[*absent, *raw.names], columns=[*zeros, *raw.columns])
-    # The x2 of a file with x0, x1, x2 is not the second column of one without names.
-    asked = needed if training.named or len(raw.names) < len(training.columns) else training.columns
-    found = {raw.match(name): name for name in asked}
-    if raw.named and None not in found and len(found) == len(asked):
-        return raw.renamed([found.get(name, name) for name in raw.names])
-    if raw.named and (training.named or training.levels):
-        absent = [name for name in asked if not raw.match(name)] or asked
-        raise InputError(
-            f"the result needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
-            f"but the file has {listed(raw.names)}; add or rename columns, "
-            "or add --no-header if its first row is data"
-        )
-    index, label = [""] * bool(raw.index), training.label or "label"
-    unlabelled = [name for name in training.names if name != label]
-    # Without names, a table that lacks some columns cannot say which, so all are asked for.
-    for names in (training.names, unlabelled, training.columns, [*training.columns, label]):
-        if len(index) + len(names) == len(raw.names):
-            notes = (*raw.notes, f"Matched columns by position: {listed(names)}.")
-            return replace(raw.renamed(index + names), notes=notes)
-    raise InputError(
-        f"the file has {counted(len(raw.names) - len(index), 'column')}, and no names that match; "
-        f"give it the columns {listed(training.columns)}, or a header that names {listed(needed)}"
     )
 
 
@@ -205,12 +159,12 @@ def _label_column(raw: RawTable, training: _Training) -> str | None:
     return last if training.label is None and last not in training.columns else None
 
 
-def _truth(reader: features.Reader, name: str, rule: Hypothesis, training: _Training) -> Signs:
+def _truth(reader: Reader, name: str, rule: Hypothesis, training: _Training) -> Signs:
     several = training.options.each("positive")
     known = dict(zip(map(str, rule.outcomes), rule.codes(len(rule.outcomes)), strict=True))
     if several[1:]:
         known = {str(rule.negative_label): -1} | dict.fromkeys(several, 1)
-    codes, found = reader.text(name, [*known])
+    codes, found = reader.text(reader.category(name, [*known]))
     other = -1 if training.one_against_rest or rule.outcomes[0] is None else 0
     # Where spellings are kept apart, "high." is no "high", but surely not one of the rest either.
     sides = [known.get(label, 0 if label.removesuffix(".") in known else other) for label in found]
@@ -224,9 +178,10 @@ def _truth(reader: features.Reader, name: str, rule: Hypothesis, training: _Trai
 
 
 def _weights(
-    raw: RawTable, options: Options, truth: Signs, rule: Hypothesis, training: _Training
+    reader: Reader, truth: Signs, rule: Hypothesis, training: _Training, needed: Sequence[Column]
 ) -> tuple[Integers, Fraction, tuple[str, ...]]:
     """Weigh the labelled rows as in training. Labelling them must not fail for want of weights."""
+    raw = reader.raw
     weights, scored, old = (truth != 0).astype(np.int64), truth != 0, training.options
     if not scored.any() or (
         old.weight_column is None and not old.class_weight and raw.weights is None
@@ -237,12 +192,11 @@ def _weights(
         if old.weight_column is not None:
             header = RawTable(training.names, [raw.lines] * len(training.names), raw.lines)
             name = raw.match(wanted := header.find(old.weight_column))
-            if (
-                name is None
-                or (values := features.Reader(raw, options, [name]).numbers(name)) is None
-            ):
+            if name is None:
                 raise InputError(f"there is no column {wanted!r} of numbers")
-            columns.append(values)
+            numeric = [column.name for column in needed if column.kind == "number"]
+            own = replace(reader, numeric=[name, *numeric], trained=[*needed, Column(name)])
+            columns.append(own.weights(name))
         if not all((column[scored] >= 0).all() for column in columns):
             raise InputError("a weight is missing or negative")
         names = [None if label is None else str(label) for label in rule.outcomes]

@@ -20,6 +20,7 @@ from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass, classes
 from ermsolve.core.result import Alternative, Evidence, Result
 from ermsolve.core.score import Confusion, Rational, Score, number, plain, summary
+from ermsolve.files.schemas import schema_to_json, with_schema
 from ermsolve.runtime.run import Progress, Stop
 
 FORMAT = 2
@@ -254,8 +255,8 @@ def hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
     kinds = [type(label).__name__ for label in labels]
     return {
         "class": hypothesis.name,
-        "features": hypothesis.features,
         **hypothesis.to_json(),
+        **schema_to_json(hypothesis),
         **names,
         "label_types": [kind if kind in _LABEL_TYPES else "str" for kind in kinds],
     }
@@ -264,7 +265,9 @@ def hypothesis_to_json(hypothesis: Hypothesis) -> dict[str, Any]:
 def _result(data: dict[str, Any]) -> Result:
     stored = convert(data, _Stored)
     kind, conflict = _class(stored), stored.conflict
-    rule = None if stored.hypothesis is None else _hypothesis(stored.hypothesis, kind)
+    rule = (
+        None if stored.hypothesis is None else _hypothesis(stored.hypothesis, kind, stored.reading)
+    )
     checksum = data.get("checksum", "missing") if stored.format > 1 else None
     same = "solver rows mistakes evidence stop seconds model wrong_rows wrong_lines reading details"
     result = Result(
@@ -278,7 +281,7 @@ def _result(data: dict[str, Any]) -> Result:
         score=_score(stored.score, stored.confusion, rule) if rule and stored.score else None,
         tally=stored.tally and convert(stored.tally, get_type_hints(kind.tally)["return"]),
         alternatives=tuple(
-            Alternative(_hypothesis(other.hypothesis, kind), _loss(other, "loss", kind))
+            Alternative(_hypothesis(other.hypothesis, kind, None), _loss(other, "loss", kind))
             for other in stored.alternatives
         ),
         checksummed=checksum is not None,
@@ -302,7 +305,9 @@ def _class(stored: _Stored) -> HypothesisClass:
     return classes()[name].from_json(options)
 
 
-def _hypothesis(data: dict[str, Any], kind: HypothesisClass) -> Hypothesis:
+def _hypothesis(
+    data: dict[str, Any], kind: HypothesisClass, reading: dict[str, Any] | None
+) -> Hypothesis:
     if data["class"] != kind.member.name:
         raise ValueError(f"its hypothesis is no {kind.member.name}")
     names, order = convert(data, _Names), 1 if kind.most_labels > 2 else -1
@@ -317,7 +322,7 @@ def _hypothesis(data: dict[str, Any], kind: HypothesisClass) -> Hypothesis:
         hypothesis.condition()
     except (ValueError, LookupError):
         raise ValueError("its hypothesis does not fit its features, or is too long") from None
-    return hypothesis
+    return with_schema(hypothesis, data, reading, kind.takes_table)
 
 
 def _loss(stored: Struct, key: str, kind: HypothesisClass) -> Any:

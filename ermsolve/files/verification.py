@@ -1,6 +1,7 @@
 """Check all that a result claims, from the data and a proof."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ermsolve.core.conflict import checked_plain_bound
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import SCRIPT_MODEL, Result, recounted
 from ermsolve.files.instance import read_again
+from ermsolve.files.schemas import reads_alike, restored
 
 
 def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None = None) -> None:
@@ -50,6 +52,7 @@ def verify(problem: Problem | FilePath, result: Result, proof: FilePath | None =
             raise RefutedClaim("the result is for another hypothesis class")
         problem = problem.over(result.hypotheses)
     _same("number of rows", result.rows, len(problem.y))
+    result = replace(result, hypothesis=result.hypothesis and restored(result.hypothesis, problem))
     _same_reading(problem, result)
     _recount(problem, result)
     _same_lines(problem, "mistakes", result.wrong_rows, result.wrong_lines)
@@ -87,6 +90,8 @@ def _same_reading(problem: Problem, result: Result) -> None:
         for key, found in problem.source.reading.items():
             if key != "options" and result.reading.get(key) != found:
                 raise RefutedClaim(f'the data does not have the "{key}" that the result records')
+        if result.hypothesis and not reads_alike(problem, result.hypothesis, result.reading):
+            raise RefutedClaim("the rule reads its columns otherwise than the data was read")
 
 
 def _recount(problem: Problem, result: Result) -> None:

@@ -9,7 +9,7 @@ from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.text import printable
 from ermsolve.core.problem import Problem
 from ermsolve.tables.cells import is_number
-from ermsolve.tables.table import spelled
+from ermsolve.tables.raw import spelled
 
 
 def inert(value: object) -> str:

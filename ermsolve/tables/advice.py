@@ -1,4 +1,4 @@
-"""Refusals and warnings that name the cell and the mend. Nothing here changes what is read."""
+"""Refusals and warnings that name the cell and the remedy. Nothing here changes what is read."""
 
 import re
 import warnings
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.tables.cells import is_missing, is_number, zero_led
+from ermsolve.tables.column import Column
 from ermsolve.tables.raw import TEXT, RawTable
 from ermsolve.tables.table import Levels, Table
 
@@ -23,7 +24,7 @@ _NEAR = 200  # rows or columns that a hint looks at
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|uid|udi)|index|row(names?)?)|.*[a-z]I[Dd]|#|Unnamed: \d.*|\.\.\.\d|level_0"
 )
-_UNIT = re.compile(r"-?([$€£¥] ?[\d.,]+|[\d.,]+( ?[%$€£¥]| [^\W\d]+))")  # $2, 5% or 3 kg
+_UNIT = re.compile(r"-?[\d.,]+ [^\W\d]+")  # 3 kg
 
 
 def _place(raw: RawTable, row: int, name: str) -> str:
@@ -36,7 +37,7 @@ def _cells(raw: RawTable, row: int) -> list[str]:
 
 
 def footnote(raw: RawTable, row: int) -> str:
-    """The mend, if this row and all below it hold no more than a first cell of words."""
+    """The remedy, if this row and all below it hold no more than a first cell of words."""
     below = (_cells(raw, i) for i in range(row, len(raw)))
     if not 0 < row > len(raw) - _MANY_ROWS or len(raw.names) < 2:
         return ""
@@ -46,32 +47,87 @@ def footnote(raw: RawTable, row: int) -> str:
     return f"the line looks like a footnote, which --skip-lines {lines} leaves out"
 
 
-def stray_word(raw: RawTable, row: int, name: str) -> InputError:
+def stray_word(raw: RawTable, row: int, name: str, expected: str = "a finite number") -> InputError:
     cell, line = str(raw[name][row]), raw.lines[row]
-    mend = footnote(raw, row)
+    remedy = footnote(raw, row)
     if raw.named and (cell == name or not (row or any(map(is_number, _cells(raw, 0))))):
-        mend = f"the line looks like a second header, which --skip-lines {line} leaves out"
-    mend = mend or (
-        f"mend that cell, or add {quote(f'--missing={cell[:40]}')}, --skip-lines {line}, "
+        remedy = f"the line looks like a second header, which --skip-lines {line} leaves out"
+    remedy = remedy or (
+        f"correct that cell, or add {quote(f'--missing={cell[:40]}')}, --skip-lines {line}, "
         f"--ignore {quote(name)} or --one-hot {quote(name)}"
         + ("" if raw.named or row else ", or --header if that line holds names")
     )
-    return InputError(f"{_place(raw, row, name)} is not a finite number; {mend}")
+    return InputError(f"{_place(raw, row, name)} is not {expected}; {remedy}")
+
+
+def unlike_training(raw: RawTable, row: int, name: str, expected: str) -> InputError:
+    cell = str(raw[name][row])[:40]
+    remedy = footnote(raw, row) or f"correct that cell, or add {quote(f'--missing={cell}')}"
+    return InputError(f"{_place(raw, row, name)} is not {expected}, as in training; {remedy}")
+
+
+def _leave(name: str) -> str:
+    return f"add --one-hot {quote(name)} to read categories, or --ignore {quote(name)}"
+
+
+def ambiguous_date(raw: RawTable, row: int, name: str) -> InputError:
+    return InputError(
+        f"{_place(raw, row, name)} could have the day or the month first; "
+        "say which with --date-order dmy or --date-order mdy"
+    )
+
+
+def short_years(raw: RawTable, row: int, name: str) -> InputError:
+    return InputError(
+        f"{_place(raw, row, name)} could be in either of two centuries; "
+        f"save the years with four digits, or {_leave(name)}"
+    )
+
+
+def other_unit(raw: RawTable, row: int, column: Column, trained: bool) -> InputError:
+    name, cell = column.name, str(raw[column.name][row])
+    cause = f"is in another currency than the column's {column.unit}; convert the amounts to one"
+    if column.unit == "%":
+        cause = "has no %, but the column holds percentages; write each of them with its sign"
+    elif "%" in cell:
+        cause = "is a percentage, but the column holds other numbers; write it as they are"
+    return InputError(f"{_place(raw, row, name)} {cause}" + f", or {_leave(name)}" * (not trained))
+
+
+def censored_cell(raw: RawTable, row: int, name: str, trained: bool = False) -> InputError:
+    cell = str(raw[name][row])[:40]
+    cause = "an infinity" if "inf" in cell.lower() or "∞" in cell else "censored"
+    return InputError(
+        f"{_place(raw, row, name)} is {cause}: it has an order but no finite value, which this "
+        f"class needs; put a number in its place, or add {quote(f'--missing={cell}')}"
+        + f" or --ignore {quote(name)}, or use --class card"
+        * (not trained)
+    )
+
+
+def undecided_cell(raw: RawTable, row: int, column: Column, cut: float) -> InputError:
+    cell = str(raw[column.name][row])[:40]
+    return InputError(
+        f"{_place(raw, row, column.name)} does not say whether it {column.phrase('>', cut)}, which "
+        f"the rule asks; put a number in its place, or add {quote(f'--missing={cell}')}"
+    )
 
 
 def missing_value(
-    raw: RawTable, gaps: NDArray[np.bool_], name: str, levels: Levels, keepable: Collection[str]
+    raw: RawTable, missing: NDArray[np.bool_], name: str, levels: Levels, keepable: Collection[str]
 ) -> InputError:
-    row = int(gaps.argmax())
-    cell, mend = str(raw[name][row]), "add --drop-missing to leave such rows out"
-    if gaps.all():
-        mend = "the column has no values, so fill it in"
-        mend += f", or add --ignore {quote(name)}" * (name in keepable)
-    if (levels or gaps.all()) and cell and is_missing(cell):
-        mend += f", or add --not-missing {quote(cell)} if that is a value like any other"
+    row = int(missing.argmax())
+    cell, remedy = str(raw[name][row]), "add --drop-missing to leave such rows out"
+    if missing.all():
+        remedy = "the column has no values, so fill it in"
+        remedy += f", or add --ignore {quote(name)}" * (name in keepable)
+    if (levels or missing.all()) and cell and is_missing(cell):
+        remedy += f", or add --not-missing {quote(cell)} if that is a value like any other"
     if levels and name in keepable:
-        mend += ", or add --keep-missing to make the gaps a value of their own"
-    return InputError(f"{_place(raw, row, name)} is a missing value; {footnote(raw, row) or mend}")
+        remedy += ", or add --keep-missing to make the missing ones a value of their own"
+    return InputError(
+        f"{_place(raw, row, name)} is a missing value; {footnote(raw, row) or remedy}"
+    )
 
 
 def text_cell(raw: RawTable, table: Table, name: str) -> str:
@@ -86,15 +142,15 @@ def text_cell(raw: RawTable, table: Table, name: str) -> str:
 
 
 def text_columns(raw: RawTable, table: Table, texts: dict[str, list[str]]) -> InputError:
-    """With the flags that make the table readable. Names, dates and the like are best left out."""
+    """With the flags that make the table readable. Names and the like are best left out."""
     rows, first = len(table), next(iter(texts))
     most = min(max(rows / 2, FEW_VALUES), MAX_LEVELS)
     # One-hot features of a value that never repeats would fit any labels.
     varied = [n for n, v in texts.items() if len(v) == rows > _FEW_ROWS or len(v) > most]
     flags = [f"--ignore {quote(name)}" for name in varied]
     flags += ["--one-hot"] * (len(varied) < len(texts))
-    gaps = {table.names[j] for j in np.flatnonzero(np.isnan(table.values.min(axis=0)))}
-    flags += ["--drop-missing"] * bool(gaps - set(varied))
+    missing = {table.names[j] for j in np.flatnonzero(np.isnan(table.values.min(axis=0)))}
+    flags += ["--drop-missing"] * bool(missing - set(varied))
     other = "" if varied else ", or leave columns out with --ignore, or use --class card"
     if len(texts) == 1 and not varied:
         other += f", or add --label {quote(first)} if it holds the labels"
@@ -119,8 +175,13 @@ def doubt_identifiers(raw: RawTable, table: Table) -> None:
         # R calls its own row names X when it reads them back.
         named = _ID.fullmatch(name) or (raw.index and re.fullmatch(r"X(\.\d+)?", name))
         values = table.values[:, j]
+        column = table.read_as[j]
+        if column.unit or column.kind not in ("number", "category"):
+            continue
         if _all_differ(values[:_NEAR]) and _all_differ(values):
-            counts = (np.diff(values) > 0).all() or np.ptp(values) < 2 * len(values)
+            # Ages may all differ too, but a counter rises, or is a shuffle of 1 to m.
+            shuffled = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+            counts = shuffled or (np.diff(values) > 0).all()
             alike = counts or table.levels[j] is not None or (j == 0 and values.min() >= 1e4)
             if named or (alike and len(values) >= _MANY_ROWS):
                 warnings.warn(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.tables.layout import gather
-from ermsolve.tables.raw import TEXT, Column, RawTable, Row, distinct
+from ermsolve.tables.raw import TEXT, Cells, RawTable, Row, distinct
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # Quotes count only at the start of a value, and % begins a comment only outside them.
@@ -53,9 +53,7 @@ def read_arff(lines: Iterator[str]) -> RawTable:
         label=outputs[-1] if outputs else None,
         inputs=set(inputs or set(names) - set(outputs)),
         weights=np.where(weights == "", np.array("1", TEXT), weights) if any(weights) else None,
-        nominal={
-            n for n, kind, _ in declared if isinstance(kind, list) or kind in ("string", "date")
-        },
+        nominal={n for n, kind, _ in declared if isinstance(kind, list) or kind == "string"},
         verbatim={n for n, kind, cells in declared if _as_declared(n, kind, cells, numbers)},
     )
 
@@ -135,7 +133,7 @@ def _sparse(number: int, tokens: list[str], zeros: list[str]) -> list[str]:
     return cells
 
 
-def _as_declared(name: str, kind: str | list[str], cells: Column, lines: Column) -> bool:
+def _as_declared(name: str, kind: str | list[str], cells: Cells, lines: Cells) -> bool:
     if isinstance(kind, str):
         return kind == "string"
     if other := set(cells.tolist()) - {"", *kind}:

@@ -1,23 +1,24 @@
-"""What a cell means: a number, a category, or nothing."""
+"""What a cell means: a number, perhaps with a unit or censored, a category, or nothing."""
 
 import math
 import re
-import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ermsolve.basics.arrays import widened
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, rational
-from ermsolve.tables.options import Options
-from ermsolve.tables.raw import TEXT, Column, folded
-from ermsolve.tables.table import spelled
+from ermsolve.tables import dates
+from ermsolve.tables.raw import TEXT, Cells, RawTable, folded, spelled
 
 _MISSING = {"", "?", ".", "na", "n/a", "<na>", "nan", "null", "<null>"}
 _MISSING |= {
@@ -39,7 +40,33 @@ _NUMBER = {
     )
     for mark, group in _GROUPING.items()
 }
+_CODES = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "PLN": "ZŁ"}
+_CURRENCY = (
+    r"[$€£¥₹₩₽₺₪₦₱₫₴฿]|(?:us|au?|ca?|nz|hk|mx|r|s)\$|kr\.?|zł|kč"
+    r"|usd|eur|gbp|chf|jpy|cad|aud|nzd|cny|inr|sek|nok|dkk|pln|czk|huf|brl|mxn|zar"
+)
+_QUANTITY = re.compile(
+    rf"(?P<bound>[<>]=?|[≤≥])? ?(?P<bracket>\()?(?P<sign>[-+])?(?P<prefix>(?:{_CURRENCY}) ?)?"
+    r"(?P<inner>\()?(?P<digits>[-+]?[.,]?\d(?:[\d.,']| \d)*(?:e[-+]?\d+)?|inf(?:inity)?|∞)"
+    rf"(?P<suffix> ?(?:%|{_CURRENCY}))?(?(bracket)\))(?(inner)\))",
+    re.IGNORECASE,
+)
+_POINT_CURRENCIES = tuple("$£¥₹₩")  # where these lead, $1,250 is not one and a quarter
+_LONGEST = 60  # characters of a number with a unit
 _VOTES = 200  # cells of a column that have a say in the decimal mark
+
+
+class Quantity(NamedTuple):
+    """A number with what stands around it. 8.5% is 0.085, and <5 is the last float below 5."""
+
+    value: float
+    side: int = 0  # -1 if the truth is at or below the value, and 1 if at or above
+    prefix: str = ""
+    suffix: str = ""
+
+    @property
+    def unit(self) -> str:
+        return (self.prefix + self.suffix).strip()
 
 
 def is_missing(cell: str) -> bool:
@@ -48,6 +75,18 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return any(not math.isnan(number(cell, mark)) for mark in _NUMBER)
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, an amount or a date, and so hardly a column's name."""
+    found = quantity(cell, ".") or quantity(cell, ",")
+    return not found.side if found else any(dates.read(cell, order) for order in dates.ORDERS)
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether its one mark could stand for decimals or for thousands, as in 1.125."""
+    point, comma = quantity(cell, "."), quantity(cell, ",")
+    return bool(point and comma and point != comma)
 
 
 @lru_cache(maxsize=4096)
@@ -59,30 +98,86 @@ def number(cell: str, decimal: str) -> float:
     return float(re.sub(f"[{_GROUPING[decimal]} ']", "", text).replace(",", "."))
 
 
-def decimal_mark(columns: Iterable[Column], lines: NDArray[np.int64]) -> str:
-    """The mark that most numbers need. A file whose 1,234 could be either is refused."""
-    texts = [column for column in columns if column.dtype == TEXT]
-    if not any(_holding(column, ",").any() for column in texts):
+@lru_cache(maxsize=4096)
+def quantity(cell: str, decimal: str) -> Quantity | None:
+    """The cell as a number, a percentage, an amount of money or a censored value, if it is one."""
+    if math.isfinite(value := number(cell, decimal)):
+        return Quantity(value + 0.0)
+    text = " ".join(cell.replace("−", "-").replace("’", "'").split())
+    if len(text) > _LONGEST or not (found := _QUANTITY.fullmatch(text)):
+        return None
+    bound, prefix, suffix = (found[part] or "" for part in ("bound", "prefix", "suffix"))
+    bracketed = found["bracket"] or found["inner"]  # an accountant's minus sign
+    sign = -1 if bracketed or found["sign"] == "-" else 1
+    if (prefix and suffix) or (bracketed and not (prefix or suffix)):
+        return None
+    if found["digits"][0] in "iI∞":
+        return None if bound else Quantity(sign * math.inf, sign)
+    if not math.isfinite(value := sign * number(found["digits"], decimal) + 0.0):
+        return None
+    if "%" in suffix:
+        value = float(Decimal(repr(value)).scaleb(-2))
+    side = 0 if not bound else -1 if bound[0] in "<≤" else 1
+    if bound in ("<", ">"):
+        value = math.nextafter(value, side * math.inf)
+    return Quantity(value, side, prefix, suffix)
+
+
+def currency(unit: str) -> str:
+    """Equal for the sign and the code of one currency."""
+    return _CODES.get(unit.upper(), unit.upper())
+
+
+def are_rising(cells: Iterable[str]) -> bool:
+    """Whether they are numbers in rising order."""
+    values = [number(cell, ".") for cell in cells]
+    return all(a < b for a, b in pairwise([-math.inf, *values]))
+
+
+def decimal_mark(
+    raw: RawTable, names: Sequence[str], needed: Collection[str], usual: str | None, grouped: bool
+) -> str:
+    """The mark that most numbers in these columns need, or else the `usual` one of training.
+
+    If that leaves 1,234 in a `needed` column open, it is refused. `grouped` says whether training
+    had marks between thousands.
+    """
+    texts = {name: column for name in names if (column := raw[name]).dtype == TEXT}
+    if usual != "," and not any(
+        holding(column, ",").any() or holding(column[:_VOTES], "€").any()
+        for column in texts.values()
+    ):
         return "."
     votes: Counter[str] = Counter()
     doubt = None
-    for column in texts:
+    for name, column in texts.items():
         for mark in _NUMBER:
-            for i in np.flatnonzero(_holding(column, mark))[:_VOTES]:
-                fits = [m for m in _NUMBER if not math.isnan(number(column[i], m))]
+            for i in np.flatnonzero(holding(column, mark))[:_VOTES]:
+                cell = column[i]
+                fits = [] if cell in raw.floats else [m for m in _NUMBER if quantity(cell, m)]
                 if len(fits) == 1:
                     votes.update(fits)
-                elif fits and mark == ",":
-                    doubt = doubt or f"{column[i]!r} on line {lines[i]}"
+                elif fits and name in needed and _is_open(cell, mark, usual, grouped):
+                    word = "comma" if mark == "," else "point"
+                    doubt = doubt or f"the {word} in {cell!r} on line {raw.lines[i]}"
     if doubt and not votes:
         raise InputError(
-            f"the comma in {doubt} could mark decimals or thousands; "
+            f"{doubt} could mark decimals or thousands; "
             "say which with --decimal comma or --decimal point"
         )
-    return "," if votes[","] > votes["."] else "."
+    return (usual or ".") if votes[","] == votes["."] else max(votes, key=votes.__getitem__)
 
 
-def numbers(column: Column, decimal: str) -> Floats:
+def _is_open(cell: str, mark: str, usual: str | None, grouped: bool) -> bool:
+    """Whether nothing says what the one mark in a cell such as 1,234 stands for."""
+    if mark == usual or (usual and grouped):
+        return False
+    if usual != "," and cell.lstrip("-+(<>= ").startswith(_POINT_CURRENCIES):
+        return False
+    return mark == "," or usual == "," or "€" in cell
+
+
+def numbers(column: Cells, decimal: str) -> Floats:
     """The column as floats, with NaN for each cell that is no finite number."""
     values = _floats(column, decimal)
     values += 0.0  # turns -0.0 into 0.0
@@ -94,11 +189,11 @@ def numbers(column: Column, decimal: str) -> Floats:
     return values
 
 
-def _floats(column: Column, decimal: str) -> Floats:
+def _floats(column: Cells, decimal: str) -> Floats:
     if column.dtype != TEXT:
-        return column.astype(np.float64)
+        return widened(column)
     # NumPy's cast is fast and rounds correctly, but would read 1_2 as twelve.
-    if not (_holding(column, "_") | _holding(column, _GROUPING[decimal])).any():
+    if not (holding(column, "_") | holding(column, _GROUPING[decimal])).any():
         with suppress(ValueError), np.errstate(over="ignore"):
             plain = column if decimal == "." else np.strings.replace(column, ",", ".")
             return plain.astype(np.float64)
@@ -106,11 +201,11 @@ def _floats(column: Column, decimal: str) -> Floats:
     return np.array([number(cell, decimal) for cell in found])[rows]
 
 
-def _holding(column: Column, mark: str) -> NDArray[np.bool_]:
+def holding(column: Cells, mark: str) -> NDArray[np.bool_]:
     return np.strings.find(column, mark) >= 0
 
 
-def zero_led(column: Column) -> bool:
+def zero_led(column: Cells) -> bool:
     """Whether a cell is a code such as 0117."""
     if column.dtype != TEXT:
         return False
@@ -121,39 +216,34 @@ def zero_led(column: Column) -> bool:
 def category(cell: str) -> Hashable:
     """Equal for two spellings of one value, such as "Yes." and yes, or 1 and +1.0, but not 01."""
     text = folded(cell).replace("−", "-").removesuffix(".")
+    text = text.removesuffix(" 00:00:00")  # a date, as workbooks and frames hold it
     if re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d*)?(e[-+]?\d{1,4})?", text):
         return Decimal(text.replace(",", "."))
     return text
 
 
-def spellings(column: Column) -> tuple[list[str], NDArray[np.int64]]:
+def retyped(cell: str) -> str:
+    """The cell after a trip through a program that guesses types: 02139 is 2139, TRUE is 1."""
+    if found := re.fullmatch(r"0*(\d{1,30})(\.0+)?", cell):
+        return found[1]
+    return {"true": "1", "false": "0"}.get(cell.lower(), cell.removesuffix(" 00:00:00"))
+
+
+def label_order(labels: Iterable[Any]) -> list[Any]:
+    """Sort labels numerically if all are numbers, else as text."""
+    try:
+        return sorted(labels, key=lambda label: (float(label), str(label)))
+    except (TypeError, ValueError):
+        return sorted(labels, key=str)
+
+
+def spellings(column: Cells) -> tuple[list[str], NDArray[np.int64]]:
     """The different cells, commonest first, and each row's position among them."""
     if column.dtype != TEXT:
         values, rows, counts = np.unique(column, return_inverse=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")
+        values = widened(values) if values.dtype.kind == "f" else values
         return [spelled(v) if v == v else "" for v in values[order].tolist()], order.argsort()[rows]
     cells = column.tolist()
     positions = {cell: k for k, (cell, _) in enumerate(Counter(cells).most_common())}
     return list(positions), np.fromiter(map(positions.__getitem__, cells), np.int64, len(cells))
-
-
-def merged(
-    cells: list[str], options: Options, verbatim: bool, known: Collection[str] = ()
-) -> dict[str, str]:
-    """The value that each cell stands for: a `known` one, or else its commonest spelling.
-
-    Missing cells are left out.
-    """
-    key: Callable[[str], Hashable] = category
-    if verbatim or options.keep_case:
-        key = partial(unicodedata.normalize, "NFC")
-    codes, kept = set(map(category, options.missing)), set(map(folded, options.not_missing))
-    first = {key(value): value for value in known}
-    values, exact = {}, set(known)
-    for cell in cells:
-        gap = (not cell if verbatim else is_missing(cell)) and folded(cell) not in kept
-        if cell in exact:
-            values[cell] = cell
-        elif not gap and not (codes and category(cell) in codes):
-            values[cell] = first.setdefault(key(cell), cell)
-    return values

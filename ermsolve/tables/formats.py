@@ -14,9 +14,10 @@ from typing import IO, Any
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import places
 from ermsolve.tables import library
-from ermsolve.tables.binary import is_frame, read_frame, read_parquet, read_zip
+from ermsolve.tables.binary import read_zip
+from ermsolve.tables.frames import is_frame, read_frame, read_parquet
 from ermsolve.tables.options import Options
-from ermsolve.tables.raw import RawTable, check_bytes
+from ermsolve.tables.raw import RawTable, check_bytes, check_shape
 from ermsolve.tables.textual import read_text
 
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8)": "bz2", rb"\xfd7zXZ": "lzma"}
@@ -34,7 +35,11 @@ def read_table(source: Any, options: Options, alone: str | None = None) -> RawTa
 
     A text file whose first line is the name `alone` has that one column, and no delimiter.
     """
+    if is_frame(source):
+        check_shape(*source.shape)
     table = read_frame(source) if is_frame(source) else _file(os.fspath(source), options, alone)
+    if not table.names or not len(table):
+        raise InputError("there are no rows")
     if not options.skip_lines:
         return table
     # Text and sheets have lost these lines already, before their layout was judged.

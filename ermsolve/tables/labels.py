@@ -11,8 +11,6 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import listed
-from ermsolve.classes.multiclass.rule import Multiclass
-from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.tables.cells import category
 from ermsolve.tables.features import Mask
 from ermsolve.tables.options import split
@@ -56,16 +54,17 @@ class Several:
 
 
 def sides(
-    raw: RawTable, label: Table, keep: Mask, positive: list[str], kind: HypothesisClass
+    raw: RawTable, label: Table, keep: Mask, positive: list[str], most: int, widest: tuple[str, int]
 ) -> Sides | Several:
+    """For a class with up to `most` labels. `widest` is the class with most, and how many."""
     name, codes = label.names[0], label.values[:, 0].astype(int)
     labels = list(label.levels[0] or ())
-    if positive and kind.most_labels > 2:
-        raise InputError(f"--positive does not apply to --class {kind.name}; drop one of them")
-    if not positive and len(labels) > kind.most_labels:
-        several = "keep them all with --class multiclass,"
-        if len(labels) > Multiclass.most_labels:
-            several = f"--class multiclass takes at most {Multiclass.most_labels}, so"
+    if positive and most > 2:
+        raise InputError("--positive does not apply to a class with several labels; leave it out")
+    if not positive and len(labels) > most:
+        several = f"keep them all with --class {widest[0]},"
+        if len(labels) > widest[1]:
+            several = f"--class {widest[0]} takes at most {widest[1]}, so"
         line = raw.lines[keep][np.argmax(codes == np.bincount(codes).argmin())]
         raise InputError(
             f"the label column {name!r} has {len(labels):,} values ({listed(labels, 6)}), "
@@ -73,7 +72,7 @@ def sides(
             "--positive VALUE, or another column with --label"
             + ("" if raw.named else ", or add --header if the first row holds names")
         )
-    if kind.most_labels > 2:
+    if most > 2:
         return Several(codes, labels)
     words = split(positive, lambda word: _like(labels, word)) or labels[-1:]
     chosen = list(dict.fromkeys(_among(labels, word, "--positive") for word in words))

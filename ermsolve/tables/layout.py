@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, places
-from ermsolve.tables.cells import category, is_missing, is_number
+from ermsolve.tables.cells import category, is_missing, is_number, is_value
 from ermsolve.tables.raw import (
     INDEX_NAMES,
     TEXT,
-    Column,
+    Cells,
     RawTable,
     Row,
     check_shape,
     distinct,
     numbered,
+    repeated,
 )
 
 _HEAD = 60  # rows that decide the layout
@@ -55,7 +56,8 @@ def tabulate(rows: Iterable[Row], header: bool | None) -> RawTable:
     names = names[:width] or [""] * width
     used = [j for j in range(width) if names[j] or (columns[j] != "").any()]
     indexed = named and len(used) > 1 and names[used[0]] in INDEX_NAMES
-    names = distinct([names[j] for j in used]) if named else numbered(len(used))
+    given = [names[j] for j in used] if named else numbered(len(used))
+    names = distinct(given)
     if above := [line for line, _ in head[:start]]:
         notes.append(f"Left out {places('line', above)}, above the table.")
     if comments:
@@ -66,7 +68,8 @@ def tabulate(rows: Iterable[Row], header: bool | None) -> RawTable:
             stacklevel=2,
         )
     index = names[0] if indexed else None
-    return RawTable(names, [columns[j] for j in used], lines, tuple(notes), named, index)
+    columns = [columns[j] for j in used]
+    return RawTable(names, columns, lines, tuple(notes), named, index, repeated=repeated(given))
 
 
 def _content(rows: Iterable[Row], comments: list[Row]) -> Iterator[Row]:
@@ -116,10 +119,10 @@ def _naming_comment(
 
 def gather(
     rows: Iterator[Row], width: int, comments: list[Row]
-) -> tuple[list[Column], NDArray[np.int64]]:
+) -> tuple[list[Cells], NDArray[np.int64]]:
     """The columns of rows of this many cells, and their lines. A shorter one may be a comment."""
     check_shape(1, width)
-    blocks: list[Column] = []
+    blocks: list[Cells] = []
     lines: list[int] = []
     batch: list[str] = []
     for line, cells in rows:
@@ -143,7 +146,7 @@ def _fit(line: int, cells: list[str], width: int) -> list[str]:
     if len(cells) < width or any(map(str.strip, cells[width:])):
         raise InputError(
             f"line {line} has {counted(len(cells), 'cell')}, where the table has {width}; "
-            f"mend that line, or add --skip-lines {line} if it is a footnote or the like, "
+            f"correct that line, or add --skip-lines {line} if it is a footnote or the like, "
             "or set --delimiter"
         )
     return cells[:width]
@@ -188,7 +191,7 @@ def _numeric_columns(rows: list[list[str]], width: int) -> list[int]:
     return [
         j
         for j, cells in enumerate(columns)
-        if 2 * sum(map(is_number, cells)) > sum(not is_missing(cell) for cell in cells)
+        if 2 * sum(map(is_value, cells)) > sum(not is_missing(cell) for cell in cells)
     ]
 
 
@@ -196,8 +199,8 @@ def _holds_names(row: list[str], below: list[list[str]], numeric: list[int]) -> 
     """Words above numbers or, in a table of words, words that do not come again."""
     if numeric:
         cells = [row[j] for j in numeric if j < len(row) and row[j]]
-        words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
-        return words > sum(map(is_number, cells)) or not (cells or _repeats(row, below))
+        words = sum(not is_value(cell) and not is_missing(cell) for cell in cells)
+        return words > sum(map(is_value, cells)) or not (cells or _repeats(row, below))
     return not _repeats(row, below)
 
 
@@ -215,6 +218,6 @@ def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
     return counts and len(first) > 1 and len(labels) > 1 and category(last) not in labels
 
 
-def _row_names(column: Column) -> bool:
+def _row_names(column: Cells) -> bool:
     cells = column.tolist()
     return len(set(cells)) == len(cells) and all(c.isdigit() or not is_number(c) for c in cells)

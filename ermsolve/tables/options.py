@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ermsolve.basics.errors import InputError
-from ermsolve.tables.table import spelled
+from ermsolve.tables.dates import ORDERS
+from ermsolve.tables.raw import spelled
 
 _SPAN = re.compile(r"(\d{1,15})(-(\d{0,15}))?")
 _MOST_PIECES = 20  # of one name in a list; a name with more commas is given alone
@@ -37,6 +38,7 @@ class Options:
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    date_order: str | None = None
     encoding: str | None = None
     sheet: str | None = None
 
@@ -62,6 +64,8 @@ class Options:
             object.__setattr__(self, name, value)
         if self.decimal not in (None, "point", "comma", ".", ","):
             raise InputError(f"--decimal must be point or comma, not {self.decimal!r}")
+        if self.date_order not in (None, *ORDERS):
+            raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}")
 
     def to_json(self) -> dict[str, Any]:
         """Those that were given."""

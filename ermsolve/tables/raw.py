@@ -1,8 +1,9 @@
 """What every format is read into: named columns, and the file's own line for each row."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -19,7 +20,7 @@ MAX_CELLS = 100_000_000  # 1.6 GB as text
 INDEX_NAMES = ("", "Unnamed: 0")  # of a first column that R or pandas wrote for its rows
 
 TEXT = np.dtypes.StringDType()
-Column: TypeAlias = NDArray[Any]  # of TEXT, or of numbers with NaN for a missing one
+Cells: TypeAlias = NDArray[Any]  # of TEXT, or of numbers with NaN for a missing one
 Row: TypeAlias = tuple[int, list[str]]  # a line number and the cells on that line
 
 
@@ -33,7 +34,7 @@ class Sparse(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class RawTable:
     names: list[str]
-    columns: Sequence[Column | Sparse]
+    columns: Sequence[Cells | Sparse]
     lines: NDArray[np.int64]
     notes: tuple[str, ...] = ()
     named: bool = True  # False if the file has no names, and they are x1, x2 and so on
@@ -43,12 +44,16 @@ class RawTable:
     # What a format may declare:
     label: str | None = None
     inputs: Collection[str] | None = None  # the features
-    weights: Column | None = None
+    weights: Cells | None = None
     nominal: Collection[str] = ()  # columns in which numbers are categories
     verbatim: Collection[str] = ()  # columns in which each spelling is a value, and "" is missing
+    ordered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # categories, rising
+    floats: Collection[str] = ()  # cells such as 1.125 that were stored as numbers, not as text
+    workbook: bool = False
+    repeated: Mapping[str, str] = field(default_factory=dict)  # see the function of this name
     numbers_as_names: bool = False  # as in a frame whose columns are the integers 0, 1, 2
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> Cells:
         if not isinstance(column := self._columns[name], Sparse):
             return column
         dense = np.zeros(len(self.lines))
@@ -60,10 +65,10 @@ class RawTable:
 
     def renamed(self, names: list[str]) -> Self:
         verbatim = {new for new, old in zip(names, self.names, strict=True) if old in self.verbatim}
-        return replace(self, names=names, verbatim=verbatim, nominal=())
+        return replace(self, names=names, verbatim=verbatim, nominal=(), ordered={})
 
     @cached_property
-    def _columns(self) -> dict[str, Column | Sparse]:
+    def _columns(self) -> dict[str, Cells | Sparse]:
         return dict(zip(self.names, self.columns, strict=True))
 
     @cached_property
@@ -102,6 +107,20 @@ def distinct(names: list[str]) -> list[str]:
             name += f".{position}"
         taken[name] = None
     return list(taken)
+
+
+def repeated(names: list[str]) -> dict[str, str]:
+    """The columns that share a name but for case and spacing: from distinct name to given one."""
+    counts = Counter(map(folded, names))
+    pairs = zip(distinct(names), (" ".join(name.split()) for name in names), strict=True)
+    return {own: given for own, given in pairs if given and counts[folded(given)] > 1}
+
+
+def spelled(value: object) -> str:
+    """A typed value as a text file would hold it."""
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    return "" if value is None else str(value).strip()
 
 
 def check_shape(rows: int, columns: int) -> None:

@@ -1,32 +1,39 @@
-"""Named columns that keep their text and their gaps."""
+"""Named columns that keep their categories and their missing values."""
 
-import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from numbers import Real
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from ermsolve.basics.arrays import feature_matrix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
+from ermsolve.tables.column import Column
 
-Levels: TypeAlias = tuple[str, ...] | None  # the values of a column of text; None for numbers
-
-_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")  # 0117 is a code
+Levels: TypeAlias = tuple[str, ...] | None  # the categories of a column; None if it is ordered
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A matrix in which NaN is a gap, and text is a position among its column's levels."""
+    """A matrix in which NaN is missing, and a category is a position among its column's levels."""
 
     values: Floats
     names: tuple[str, ...]
     levels: tuple[Levels, ...]
+    read_as: tuple[Column, ...] = ()  # the columns that it was read from, if it was
+
+    @classmethod
+    def of(cls, rows: int, width: int, columns: Iterable[tuple[Column, Floats]]) -> Self:
+        """From described columns, of which only one at a time is held beside the matrix."""
+        values, schema = np.zeros((rows, width)), []
+        for j, (column, own) in enumerate(columns):
+            written = np.flatnonzero(own != 0)  # the zeros of sparse data need not be
+            values[written, j] = own[written]
+            schema.append(column)
+        levels = tuple(c.values if c.kind == "category" else None for c in schema)
+        return cls(values, tuple(column.name for column in schema), levels, tuple(schema))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,15 +43,51 @@ class Table:
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> Self:
-        """These rows. A column of text stays one, whatever is left in it."""
+        """These rows. A categorical column stays one, whatever is left in it."""
         return replace(self, values=self.values[rows])
 
     def column(self, name: str) -> tuple[Floats, Levels]:
         j = self.names.index(name)
         return np.ascontiguousarray(self.values[:, j]), self.levels[j]
 
+    @cached_property
+    def schema(self) -> tuple[Column, ...]:
+        """The description of each column. A one-hot column stands for several features."""
+        if any(column.one_hot for column in self.read_as):
+            return self.read_as
+        complete = (~np.isnan(self.values.min(axis=0, initial=0))).tolist()
+        return tuple(
+            msgspec.structs.replace(column, name=name, complete=whole)
+            if levels is None
+            else msgspec.structs.replace(
+                column, name=name, complete=whole, kind="category", values=levels
+            )
+            for column, name, levels, whole in zip(
+                self.read_as or map(Column, self.names),
+                self.names,
+                self.levels,
+                complete,
+                strict=True,
+            )
+        )
+
+    def described(self, name: str) -> Column:
+        """The description of a feature."""
+        return self._by_name.get(name) or Column(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.schema if not column.one_hot}
+
+    def check_uncensored(self) -> None:
+        if censored := [column.name for column in self.read_as if column.censored]:
+            raise InputError(
+                f"column {censored[0]!r} has cells such as <5 or inf, with an order but no value, "
+                "which this class needs; put numbers in their place, or leave the column out"
+            )
+
     def numbers(self) -> Floats:
-        """The matrix, for a class that takes neither text nor gaps."""
+        """The matrix, for a class that takes neither categories nor missing values."""
         cards = "or use hypotheses=Cards(), which takes the table as it is"
         for name, levels in zip(self.names, self.levels, strict=True):
             if levels:
@@ -59,76 +102,3 @@ class Table:
                 f"X has NaN in row {i}, column {self.names[j]!r}; fill it in, drop the row, {cards}"
             )
         return self.values
-
-
-def as_table(X: Any, only: Sequence[str] | None = None) -> Table:
-    """A copy of an array, a sparse matrix or a frame. Its `names` are empty if X has none.
-
-    Of a frame with names, `only` takes these columns and leaves the others unread.
-    """
-    if isinstance(X, Table):
-        return X
-    if hasattr(X, "columns"):
-        names = [str(name) for name in X.columns]
-        wanted = range(len(names)) if only is None else [names.index(name) for name in only]
-        columns = frame_columns(X, wanted)
-        names = [names[j] for j in wanted]
-    elif hasattr(X, "toarray") or getattr(X, "dtype", np.dtype(object)).kind not in "OSUT":
-        values = feature_matrix(X, gaps=True)
-        return Table(values, (), (None,) * values.shape[1])
-    else:
-        if (cells := np.array(X, object)).ndim != 2:
-            feature_matrix(X)  # says what is wrong with the shape
-        names, columns = [], list(cells.T)
-    values, levels = np.empty((len(X), len(columns))), []
-    for j, column in enumerate(columns):
-        values[:, j], found = _typed(column, names[j] if names else j)
-        levels.append(found)
-    return Table(values, tuple(names), tuple(levels))
-
-
-def frame_columns(frame: Any, positions: Sequence[int]) -> list[NDArray[Any]]:
-    """Columns of a pandas or polars frame: as numbers, or as objects with None for a gap."""
-    columns = []
-    for j in positions:
-        series = frame.iloc[:, j] if hasattr(frame, "iloc") else frame[:, j]
-        column = np.asarray(series)
-        if column.dtype.kind not in "biuf" or column.ndim > 1:
-            column = np.fromiter(series.to_list(), object)
-            column[np.asarray(series.isna() if hasattr(series, "isna") else series.is_null())] = (
-                None
-            )
-        columns.append(column)
-    return columns
-
-
-def _typed(column: NDArray[Any], name: str | int) -> tuple[Floats, Levels]:
-    """A column is numeric if all its values are numbers, or text that spells one."""
-    if column.dtype == object:
-        cells = [None if _is_gap(cell) else cell for cell in column.tolist()]
-        if not all(cell is None or _is_number(cell) for cell in cells):
-            texts = list(map(spelled, cells))
-            levels = sorted(set(texts) - {""})
-            codes = {"": math.nan} | {level: code for code, level in enumerate(levels)}
-            return np.array([codes[text] for text in texts], np.float64), tuple(levels)
-        column = np.array([math.nan if cell is None else cell for cell in cells], object)
-    return feature_matrix(column[:, None], gaps=True, names=[name])[:, 0], None
-
-
-def _is_gap(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return not cell.strip()
-    return cell is None or str(cell) in ("nan", "NaN", "<NA>", "NaT")
-
-
-def _is_number(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return bool(_NUMBER.fullmatch(cell.strip()))
-    return isinstance(cell, Real | Decimal | np.bool_ | complex)
-
-
-def spelled(value: object) -> str:
-    """A typed value as a text file would hold it."""
-    if isinstance(value, float):
-        return repr(float(value)).removesuffix(".0")
-    return "" if value is None else str(value).strip()

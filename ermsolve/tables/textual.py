@@ -17,7 +17,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.tables.arff import read_arff
 from ermsolve.tables.layout import tabulate
 from ermsolve.tables.options import Options
-from ermsolve.tables.raw import TEXT, Column, RawTable, Row, Sparse, check_shape, folded, numbered
+from ermsolve.tables.raw import TEXT, Cells, RawTable, Row, Sparse, check_shape, folded, numbered
 
 Lines: TypeAlias = Iterator[str]
 
@@ -78,17 +78,14 @@ def _lines(content: bytes, encoding: str, options: Options) -> Lines:
 
 
 def _delimiter(head: list[str]) -> str:
-    sample = "\n".join(line[:_SAMPLE_WIDTH] for line in head).replace("\0", "")
-    candidates = [mark for mark in ",;\t| " if mark in sample] or [","]
-    bare = [re.sub(r'"[^"]*"|(?<=[,;|]) +', "", line) for line in head]
-    even = [
-        m for m in candidates if head and {s.count(m) for s in bare} == {bare[0].count(m) or -1}
-    ]
-    if len(plain := even or candidates) == 1:  # no choice to make, and the import is slow
-        return plain[0]
+    lines = [line[:_SAMPLE_WIDTH].replace("\0", "") for line in head]
+    candidates = [mark for mark in ",;\t| " if any(mark in line for line in lines)]
+    common = [mark for mark in candidates if 2 * sum(mark in line for line in lines) > len(lines)]
+    if len(candidates := common or candidates or [","]) == 1:  # and the import takes 0.2 s
+        return candidates[0]
     from clevercsv import Detector
 
-    dialect = Detector().detect(sample, delimiters=candidates)
+    dialect = Detector().detect("\n".join(lines), delimiters=candidates)
     if dialect is None:
         raise InputError("the delimiter is not clear; name it with --delimiter")
     return dialect.delimiter or ","
@@ -140,7 +137,7 @@ def _libsvm(lines: Lines) -> RawTable:
     order, first = np.argsort(columns), int(0 not in columns)
     ends = np.searchsorted(np.array(columns)[order], range(first, width + 2))
     i, x = np.array(rows)[order], np.array(values)[order]
-    cells: list[Column | Sparse] = [Sparse(i[a:b], x[a:b]) for a, b in pairwise(ends)]
+    cells: list[Cells | Sparse] = [Sparse(i[a:b], x[a:b]) for a, b in pairwise(ends)]
     names = numbered(len(cells), first)
     if any(labels):
         names, cells = [*names, "label"], [*cells, np.array(labels, TEXT)]

@@ -11,7 +11,7 @@ from ermsolve.core.hypothesis_class import HypothesisClass, check_class
 from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solve
-from ermsolve.tables.table import as_table
+from ermsolve.tables.frames import as_table
 
 MAX_POINTS = 14  # each point doubles the problems to solve
 MAX_FEATURES = 1_000_000

@@ -21,7 +21,7 @@ from ermsolve.cli.reading import read_problem
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 
-SAVED = Path(__file__).parents[1] / "files" / "saved"
+SAVED = Path(__file__).parents[1] / "tables" / "saved"
 TRAIN = "id,colour,size,class\n1,red,1,yes\n2,blue,2,no\n3,blue,9,yes\n"
 
 
@@ -99,7 +99,7 @@ def test_predict_asks_only_for_the_columns_in_use(capsys):
     assert predict("size\n1,5\n7,5\n", capsys)[0]["predictions"] == ["no", "yes"]
     data, _ = predict("colour,size\n?,1\nred,?\n,7\n", capsys, "--drop-missing")
     assert data["lines"] == [2, 4]
-    assert "'big' is text" in predict("size\nbig\n", capsys)[1]
+    assert "'big' is not a number" in predict("size\nbig\n", capsys)[1]
     train(TRAIN, (0, 1, 0), -0.5, ignore="id", one_hot=True)
     data, _ = predict("colour\nred\ndark blue\n", capsys)
     assert data["predictions"] == ["yes", "no"]

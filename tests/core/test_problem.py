@@ -11,7 +11,7 @@ from ermsolve import Halfspaces, InputError, Problem
     ("X", "y", "options", "words"),
     [
         ([[1.0], [np.nan]], [0, 1], {}, "NaN in row 1"),
-        ([[np.inf], [1.0]], [0, 1], {}, "infinity in row 0"),
+        ([[np.inf], [1.0]], [0, 1], {}, "line 1.*is an infinity"),
         ([[1], [2]], [0, 1, 1], {}, "one value a row"),
         ([1, 2], [0, 1], {}, "one feature as"),
         ([[1], [2, 3]], [0, 1], {}, "equal rows"),

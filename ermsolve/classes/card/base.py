@@ -101,9 +101,9 @@ class PointSystems(HypothesisClass):
             name, (values, levels) = table.names[j], table.column(table.names[j])
             direction, favoured = directions.get(j, (0, None))
             if levels is None:
-                found = cuts_of(values, cuts)
+                found = cuts_of(values, cuts, form := table.described(name))
                 _check_size(count := count + len(found) + 1, len(table))
-                own = [(Question(name, ">", cut), direction) for cut in found]
+                own = [(Question(name, ">", cut, form=form), direction) for cut in found]
             else:
                 present = [levels[int(code)] for code in np.unique(values[~np.isnan(values)])]
                 _check_size(count := count + len(present), len(table))

@@ -1,7 +1,8 @@
-"""Where a card may cut a numeric column."""
+"""Where a card may cut an ordered column."""
 
 import math
 from collections.abc import Sequence
+from datetime import date, time
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -13,8 +14,13 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.core.parts import column_list, coordinate
+from ermsolve.tables import dates
+from ermsolve.tables.column import Column
+from ermsolve.tables.raw import spelled
 
-Cuts: TypeAlias = int | str | tuple[float, ...]  # how many, "all", or which
+Cuts: TypeAlias = int | str | tuple[float | str, ...]  # how many, "all", or which
+
+_PLAIN = Column("")
 
 
 def checked_cuts(given: Any) -> Any:
@@ -36,15 +42,41 @@ def _cuts(given: Any) -> Cuts:
             check_whole('cuts, unless "all",', given, 0)
         return given if given == "all" else int(given)
     try:
-        return tuple(sorted(set(map(coordinate, given))))
+        cuts = set(map(_cut, given))
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"a column's own cuts must be finite numbers, not {given!r}") from None
+    return tuple(sorted(cuts, key=lambda cut: (isinstance(cut, str), cut)))
 
 
-def cuts_of(values: Floats, cuts: Cuts) -> Sequence[float]:
-    """The rising cuts of a numeric column."""
+def _cut(given: Any) -> float | str:
+    """A number, or else text such as 8.5% or 2023-06-30, which only its column can read."""
+    if isinstance(given, str | date | time):
+        try:
+            float(str(given))
+        except ValueError:
+            return str(given).strip()
+    return coordinate(given)
+
+
+def _own_cuts(given: Sequence[float | str], column: Column) -> list[float]:
+    cuts = {
+        column.parse(spelled(cut)) if isinstance(cut, str) or column.recoded else cut
+        for cut in given
+    }
+    low = -math.inf if column.lowest is None else column.lowest
+    high = math.inf if column.highest is None else column.highest
+    if outside := [cut for cut in cuts if not low <= cut < high]:
+        raise InputError(
+            f"column {column.name!r} has cells such as <5 or >90 that could lie on either side of "
+            f"the cut {column.spell(min(outside))}; leave that cut out"
+        )
+    return sorted(cuts)
+
+
+def cuts_of(values: Floats, cuts: Cuts, column: Column = _PLAIN) -> Sequence[float]:
+    """The rising cuts of an ordered column."""
     if isinstance(cuts, tuple):
-        return cuts
+        return _own_cuts(cuts, column)
     distinct, copies = np.unique(values[~np.isnan(values)], return_counts=True)
     if isinstance(cuts, str) or len(distinct) <= cuts + 1:
         return distinct[:-1].tolist()
@@ -54,8 +86,13 @@ def cuts_of(values: Floats, cuts: Cuts) -> Sequence[float]:
     return chosen[chosen < distinct[-1]].tolist()
 
 
-def short_cut(cut: float, values: Floats) -> float:
-    """The roundest number that splits these values as the cut does."""
+def short_cut(cut: float, values: Floats, column: Column = _PLAIN) -> float:
+    """The roundest value that splits these as the cut does."""
+    if column.kind != "number":
+        by_day = "%d" in column.date_format and "%H" not in column.date_format
+        # A year of two digits might not be read back.
+        whole = by_day and "%y" not in column.date_format
+        return dates.last_day(cut, values[values > cut].min()) if whole else cut
     low, high = exact.rational(cut), exact.rational(values[values > cut].min())
     step = Fraction(10) ** (exact.exponent(max(abs(low), abs(high))) + 1)
     while True:  # ends at the cut's own last digit, if not before

@@ -1,9 +1,7 @@
 """The yes/no questions that a card may ask of one column."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.core.parts import coordinate, spelled
+from ermsolve.tables.column import Column
 from ermsolve.tables.table import Levels, Table
 
 MAX_POINTS = 10_000
@@ -20,9 +19,7 @@ MAX_POINTS = 10_000
 _OPPOSITE = {">": "<=", "=": "!=", "missing": "present"}
 _OPPOSITE |= {opposite: test for test, opposite in _OPPOSITE.items()}
 
-_WORDS = {
-    ">": "is above {}",
-    "<=": "is {} or less",
+_WORDS = {  # those for > and <= depend on the column
     "=": "is {}",
     "!=": "is not {}",
     "missing": "is missing",
@@ -37,10 +34,15 @@ class Question:
     column: str
     test: str
     value: Any = None  # a float for > and <=, and text for = and !=
+    form: Column = field(
+        default=Column(""), kw_only=True, compare=False, repr=False
+    )  # for printing
 
     def __post_init__(self) -> None:
-        if self.test not in _WORDS or not isinstance(self.column, str):
-            raise InputError(f"an item has a column's name, and a test among {', '.join(_WORDS)}")
+        if self.test not in _OPPOSITE or not isinstance(self.column, str):
+            raise InputError(
+                f"an item has a column's name, and a test among {', '.join(_OPPOSITE)}"
+            )
         if (self.value is None) != (self.test in ("missing", "present")):
             raise InputError("an item has a value, unless its test is missing or present")
         if self.value is not None:
@@ -52,6 +54,8 @@ class Question:
         return spelled(self.value) if isinstance(self.value, float) else self.value
 
     def __str__(self) -> str:
+        if self.test in (">", "<="):
+            return f"{self.column} {self.form.phrase(self.test, self.value)}"
         return f"{self.column} {_WORDS[self.test].format(self.spelled_value)}"
 
     def opposite(self) -> "Question":
@@ -59,7 +63,7 @@ class Question:
         return replace(self, test=_OPPOSITE[self.test])
 
     def worth(self, points: int) -> "Item":
-        return Item(self.column, self.test, self.value, points)
+        return Item(self.column, self.test, self.value, points, form=self.form)
 
     def answers(self, values: Floats, levels: Levels) -> NDArray[np.bool_]:
         """For each value of the column, whether the answer is yes."""
@@ -72,16 +76,8 @@ class Question:
             return values > self.value if self.test == ">" else values <= self.value
         if self.value is None:
             return np.isnan(values) == (self.test == "missing")
-        equal = values == self._code(levels)
+        equal = values == (levels.index(self.value) if levels and self.value in levels else np.nan)
         return equal if self.test == "=" else ~equal & ~np.isnan(values)
-
-    def _code(self, levels: Levels) -> float:
-        with suppress(ValueError):
-            if levels is not None:
-                return levels.index(self.value)
-            # Of the values 1, 2 and "more", other rows may hold only the numbers.
-            return float({"true": 1, "false": 0}.get(self.value.lower(), self.value))
-        return math.nan
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Questions:
         if isinstance(cuts, tuple) or question.test not in (">", "<="):
             return question
         values, _ = self.table.column(question.column)
-        return replace(question, value=short_cut(question.value, values))
+        return replace(question, value=short_cut(question.value, values, question.form))
 
 
 def _made_positive(

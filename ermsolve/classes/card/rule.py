@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -23,6 +23,7 @@ from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import OMIT_DEFAULT, Cap, side_caps, stored_fields
 from ermsolve.core.parts import sides_of
 from ermsolve.core.problem import Problem
+from ermsolve.tables.column import Column
 from ermsolve.tables.table import Table
 
 QUESTION_SET = 2  # stored with the class; files without it are for `FormerCards`
@@ -34,12 +35,14 @@ class Card(Hypothesis):
 
     name: ClassVar[str] = "card"
     scene: ClassVar[str] = f"{__package__}.picture:CardScene"
+    order_only: ClassVar[bool] = True
 
     items: tuple[Item, ...] = ()
     threshold: Fraction = Fraction(1, 2)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "items", tuple(self.items))
+        described = (replace(item, form=self.column(item.column)) for item in self.items)
+        object.__setattr__(self, "items", tuple(described if self.schema else self.items))
         object.__setattr__(self, "threshold", exact.rational(self.threshold))
         if self.features and any(item.column not in self.features for item in self.items):
             raise InputError("an item names a column that is not among the features")
@@ -52,9 +55,22 @@ class Card(Hypothesis):
     def used(self) -> list[int]:
         return sorted({self.features.index(item.column) for item in self.items})
 
+    def cuts(self, feature: str) -> Sequence[float]:
+        return [i.value for i in self.items if i.column == feature and i.test in (">", "<=")]
+
+    def implied_schema(self) -> tuple[Column, ...]:
+        def implied(name: str) -> Column:
+            own = [item for item in self.items if item.column == name]
+            if not own or self.cuts(name):
+                return Column(name)
+            values = dict.fromkeys(item.value for item in own if item.value is not None)
+            return Column(name, "category", values=tuple(values), keep_case=True)
+
+        return tuple(map(implied, self.features))
+
     def totals(self, X: Any) -> NDArray[np.int64]:
         """The total of each row of X, which is read as in `predict`."""
-        return self.sums(self._matched(X))
+        return self.sums(self.matched(X))
 
     def sums(self, table: Table) -> NDArray[np.int64]:
         """The totals of a table as `sides` takes it."""

@@ -43,7 +43,8 @@ class Tally:
             raise ValueError("the counts of its tally do not fit together")
 
     def wording(self, item: Item) -> str:
-        if item.column in self.bits and item.test in (">", "<=") and item.value == 0:
+        plain = not (item.form.recoded or item.form.unit or item.form.censored)
+        if item.column in self.bits and item.test in (">", "<=") and item.value == 0 and plain:
             return printable(f"{item.column} is {int(item.test == '>')}")
         return printable(item)
 

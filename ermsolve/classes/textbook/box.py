@@ -38,10 +38,10 @@ class Box(Hypothesis):
         return list(range(len(self.lower)))
 
     def condition(self) -> str:
-        ranges = [
-            f"{spelled(low)} ≤ {feature_name(self, j)} ≤ {spelled(high)}"
-            for j, (low, high) in enumerate(zip(self.lower, self.upper, strict=True))
-        ]
+        ranges = []
+        for j, (low, high) in enumerate(zip(self.lower, self.upper, strict=True)):
+            column = self.column(feature_name(self, j))
+            ranges.append(f"{column.spell(low)} ≤ {column.name} ≤ {column.spell(high)}")
         return " and ".join(ranges) or "false"
 
     def to_json(self) -> dict[str, Any]:

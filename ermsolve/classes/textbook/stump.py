@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, ClassVar, Self
@@ -21,6 +21,7 @@ class Stump(Hypothesis):
     """The rule x[position] > threshold, or x[position] ≤ threshold if not `above`."""
 
     name: ClassVar[str] = "stump"
+    order_only: ClassVar[bool] = True
 
     position: int
     threshold: float
@@ -39,9 +40,16 @@ class Stump(Hypothesis):
     def used(self) -> list[int]:
         return [self.position]
 
+    def cuts(self, feature: str) -> Sequence[float]:
+        return [self.threshold]
+
     def condition(self) -> str:
-        relation = ">" if self.above else "≤"
-        return f"{feature_name(self, self.position)} {relation} {spelled(self.threshold)}"
+        name, cut = feature_name(self, self.position), self.threshold
+        column = self.column(name)
+        if column.kind != "number" or column.censored:
+            cut = column.rounded_down(cut)
+            return f"{name} {column.phrase('>' if self.above else '<=', cut)}"
+        return f"{name} {'>' if self.above else '≤'} {column.spell(cut)}"
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -273,7 +273,7 @@ def test_predict_needs_only_the_columns_on_the_card():
     card = judged(ward(), Card(ITEMS, 1.5)).hypothesis
     new = pd.DataFrame({"fever": [1, 1], "smoker": ["yes", "?"], "age": [None, None]})
     assert card.predict(new).tolist() == ["yes", "no"]
-    with pytest.raises(InputError, match="lacks age"):
+    with pytest.raises(InputError, match="needs the column age"):
         card.predict(new[["fever", "smoker"]])
 
 

@@ -294,7 +294,7 @@ def test_the_matrix_is_held_once(sparse, write):
 
 
 def test_a_plain_file_loads_no_heavy_library(write):
-    path = write("blood type,age,y\nA plus,3,no\nB,4,yes\n")
+    path = write("blood type,age,y\nA,3,no\nB,4,yes\n")
     heavy = {"clevercsv", "numba", "openpyxl", "pandas", "polars", "pyarrow", "scipy"}
     code = "import sys, ermsolve; ermsolve.read(sys.argv[1], one_hot=True); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()

@@ -98,11 +98,11 @@ def test_spellings_of_numbers(cells, options, values, write):
         ("x;y\n1,234;a\n2;b\n", {}, "--decimal"),
         ("x,y\n1,a\n1_2,b\n3,a\n", {}, "line 3.*not a finite number"),
         ("x,y\n1,a\n1e999,b\n3,a\n", {"drop_missing": True}, "line 3.*not a finite number"),
-        ("x,y\n1,a\noops,b\n3,a\n4,b\n", {"one_hot": True}, "line 3.*mend that cell"),
+        ("x,y\n1,a\noops,b\n3,a\n4,b\n", {"one_hot": True}, "line 3.*correct that cell"),
         ("y,x,z\na,1,2\nb,3,4\n", {}, "--label y"),
         ("x,y\ncm,\n1,a\n2,b\n3,a\n", {}, "line 2"),
         ("one,2,a\n3,4,b\n5,6,a\n7,8,b\n", {}, "line 1, column 'x1'"),
-        ("d,x,y\n" + "".join(f"2024-01-{d},1,a\n" for d in range(10, 30)), {}, "add --ignore d$"),
+        ("d,x,y\n" + "".join(f"day {d},1,a\n" for d in range(10, 30)), {}, "add --ignore d$"),
     ],
 )
 def test_refusals_name_the_place_and_the_mend(content, options, message, write):
@@ -145,7 +145,7 @@ def test_names_in_a_small_table_are_not_taken_for_categories(write):
         read(path)
 
 
-@pytest.mark.parametrize("cell", ["5%", "$2.50", "3 kg"])
+@pytest.mark.parametrize("cell", ["3 kg", "2.5 mg"])
 def test_a_number_with_a_unit_is_told_from_a_category(write, cell):
     with pytest.raises(InputError, match="without its unit"):
         read(write(f"a,b,y\n{cell},1,0\n{cell},2,1\n"))

@@ -54,7 +54,7 @@ def test_the_frame_is_left_alone_and_its_rows_count_from_one():
     with pytest.raises(InputError, match=r"data frame: line 1, column 'x'.*--drop-missing"):
         read(frame)
     problem = read(frame, drop_missing=True, skip_lines=4)
-    assert (problem.source.lines.tolist(), problem.positive_label) == ([2, 3], "1")
+    assert (problem.source.lines.tolist(), problem.positive_label) == ([2, 3], 1)
     assert frame.equals(before)
 
 
