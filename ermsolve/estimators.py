@@ -181,8 +181,8 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         if result.hypothesis is None:
             raise InputError(f"{verdict} Loosen the restrictions.")
         if not result.optimal:
-            mend = "Raise time_limit" if result.stop == "limit" else "Use solver='auto'"
-            warnings.warn(f"{verdict} {mend} for a proof.", ConvergenceWarning, stacklevel=2)
+            advice = "Raise time_limit" if result.stop == "limit" else "Use solver='auto'"
+            warnings.warn(f"{verdict} {advice} for a proof.", ConvergenceWarning, stacklevel=2)
         self.classes_, self.result_ = classes, result
         return self
 

@@ -74,7 +74,7 @@ def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int)
     noun = "row" if len(sizes) == len(codes) else "group"
     if (usable := int(sizes.any(axis=1).sum())) < folds:
         raise InputError(
-            f"{folds:,} folds need as many {noun}s{' of some weight' * (usable < len(sizes))}, "
+            f"{folds:,} folds need as many {noun}s{' of positive weight' * (usable < len(sizes))}, "
             f"but there are {usable:,}; lower --folds"
         )
     if (rarest := int(np.count_nonzero(sizes, axis=0).min())) < 2:
@@ -177,7 +177,7 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
 
 
 def for_baselines(fold: Fold) -> Fold:
-    """The fold over all halfspaces. Text is one-hot, and a gap is the mean beside a 0/1 feature."""
+    """The fold over all halfspaces: one-hot categories, and mean imputation with an indicator."""
     if isinstance(fold.train.hypotheses, Multiclass):
         return fold
     if not isinstance(fold.train.hypotheses, Cards):

@@ -36,7 +36,7 @@ class GroupCap(NamedTuple):
         return Cap(members & (y == side) if side else members, min(self.most, len(y)))
 
     def members(self, *tables: Table | None, must_occur: bool) -> NDArray[np.bool_]:
-        """The rows of the group, by the first table that has the column. A gap is in no group."""
+        """The rows of the group, by the first table with the column. Missing values never match."""
         given = [table for table in tables if table is not None]
         table = next((table for table in given if self.column in table.names), None)
         if table is None:

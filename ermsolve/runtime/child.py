@@ -81,7 +81,7 @@ class Child:
             kind = "ended"  # a program that it started can keep its pipe open
         if kind == "ended":
             raise Ended(self._last_words())
-        self.busy = kind == "said"
+        self.busy = kind == "message"
         if kind == "raised":
             raise value
         return value
@@ -123,12 +123,12 @@ class Child:
             self._inbox.put(("raised", error))
 
     def _last_words(self) -> str:
-        code, said = self._process.wait(), []
+        code, last_line = self._process.wait(), []
         with suppress(ValueError):  # another thread may have killed it
             self._output.seek(0)
-            said = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
+            last_line = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
         how = f"signal {-code}" if code < 0 else f"exit status {code}"
-        return ": ".join([f"its process ended with {how}", *said])
+        return ": ".join([f"its process ended with {how}", *last_line])
 
 
 def _kill_descendants(pid: int) -> None:
@@ -171,7 +171,7 @@ def _serve(scratch: str) -> None:
             _signal_group(os.getpid(), "SIGKILL")
             os._exit(1)
 
-    def send(value: Any, kind: str = "said") -> None:
+    def send(value: Any, kind: str = "message") -> None:
         with lock:
             cloudpickle.dump((kind, value), outward)
             outward.flush()

@@ -114,7 +114,7 @@ def _row(number: int, line: str, zeros: list[str]) -> Row:
             return number, [*cells, weight]
     raise InputError(
         f"line {number} does not have one value for each of the {len(zeros)} attributes; "
-        f"mend it, or add --skip-lines {number}"
+        f"correct it, or add --skip-lines {number}"
     )
 
 

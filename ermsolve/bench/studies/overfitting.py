@@ -76,15 +76,15 @@ def _classification(degree: int, rng: np.random.Generator) -> dict[str, Any]:
         problem = Problem(x[:, None], y, hypotheses=Polynomials(degree=degree), positive=True)
         result = solve(problem, "cover", threads=1)  # few rows are wrong, which suits it
         assert result.hypothesis is not None
-        trained, said = (result.hypothesis.sides(points[:, None]) > 0 for points in (x, _TEST))
+        trained, predicted = (result.hypothesis.sides(points[:, None]) > 0 for points in (x, _TEST))
     else:
-        trained, said = (np.full(len(points), y.mean() > 0.5) for points in (x, _TEST))
+        trained, predicted = (np.full(len(points), y.mean() > 0.5) for points in (x, _TEST))
     chance = ndtr(_WAVE / _VARIANCE**0.5)  # of a positive label
     return {
         "training": float(np.mean(trained != y)),
-        "test": float(np.where(said, 1 - chance, chance).mean()),
+        "test": float(np.where(predicted, 1 - chance, chance).mean()),
         "exact": not degree or result.optimal,
-        "fit": {"x": x.tolist(), "y": y.tolist(), "curve": said.tolist()},
+        "fit": {"x": x.tolist(), "y": y.tolist(), "curve": predicted.tolist()},
     }
 
 
@@ -155,8 +155,8 @@ def _fits(fits: list[Record]) -> Any:
 def _rules(rules: list[Record]) -> Any:
     figure, (axes,) = plots.panels()
     for record in rules:
-        degree, said = record["degree"], np.array(record["fits"][0]["curve"]) > 0
-        axes.fill_between(_TEST, degree - 0.3, degree + 0.3, where=said, color=plots.POSITIVE)
+        degree, predicted = record["degree"], np.array(record["fits"][0]["curve"]) > 0
+        axes.fill_between(_TEST, degree - 0.3, degree + 0.3, where=predicted, color=plots.POSITIVE)
     x, y = (np.array(rules[0]["fits"][0][key]) for key in "xy")
     axes.plot(x[y], np.full(y.sum(), -1), "o", color=plots.POSITIVE, label="y > 0")
     axes.plot(x[~y], np.full((~y).sum(), -1.6), "s", color=plots.NEGATIVE, label="y ≤ 0")

@@ -25,7 +25,7 @@ T = TypeVar("T")
 BACKENDS = ("highs", "scipy", "cvxpy", "pulp", "scip")
 WARM_STARTED = ("highs", "scip")  # those that complete a partial solution
 
-_POLL = 0.05  # seconds between looks at the clock
+_POLL = 0.05  # seconds between checks of the clock
 _GRACE = 0.3  # seconds past the limit for a library to hand over its best, before it is killed
 _SHARE = 0.05  # and this much of the limit on top, as a large model is slow to stop
 _LAST_WORD = 0.6  # seconds for CBC to hand over its best after Ctrl-C
