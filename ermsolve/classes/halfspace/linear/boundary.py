@@ -22,7 +22,10 @@ def repaired(kind: LinearClass, problem: Problem, rule: Halfspace) -> tuple[Half
 
 
 def off_the_boundary(problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]:
-    """The rule after nudging one coefficient after another, and its cost."""
+    """The rule after nudging one coefficient after another, and its cost.
+
+    Where features are counted, one more is used only to lower the cost or to meet a cap.
+    """
 
     def cost(sides: Signs) -> int:
         return int(problem.weights[sides != problem.y].sum())
@@ -44,7 +47,10 @@ def off_the_boundary(problem: Problem, rule: Halfspace) -> tuple[Halfspace, int]
             sorted((1, -1), key=lambda sign: cost(sides + sign * push)) if push.any() else ()
         ):
             moved = _divided(problem, _nudged(problem, rule, j, sign, column, sides + sign * push))
-            if not problem.violation(moved):
+            needless = cost(sides + sign * push) == cost(sides) and (
+                kind.complexity(moved, problem.features) > kind.complexity(rule, problem.features)
+            )
+            if not problem.violation(moved) and not (needless and not problem.violation(rule)):
                 rule, sides = moved, sides + sign * push
                 break
     return rule, cost(sides)

@@ -80,6 +80,14 @@ def check(kind, seed, method):
     return problem, result
 
 
+def test_no_feature_is_added_only_to_move_a_row_off_the_boundary():
+    kind = Halfspaces(bias=False, nonpositive=[0], max_features=2, normalise=1)
+    for weight in 0, 1:  # the first row is wrong whatever the rule
+        X, y = [[2, 0], [0, 1], [0, -1]], [1, 1, 0]
+        result = solve(Problem(X, y, hypotheses=kind, sample_weight=[weight, 1, 1]))
+        assert (result.hypothesis.weights, result.details["simplest"]) == ((0, 1), True)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_optimum_is_proven_and_has_the_fewest_features(kind):
     for seed in range(6):

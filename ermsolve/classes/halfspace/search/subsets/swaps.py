@@ -61,6 +61,6 @@ def minimise_features(table: SortedColumns, incumbent: Incumbent, run: Run, work
         if not trial.hypothesis:
             ties.advance(run)
         if not (trial.hypothesis and incumbent.offer(trial.hypothesis)):
-            return ties.finished
+            return ties.finished and not trial.hypothesis
         work -= ties.counts["work"]
     return True
