@@ -10,11 +10,12 @@ import numpy as np
 
 from ermsolve.basics.arguments import check_number
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import rational, spell
+from ermsolve.basics.exact import rational
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import Rational, Result, judge
+from ermsolve.core.score import readable
 from ermsolve.files import results
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Stop, check_limits, start
@@ -77,7 +78,7 @@ class Ambiguity:
             lines.append(f"{cause}{'' if result.optimal else ' before the optimum was proven'}.")
         if rival := self.farthest:
             mistakes, loss = self._score(rival)
-            made = counted(mistakes, "mistake") + f", loss {spell(loss)}," * (loss != mistakes)
+            made = counted(mistakes, "mistake") + f", loss {readable(loss)}," * (loss != mistakes)
             most = (
                 "more" if self.distance == self.distance_bound else f"over {self.distance_bound:,}"
             )
@@ -91,7 +92,9 @@ class Ambiguity:
     def verdict(self) -> str:
         rows, ambiguous, undecided = self.result.rows, self.ambiguous_rows, self.undecided_rows
         within = (
-            counted(int(self.slack), "mistake") if self._plain else f"a loss of {spell(self.slack)}"
+            counted(int(self.slack), "mistake")
+            if self._plain
+            else f"a loss of {readable(self.slack)}"
         )
         rules = f"Rules within {within} of the optimum" if self.slack else "Optimal rules"
         if not (ambiguous or undecided):

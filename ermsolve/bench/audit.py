@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from ermsolve.bench.records import Record
+from ermsolve.core.score import readable
 
 SOLVED = ("optimal", "closed model", "infeasible")
 FAILED = ("wrong", "no solution", "hung", "out of memory", "crashed")
@@ -29,11 +30,11 @@ def _audited(record: Record, best: Record | None) -> Record:
     if best is None or record.get("lower_bound") is None:
         return record
     loss = _exact(best, "loss")
-    witness = f"{best['solver']} attains {loss}"
+    witness = f"{best['solver']} attains {readable(loss)}"
     if record["stop"] == "infeasible":
         claim = "that the class is empty"
     elif (bound := _exact(record, "lower_bound")) > loss:
-        claim = f"a bound of {bound}"
+        claim = f"a bound of {readable(bound)}"
     elif record["status"] == "closed model" and loss < _exact(record, "model_bound"):
         return record | {"reason": f"{witness}, outside this model"}
     else:

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import msgspec
 import numpy as np
 
+from ermsolve import __version__
 from ermsolve.basics.atomic import FilePath, check_writable, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.runtime.run import cores
@@ -23,7 +24,7 @@ Record: TypeAlias = dict[str, Any]
 
 FORMAT = 1
 _OPENING = b'{"record_format": '  # how every line starts
-_PACKAGES = ("ermsolve", "numpy", "scipy", "numba", "highspy", "pyscipopt", "cvxpy", "pulp")
+_PACKAGES = ("numpy", "scipy", "numba", "highspy", "pyscipopt", "cvxpy", "pulp")
 
 
 class _Header(msgspec.Struct):
@@ -115,7 +116,7 @@ def environment() -> Record:
         "cpu": _processor(),
         "cores": cores(),
         "system": f"{platform.system()} {platform.machine()}",
-        "versions": {"python": platform.python_version()} | versions,
+        "versions": {"python": platform.python_version(), "ermsolve": __version__} | versions,
         "source_hash": digest([path.read_bytes() for path in sorted(package.rglob("*.py"))]),
     }
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ermsolve.basics.errors import InputError, RefutedClaim
-from ermsolve.basics.exact import spell
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import reading
 from ermsolve.core.result import Result
@@ -64,13 +63,13 @@ def _pairs(values: Mapping[str, Any]) -> str:
 
 
 def _established(result: Result) -> str:
-    noun = result.hypotheses.noun()
+    noun, text = result.hypotheses.noun(), result.hypotheses.loss.text
     if result.stop == "infeasible":
         return f"there is no {noun}"
-    bound = f"no {noun} has a loss below {spell(max(result.lower_bound, 0))}"
+    bound = f"no {noun} has a loss below {text(max(result.lower_bound, 0))}"
     if result.mistakes is None or result.loss is None:
         return bound
     found = counted(result.mistakes, "mistake")
     if result.loss != result.mistakes:
-        found += f", loss {spell(result.loss)}"
+        found += f", loss {text(result.loss)}"
     return f"{found}, and {f'no {noun} does better' if result.optimal else bound}"

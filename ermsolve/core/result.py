@@ -155,9 +155,10 @@ class Result:
         return self.conflict.rows if self.conflict else ()
 
     def __repr__(self) -> str:
+        bound = self.hypotheses.loss.text(self.lower_bound)
         name = "mistakes" if self.hypotheses.loss.counts_mistakes else "loss"
         return (
-            f"<Result: {name}={getattr(self, name)}, lower_bound={spell(self.lower_bound)}, "
+            f"<Result: {name}={getattr(self, name)}, lower_bound={bound}, "
             f"optimal={self.optimal}, stop={self.stop!r}>"
         )
 
@@ -188,7 +189,9 @@ class Result:
 
     def _mistake_lines(self) -> Iterator[str]:
         yield from (printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses))
-        yield from size_lines(self.details.get("sizes"), *self.hypotheses.size_words)
+        yield from size_lines(
+            self.details.get("sizes"), *self.hypotheses.size_words, self.hypotheses.loss.text
+        )
         weightless = set(self.score.weightless if self.score else ())
         named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
         if wrong := [name for row, name in named if row not in weightless]:

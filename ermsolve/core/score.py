@@ -7,10 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ermsolve.basics.exact import Integers, Signs, spell, to_digits
+from ermsolve.basics.exact import Integers, Signs, exponent, spell, to_digits
 from ermsolve.basics.text import counted, percent, printable, width
 
 Rational: TypeAlias = int | Fraction
+
+_SHORT_FRACTION, _SHORT_DECIMAL = 9, 15  # characters
 
 
 @dataclass(frozen=True, repr=False)
@@ -229,5 +231,10 @@ def number(loss: Rational) -> int | float:
 
 
 def readable(loss: Rational) -> str:
+    """Exactly if that is short, and otherwise rounded."""
     text = spell(loss)
-    return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text
+    if len(text) <= (_SHORT_FRACTION if "/" in text else _SHORT_DECIMAL):
+        return f"{text} ≈ {to_digits(loss, 6):g}" if "/" in text else text
+    # Enough digits to tell apart two large losses that differ by a row of weight 1.
+    digits = min(max(exponent(max(loss, -loss)) + 3, 6), _SHORT_DECIMAL)
+    return f"≈ {to_digits(loss, digits):g}"

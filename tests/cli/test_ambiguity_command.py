@@ -42,3 +42,10 @@ def test_the_plot_marks_the_rows(words, tmp_path):
 def test_a_negative_slack_is_refused(capsys):
     assert main(["ambiguity", "xor", "--slack", "-1"]) == 2
     assert "the slack must be a number, 0 or more" in capsys.readouterr().err
+
+
+def test_json_of_a_rival_with_no_loss(tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_text("x,w,y\n1,1,0\n2,0,0\n3,1,1\n")
+    assert main(["ambiguity", str(path), "--weight-column", "w", "--json"]) == 0
+    data = json.loads(capsys.readouterr().out)
+    assert (data["ambiguous_rows"], data["rivals"][0]["loss"]) == ([1], 0)

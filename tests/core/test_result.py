@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from ermsolve import Claim, Halfspace, Halfspaces, Problem, RefutedClaim
+from ermsolve import Claim, Halfspace, Halfspaces, Problem, RefutedClaim, solve, solver
 from ermsolve.core.conflict import Conflict
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
@@ -73,3 +73,22 @@ def test_a_notebook_gets_a_table_in_which_names_stay_text():
     assert headings == ["Mistakes", "Lower bound", "In context", "Rule", "Wrong", "Solver"]
     assert "&lt;script&gt;" in page
     assert not re.search("<script|<b>", page)
+
+
+@pytest.mark.parametrize(
+    ("loss", "text"),
+    [
+        (Fraction(1, 8), "0.125"),
+        (Fraction(2, 7), "2/7 ≈ 0.285714"),
+        (Fraction(1234567, 18225), "≈ 67.7403"),
+        (Fraction("0.12345678901234567"), "≈ 0.123457"),
+        (Fraction(10**10, 3), "≈ 3333333333.33"),
+    ],
+)
+def test_a_long_loss_is_rounded_wherever_it_is_shown(loss, text):
+    kind, weights = Halfspaces(max_features=1), [loss, 10**11, 10**11]
+    problem = Problem([[0], [1], [1.5]], [1, 0, 1], hypotheses=kind, sample_weight=weights)
+    result = solve(problem, solver("auto", each_size=True))
+    assert str(result).startswith(f"Loss {text} of")
+    assert f"lower_bound={text}," in repr(result)
+    assert f"{text}  {text}" in str(result)
