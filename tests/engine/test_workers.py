@@ -79,7 +79,7 @@ def test_a_task_rounds_long_weights_to_suit_the_incumbent():
     incumbent, tree = Incumbent(problem, run), ConeTree(problem, 0)
     incumbent.offer(solve(problem, "cones").hypothesis)
     job = workers._job(Frontier(tree, incumbent, incumbent.cost, []), [tree.root()], run)
-    answer = workers._task(tree, workers._Sealed(job._replace(seconds=60)))
+    answer = workers._task(tree, workers._Opaque(job._replace(seconds=60)))
     assert (answer.pieces["open"], answer.better, answer.counts["cones"]) == ([], None, 1)
 
 
