@@ -34,7 +34,7 @@ def correlated(kind, seed, rows=60):
 def test_the_optimum_stays_and_its_proof_holds(kind, hypotheses, tmp_path):
     problem = Problem(*correlated(kind, CLASSES.index(hypotheses)), hypotheses=hypotheses)
     system = independent(presolve(problem))
-    assert axes.straightened(system).basis != system.basis or kind == "offset"
+    assert axes.decorrelated(system).basis != system.basis or kind == "offset"
     method = ermsolve.solver("cones", heuristic=False, proof=tmp_path / "proof")
     result = ermsolve.solve(problem, method, threads=1)
     ermsolve.verify(problem, result, tmp_path / "proof")
@@ -43,12 +43,12 @@ def test_the_optimum_stays_and_its_proof_holds(kind, hypotheses, tmp_path):
 
 def test_a_total_that_mostly_adds_up_becomes_an_axis():
     X, y = correlated("total", 0, rows=200)
-    A = axes.straightened(presolve(Problem(X, y))).A
+    A = axes.decorrelated(presolve(Problem(X, y))).A
     assert ((A[:, 3] == 0) == (np.abs(X[:, 1:3].sum(axis=1) - X[:, 3]) < 1e-9)).all()
 
 
 def test_correlated_columns_come_apart():
-    system = axes.straightened(presolve(Problem(*correlated("floats", 0, rows=200))))
+    system = axes.decorrelated(presolve(Problem(*correlated("floats", 0, rows=200))))
     points = (system.A * system.y[:, None])[:, :4]
     assert np.abs(np.corrcoef(points.T) - np.eye(4)).max() < 0.15
 
@@ -56,20 +56,20 @@ def test_correlated_columns_come_apart():
 def test_a_coarse_grid_keeps_its_axes():
     X, y = correlated("floats", 0, rows=200)
     system = presolve(Problem(X.round(1), y))
-    assert axes.straightened(system).basis == system.basis
+    assert axes.decorrelated(system).basis == system.basis
 
 
 def test_each_feature_is_read_once(monkeypatch):
     system, read = presolve(Problem(*correlated("floats", 0))), Mock(wraps=exact.integer_column)
     monkeypatch.setattr(exact, "integer_column", read)
-    axes.straightened(system)
+    axes.decorrelated(system)
     assert read.call_count == 4
 
 
 @pytest.mark.parametrize(("kind", "changed"), [("decimals", True), ("floats", False)])
 def test_long_entries_count_for_more_work(kind, changed):
     system = presolve(Problem(*correlated(kind, 0, rows=40_000)))
-    assert (axes.straightened(system).basis != system.basis) == changed
+    assert (axes.decorrelated(system).basis != system.basis) == changed
 
 
 @pytest.mark.filterwarnings("error")
@@ -77,4 +77,4 @@ def test_subnormal_entries_overflow_nothing():
     X, y = correlated("floats", 0)
     X[::2, 0] *= 1e-310
     system = presolve(Problem(X, y, hypotheses=Halfspaces(bias=False)))
-    assert axes.straightened(system).basis != system.basis
+    assert axes.decorrelated(system).basis != system.basis
