@@ -12,6 +12,7 @@ import pytest
 from ermsolve import InputError
 from ermsolve.programs import backends
 from ermsolve.programs.backends.base import Settings
+from ermsolve.programs.backends import pulp_
 from ermsolve.programs.program import Builder
 from ermsolve.runtime.run import Run
 
@@ -169,3 +170,10 @@ def test_a_script_needs_no_main_guard_and_leaves_nothing_behind(tmp_path):
     )
     assert (done.stdout, done.stderr) == ("1\n", "")
     assert os.listdir(tmp_path) == ["script.py"]
+
+
+def test_what_cbc_says_once_its_time_is_up_is_no_bound():
+    line = "Cbc0010I After 9 nodes, 2 on tree, 91 best solution, best possible {} ({} seconds)\n"
+    end = line.format(91, 1.0) + "Result - Stopped on time limit\nLower bound:   91\n"
+    assert pulp_._logged_bound(end, 1) == -np.inf
+    assert 2.49 < pulp_._logged_bound(line.format(2.5, 0.3) + end, 1) <= 2.5

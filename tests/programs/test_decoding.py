@@ -169,7 +169,7 @@ def test_optimal_within_a_gap_is_no_bound(tmp_path):
 
 def test_pulp_tells_its_stop_and_its_time_in_every_version():
     model = (formulation := formulate(generate.flips(30, 2, noise=0.3))).to_pulp()
-    model.problem.solve(cbc(maxNodes=0))
+    model.problem.solve(cbc(maxNodes=1))
     result = formulation.decode(model)
     assert (result.stop, result.model_bound) == ("limit", None)
     assert result.seconds >= answer_of(model).seconds > 0

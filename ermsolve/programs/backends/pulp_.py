@@ -21,6 +21,7 @@ _pulp: Any = pulp  # for what only one version has, which the types of the other
 _CBC = pulp.COIN_CMD(path=_pulp.apis.coin_api.pulp_cbc_path if _OLD else None).available()
 ENGINE = f"{'CBC' if _CBC else 'HiGHS'} through PuLP"
 
+_PROGRESS = re.compile(r"^Cbc0010I .* best possible ([-+.e\d]+) \(([.\d]+) seconds\)", re.M)
 _BROKEN = 2e-5  # above the tolerances and the rounding of solvers, and below a usual margin
 
 
@@ -106,12 +107,12 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
 def _solve_with_cbc(program: Program, model: Model, settings: Settings) -> Solution:
     # PuLP splits CBC's command at spaces, so its files must be named without their folder.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        log = Path("log")
+        log, seconds = Path("log"), settings.remaining
         cbc = pulp.COIN_CMD(
             path=_CBC,
             msg=False,
             logPath=str(log),
-            timeLimit=settings.remaining,
+            timeLimit=seconds,
             gapRel=0,
             threads=settings.threads if settings.threads > 1 else None,
             options=[f"randomCbcSeed {settings.seed + 1}"],  # 0 would mean the time of day
@@ -119,15 +120,20 @@ def _solve_with_cbc(program: Program, model: Model, settings: Settings) -> Solut
         cbc.tmpDir = ""
         problem: Any = model.problem
         outcome = problem.solve(cbc)
-        bound = re.search(r"Lower bound:\s+(\S+)", log.read_text(errors="replace"))
+        bound = _logged_bound(log.read_text(errors="replace"), seconds)
     # PuLP 3 calls any solution "Optimal", and keeps the truth in sol_status.
     code = int(outcome if _OLD else outcome.status)
     if code in (-2, -3):
         return Solution("failed", message="CBC found it unbounded, or could not decide")
-    x = model.x
-    if code == 1 and (not _OLD or problem.sol_status == 1):
+    # When time ends one of its LPs, CBC can report "optimal", "infeasible" or any bound.
+    in_time = settings.remaining > 0.01
+    if in_time and code == 1 and (not _OLD or problem.sol_status == 1):
         x = np.array(model.values, np.float64)
         return Solution("optimal", x, float(program.cost @ x))
-    if settings.remaining > 0.01 and code == -1:  # CBC also says so when time ends its presolve
-        return Solution("infeasible")
-    return Solution("stopped", x, float(bound[1]) - 1e-3 if bound else -math.inf)  # 3 decimals
+    return Solution("infeasible") if in_time and code == -1 else Solution("stopped", model.x, bound)
+
+
+def _logged_bound(log: str, time_limit: float) -> float:
+    """The best that CBC printed well before its time was up, less the rounding of its digits."""
+    bounds = (float(b) for b, at in _PROGRESS.findall(log) if float(at) < 0.9 * time_limit - 0.05)
+    return max((bound - 1e-7 * abs(bound) for bound in bounds), default=-math.inf)
