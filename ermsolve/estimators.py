@@ -165,6 +165,8 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             problem = build(hypotheses=weighted, sample_weight=self._weights(problem, y, classes))
         elif weighted is not kind:
             problem = build(hypotheses=weighted, sample_weight=sample_weight)
+        if weighted is not kind:  # rows that are repeated 0 times must not break ties either
+            problem = problem.take(np.flatnonzero(np.asarray(sample_weight) > 0))
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)

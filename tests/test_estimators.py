@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -25,7 +26,11 @@ XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 
 # The checks' random rows with several labels take long to prove, so those get a quick search.
 @parametrize_with_checks(
-    [ERMClassifier(Halfspaces(), time_limit=5), ERMClassifier(solver=solver("local", effort=0.1))]
+    [
+        ERMClassifier(Halfspaces(), time_limit=5),
+        ERMClassifier(solver=solver("local", effort=0.1)),
+        ERMClassifier(Cards(items=2)),
+    ]
 )
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
@@ -60,6 +65,18 @@ def test_a_card_takes_text_and_gaps():
         assert model.predict(X).tolist() == y
         assert ((model.decision_function(X) > 0) == (np.array(y) == "yes")).all()
     assert model.predict(pd.DataFrame({"dose": [None], "ward": ["a"]})).tolist() == ["no"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_card_has_the_cuts_of_repeated_rows(seed):
+    rng = np.random.default_rng(seed)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, 30), "D")
+    frame = pd.DataFrame({"a": rng.normal(size=30).round(seed), "day": days, "b": list("xyz") * 10})
+    labels, counts = rng.integers(0, 2, 30), rng.integers(0, 4, 30) * (1 + seed % 2)
+    rows, model = np.repeat(np.arange(30), counts), ERMClassifier(Cards(items=2, cuts=3))
+    repeated = clone(model).fit(frame.iloc[rows], labels[rows])
+    assert model.fit(frame, labels, sample_weight=counts).result_.loss == repeated.result_.loss
+    assert model.result_.hypothesis.condition() == repeated.result_.hypothesis.condition()
 
 
 def test_the_positive_class_is_that_of_scikit_learn():

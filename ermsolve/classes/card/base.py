@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar, TypeAlias
 from weakref import WeakKeyDictionary
@@ -17,10 +17,11 @@ from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed
-from ermsolve.classes.card.cuts import Cuts, checked_cuts, cuts_of
+from ermsolve.classes.card.cuts import Cuts, checked_cuts, cuts_of, short_cut
 from ermsolve.classes.card.items import MAX_POINTS, Item, Question, unmatched
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.parts import column_list, column_position
+from ermsolve.core.problem import Problem
 from ermsolve.tables.table import Table
 
 DEFAULT_CUTS = 9
@@ -83,6 +84,25 @@ class PointSystems(HypothesisClass):
         for column, own in given.items():
             cuts[column_position("cuts are set for", column, names)] = own
         return cuts
+
+    def for_repeated_rows(self, problem: Problem) -> HypothesisClass:
+        """With its cuts at the weighted quantiles."""
+        table, rows = problem.table, problem.weights > 0
+        # Fractional weights count as the least whole numbers in the same ratios.
+        times = problem.unit.numerator if problem.unit.denominator == 1 else 1
+        if ((counts := problem.weights[rows].astype(object) * times) == 1).all() and rows.all():
+            return self
+        chosen: dict[int, Any] = {}
+        for j, cuts in enumerate(self.cuts_by_column(table.names)):
+            if table.levels[j] is None and not isinstance(cuts, tuple):
+                values, column = table.values[rows, j], table.described(table.names[j])
+                found = (
+                    short_cut(c, values, column) for c in cuts_of(values, cuts, column, counts)
+                )
+                chosen[j] = [column.spell(cut) if column.recoded else cut for cut in found]
+            elif isinstance(cuts, tuple):
+                chosen[j] = cuts
+        return replace(self, cuts=chosen)
 
     def required(self, names: Sequence[str]) -> tuple[int, ...]:
         return tuple(sorted({column_position("the card requires", c, names) for c in self.require}))

@@ -12,7 +12,7 @@ import numpy as np
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats
+from ermsolve.basics.exact import Floats, Integers
 from ermsolve.core.parts import column_list, coordinate
 from ermsolve.tables import dates
 from ermsolve.tables.column import Column
@@ -73,16 +73,23 @@ def _own_cuts(given: Sequence[float | str], column: Column) -> list[float]:
     return sorted(cuts)
 
 
-def cuts_of(values: Floats, cuts: Cuts, column: Column = _PLAIN) -> Sequence[float]:
-    """The rising cuts of an ordered column."""
+def cuts_of(
+    values: Floats, cuts: Cuts, column: Column = _PLAIN, counts: Integers | None = None
+) -> Sequence[float]:
+    """The rising cuts of an ordered column, whose rows may each stand for several."""
     if isinstance(cuts, tuple):
         return _own_cuts(cuts, column)
-    distinct, copies = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, copies = np.unique(values[present := ~np.isnan(values)], return_counts=True)
     if isinstance(cuts, str) or len(distinct) <= cuts + 1:
         return distinct[:-1].tolist()
+    if counts is not None:
+        copies = np.add.reduceat(
+            counts[present][np.argsort(values[present])], copies.cumsum() - copies
+        )
     # With few copies of each value, a column of mostly zeros still gets several cuts.
-    kept = np.repeat(distinct, np.minimum(copies, -(-copies.sum() // (cuts + 1))))
-    chosen = np.unique(kept[np.arange(1, cuts + 1) * len(kept) // (cuts + 1)])
+    ends = np.minimum(copies, -(-copies.sum() // (cuts + 1))).cumsum()
+    positions = np.arange(1, cuts + 1).astype(ends.dtype) * ends[-1] // (cuts + 1)
+    chosen = np.unique(distinct[np.searchsorted(ends, positions, side="right")])
     return chosen[chosen < distinct[-1]].tolist()
 
 
