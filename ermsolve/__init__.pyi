@@ -23,6 +23,7 @@ from .core.problem import Problem as Problem
 from .core.result import Claim as Claim
 from .core.result import Result as Result
 from .core.solver import Solver as Solver
+from .engine.precompile import precompile as precompile
 from .estimators import ERMClassifier as ERMClassifier
 from .files.instance import read as read
 from .files.results import load as load

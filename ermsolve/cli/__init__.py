@@ -32,6 +32,7 @@ COMMANDS = {
     "compare": "run several solvers on several instances",
     "bench": "run the timing studies and write their report",
     "theory": "sample sizes, VC dimensions, shattering and margins",
+    "compile": "compile every search now, so that no solve waits for it",
 }
 _PLAIN = str.maketrans({"·": "*", "×": "x", "≈": "~", "≤": "<=", "≥": ">=", "−": "-"})
 

@@ -1,10 +1,15 @@
 """Kernels are cached, never stale, and compiled off the clock."""
 
+import inspect
 import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+from pkgutil import resolve_name
 
+import ermsolve
+from ermsolve.core.hypothesis_class import classes
 from ermsolve.runtime.run import Run
 
 # These modules stand beside the package's own, as far as imports can tell.
@@ -67,6 +72,34 @@ def test_without_a_cache_the_mend_is_named(tmp_path):
 def test_a_cache_that_has_become_read_only_is_still_used(tmp_path):
     ran(tmp_path)
     assert ran(tmp_path, READ_ONLY + "outer.load()") == ("2", "")
+
+
+PRECOMPILE = """
+from ermsolve.cli import main
+from ermsolve.core.hypothesis_class import classes
+for kind in classes().values():
+    kind.kernels = ()
+kind.kernels = "beside:load", "beside:also"
+main(["compile"])
+"""
+BESIDE = f"{START}\nload = also = outer.load"
+
+
+def test_compile_fills_the_cache_for_later_solves(tmp_path):
+    assert ran(tmp_path, PRECOMPILE, beside=BESIDE) == ("All searches are compiled now.", "")
+    assert ran(tmp_path, READ_ONLY + "outer.load()") == ("2", "")
+
+
+def test_compile_says_when_nothing_can_be_kept(tmp_path):
+    assert "no folder can hold" in ran(tmp_path, READ_ONLY + PRECOMPILE, beside=BESIDE)[1]
+    assert "could not be saved" in ran(tmp_path, PRECOMPILE, beside=BESIDE + READ_ONLY)[1]
+
+
+def test_every_search_is_listed_by_a_class():
+    listed = {resolve_name(name) for kind in classes().values() for name in kind.kernels}
+    sources = Path(ermsolve.__file__).parent.joinpath("classes").rglob("*.py")
+    loaders = {str(path) for path in sources if "announced()" in path.read_text("utf-8")}
+    assert {inspect.getfile(inspect.unwrap(load)) for load in listed} == loaders
 
 
 def test_ctrl_c_ends_compiling(tmp_path):

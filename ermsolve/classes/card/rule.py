@@ -146,6 +146,7 @@ class Cards(PointSystems):
     name: ClassVar[str] = "card"
     member: ClassVar[type[Hypothesis]] = Card
     solvers: ClassVar = dict.fromkeys(("auto", "cards"), f"{__package__}.solver:CardSearch")
+    kernels: ClassVar = (f"{__package__}.solver:_compile",)
     formulations: ClassVar = {"milp": f"{__package__}.milp:formulate"}
     flags: ClassVar = FLAGS | CAPS
     size_words: ClassVar = "card", "items"

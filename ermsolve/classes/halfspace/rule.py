@@ -88,6 +88,13 @@ class LinearClass(HypothesisClass):
     formulations: ClassVar = {
         name: f"{__package__}.formulations.{name}:formulate" for name in ("lp", "milp", "cover")
     }
+    kernels: ClassVar = tuple(
+        f"{__package__}.search.{module}:load"
+        for module in (
+            *("cones.tree", "directions.tree", "cover.tree", "integers.tree"),
+            *("local", "subsets.screen", "convex.perceptron"),
+        )
+    )
     repaired = deferred(f"{__package__}.linear.boundary:repaired")
     tidied = deferred(f"{__package__}.tidy:tidied")
     check_conflict = deferred(f"{__package__}.proofs.check:check_conflict")
