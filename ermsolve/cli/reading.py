@@ -11,6 +11,7 @@ from ermsolve.core.flags import COLUMNS
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 from ermsolve.files.instance import read
+from ermsolve.tables.advice import ANOTHER_CLASS
 
 _VALUES = {"action": "append", "metavar": "VALUE"}
 # For each option of `read`: its help, and its settings. `predict` takes the first group only.
@@ -82,6 +83,14 @@ def read_problem(file: str, args: argparse.Namespace, hypotheses: HypothesisClas
     given["class_weight"] = args.class_weight and _class_weight(args.class_weight)
     given["group_column"] = getattr(args, "group_column", None)
     return read(file, hypotheses=hypotheses, **{k: v for k, v in given.items() if v is not None})
+
+
+def read_numbers(file: str, args: argparse.Namespace, hypotheses: HypothesisClass) -> Problem:
+    """For a command that has no class for categorical or censored values to advise."""
+    try:
+        return read_problem(file, args, hypotheses)
+    except InputError as error:
+        raise InputError(str(error).replace(ANOTHER_CLASS, "")) from None
 
 
 def _class_weight(words: list[str]) -> str | dict[str, str]:

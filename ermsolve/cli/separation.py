@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ermsolve.classes.halfspace.separation import separation
 
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
+    problem = reading.read_numbers(args.file, args, options.hypothesis_class(args))
     if not args.json:
         print(reading.describe(problem), flush=True)
     found = separation(problem, time_limit=args.time_limit)

@@ -102,4 +102,4 @@ def _shatter(args: argparse.Namespace) -> object:
 
 
 def _margin(args: argparse.Namespace) -> object:
-    return theory.margin(reading.read_problem(args.file, args, Halfspaces(bias=not args.no_bias)))
+    return theory.margin(reading.read_numbers(args.file, args, Halfspaces(bias=not args.no_bias)))

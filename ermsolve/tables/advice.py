@@ -17,6 +17,7 @@ from ermsolve.tables.table import Levels, Table
 
 MAX_LEVELS = 1000
 FEW_VALUES = 10  # a column with no more than these may well hold categories
+ANOTHER_CLASS = ", or use --class card"  # which a command that is only for numbers leaves out
 _FEW_ROWS = 4  # in no more than these, even categories may all differ
 _MANY_ROWS = 20  # with fewer, a column of distinct values says little
 _NEAR = 200  # rows or columns that a hint looks at
@@ -100,7 +101,7 @@ def censored_cell(raw: RawTable, row: int, name: str, trained: bool = False) -> 
     return InputError(
         f"{_place(raw, row, name)} is {cause}: it has an order but no finite value, which this "
         f"class needs; put a number in its place, or add {quote(f'--missing={cell}')}"
-        + f" or --ignore {quote(name)}, or use --class card"
+        + f" or --ignore {quote(name)}{ANOTHER_CLASS}"
         * (not trained)
     )
 
@@ -151,7 +152,7 @@ def text_columns(raw: RawTable, table: Table, texts: dict[str, list[str]]) -> In
     flags += ["--one-hot"] * (len(varied) < len(texts))
     missing = {table.names[j] for j in np.flatnonzero(np.isnan(table.values.min(axis=0)))}
     flags += ["--drop-missing"] * bool(missing - set(varied))
-    other = "" if varied else ", or leave columns out with --ignore, or use --class card"
+    other = "" if varied else f", or leave columns out with --ignore{ANOTHER_CLASS}"
     if len(texts) == 1 and not varied:
         other += f", or add --label {quote(first)} if it holds the labels"
     return InputError(f"{text_cell(raw, table, first)}; add {' '.join(flags)}{other}")

@@ -52,3 +52,12 @@ def test_version(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"ermsolve {version('ermsolve')}\n"
+
+
+@pytest.mark.parametrize("command", ["solve", "separation", "theory margin"])
+@pytest.mark.parametrize("cell", ["east", "<1"])
+def test_a_class_is_advised_only_where_it_is_taken(command, cell, write, capsys):
+    other = "west" if cell == "east" else 7
+    path = write(f"x,y\n{cell},0\n{other},1\n{cell},1\n{other},0\n")
+    assert main([*command.split(), str(path)]) == 2
+    assert ("--class card" in capsys.readouterr().err) == (command == "solve")
