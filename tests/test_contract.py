@@ -130,7 +130,8 @@ def test_a_saved_result_loads_describes_and_predicts_alike(case, tmp_path):
         assert str(loaded) == str(result)
         assert "Proven optimal" in str(loaded)
         on_boundary = loaded.hypothesis.sides(problem.X) == 0
-        missed = np.flatnonzero((loaded.hypothesis.predict(X) != labels) | on_boundary)
+        wrong = (loaded.hypothesis.predict(X) != labels) | on_boundary
+        missed = np.flatnonzero(wrong & (problem.weights > 0))
         assert tuple(missed) == result.wrong_rows
 
 

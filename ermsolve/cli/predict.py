@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({**data, "loss": score and number(score.loss), **summary(score)}))
     notes = list(found.notes)
     if score:
-        costly = found.lines[found.wrong & (found.weights > 0)].tolist()
-        where = f": {places('line', costly)}" if costly else ""
+        where = f": {places('line', wrong)}" if wrong else ""
         count = score.count(rows=found.scored, noun="labelled row")
         share = f"{score.loss / score.weight * 100.0:.1f}%{' of the weight' * score.weighted}"
         notes += [f"{count} ({share}){where}.", *score.context()]

@@ -77,7 +77,7 @@ class Result:
     hypothesis : hypothesis or None
         None only if none was found that meets the side constraints.
     mistakes : int
-        The rows that are not strictly on their label's side.
+        The rows of weight above 0 that are not strictly on their label's side.
     loss : int or Fraction
         Their total weight, plus the cost of a card's items. For a risk score, it is the logistic
         loss as a float, rounded up, and the bound is a float that is rounded down.
@@ -192,10 +192,8 @@ class Result:
         yield from size_lines(
             self.details.get("sizes"), *self.hypotheses.size_words, self.hypotheses.loss.text
         )
-        weightless = set(self.score.weightless if self.score else ())
-        named = zip(self.wrong_rows, self.wrong_lines or self.wrong_rows, strict=False)
-        if wrong := [name for row, name in named if row not in weightless]:
-            yield f"Wrong: {places('line' if self.wrong_lines else 'row', wrong, 12)}"
+        if self.wrong_rows:
+            yield f"Wrong: {_places(self.wrong_rows, self.wrong_lines or None)}"
 
     def _repr_html_(self) -> str:
         """The figures, and then the lines of the text under their headings."""
@@ -254,7 +252,7 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         if claim.stop == "infeasible":
             raise RefutedClaim(f"{solver} calls the class empty, but it has a member")
         sides = hypothesis.sides(problem.X)
-        wrong = np.flatnonzero(sides != problem.y).tolist()
+        wrong = np.flatnonzero((sides != problem.y) & (problem.weights > 0)).tolist()
         found = hypothesis.score(sides, problem.y, problem.labels, problem.weights, problem.unit)
         loss = problem.cost(hypothesis) * unit
         if claim.loss is not None and loss > rational(claim.loss):

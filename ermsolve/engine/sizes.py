@@ -36,7 +36,7 @@ def summary(size: int, incumbent: Incumbent) -> dict[str, Any]:
     problem, best = incumbent.problem, incumbent.hypothesis
     return {
         "items": size,
-        "mistakes": best and int(problem.wrong(best).sum()),
+        "mistakes": best and int((problem.wrong(best) & (problem.weights > 0)).sum()),
         "loss_exact": best and spell(incumbent.cost * incumbent.unit),
         "lower_bound_exact": spell(incumbent.bound * incumbent.unit if best else Fraction(0)),
         "proven": incumbent.closed,

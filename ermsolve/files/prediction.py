@@ -48,7 +48,7 @@ class Predictions(NewRows):
 
     @property
     def wrong(self) -> NDArray[np.bool_]:
-        return (self.truth != 0) & (self.sides != self.truth)
+        return (self.weights > 0) & (self.sides != self.truth)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from fractions import Fraction
+from itertools import compress
 from typing import Any, Literal, get_type_hints
 
 import numpy as np
@@ -268,6 +269,8 @@ def _result(data: dict[str, Any]) -> Result:
     rule = (
         None if stored.hypothesis is None else _hypothesis(stored.hypothesis, kind, stored.reading)
     )
+    if stored.format == 1 and stored.score and stored.mistakes:
+        _drop_mistakes(stored, set(stored.score.weightless))
     checksum = data.get("checksum", "missing") if stored.format > 1 else None
     same = "solver rows mistakes evidence stop seconds model wrong_rows wrong_lines reading details"
     result = Result(
@@ -288,6 +291,15 @@ def _result(data: dict[str, Any]) -> Result:
     )
     intact = checksum == _checksum(data) if checksum is not None else kind.consistent(result)
     return result if intact else result.without_claims()
+
+
+def _drop_mistakes(stored: _Stored, rows: set[int]) -> None:
+    """Format 1 counted rows of weight 0 as mistakes."""
+    kept = [row not in rows for row in stored.wrong_rows]
+    if not all(kept):
+        stored.mistakes = (stored.mistakes or 0) - kept.count(False)
+        stored.wrong_rows = tuple(compress(stored.wrong_rows, kept))
+        stored.wrong_lines = stored.wrong_lines and tuple(compress(stored.wrong_lines, kept))
 
 
 def _score(stored: _Score, confusion: tuple[Counts, ...] | None, rule: Hypothesis) -> Score:

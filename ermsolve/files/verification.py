@@ -104,7 +104,8 @@ def _recount(problem: Problem, result: Result) -> None:
     _same("labels", tuple(map(str, hypothesis.outcomes)), tuple(map(str, problem.labels)))
     if fault := problem.violation(hypothesis):
         raise RefutedClaim(f"the hypothesis is not in the class: {fault}")
-    wrong = np.flatnonzero(problem.wrong(hypothesis))
+    counted = (problem.weights > 0) | (result.score is None)  # older files count every row
+    wrong = np.flatnonzero(problem.wrong(hypothesis) & counted)
     _same("number of mistakes", result.mistakes, len(wrong))
     loss = problem.cost(hypothesis) * problem.cost_unit
     _same("loss", result.loss, problem.hypotheses.loss.value(loss))

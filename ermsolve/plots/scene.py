@@ -119,6 +119,7 @@ def scene_of(
             raise InputError("the result is for other rows; plot result.hypothesis on these")
         if rule:
             wrong = rule.sides(rule.view(problem.table)) != problem.y
+            wrong &= (problem.weights > 0) | (shown.score is None)
             # The result or the rows may have been edited, and then its claims no longer hold.
             if (shown.mistakes, shown.wrong_rows) != (wrong.sum(), tuple(np.flatnonzero(wrong))):
                 return scene_of(problem, rule)

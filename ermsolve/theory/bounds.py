@@ -162,7 +162,8 @@ def generalisation_bound(result: Result, delta: float = 0.05) -> Bound:
         capacities[f"log₂|H| ≤ {math.log2(size):.4g}"] = _Capacity(math.log(size))
     # The data decides which of two inequalities applies, so each gets half of δ. The choice of a
     # capacity depends on m and δ alone, and is free.
-    training, half = result.mistakes / m, delta / 2
+    weightless = len(result.score.weightless) if result.score else 0  # the bound ignores weights
+    training, half = (result.mistakes + weightless) / m, delta / 2
     errors = {
         basis: training + capacity.deviation(m, half) if training else capacity.realizable(m, half)
         for basis, capacity in capacities.items()

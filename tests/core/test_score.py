@@ -59,6 +59,7 @@ def test_with_weights_solve_and_predict_lead_with_the_loss_and_omit_weightless_r
     ermsolve.save(result := judged(ermsolve.read("cells.csv", weight_column=2), [1], -2.5), "r")
     assert str(result).startswith("Loss 3 of 40, with 2 mistakes in 6 rows of weight above 0.")
     assert "Wrong: lines 4, 7\n" in str(ermsolve.load("r"))
+    assert (result.mistakes, result.wrong_lines) == (2, (4, 7))
     assert main(["predict", "r", "cells.csv", "--json"]) == 0
     out, err = capsys.readouterr()
     assert err.startswith("Loss 3 of 40")

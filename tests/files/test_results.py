@@ -82,6 +82,15 @@ def test_format_1_still_loads():
     assert result.hypothesis.predict(SQUARE).tolist() == ["0", "1", "1", "1"]
 
 
+def test_format_1_no_longer_counts_rows_of_weight_0():
+    problem = Problem(SQUARE, [0, 0, 0, 1], sample_weight=[1, 0, 1, 1])
+    result = judged(problem)
+    old = to_json(result) | {"format": 1, "mistakes": 2, "wrong_rows": [1, 2]}
+    assert (result.wrong_rows, from_json(old)) == ((2,), result)
+    verify(problem, from_json(old))
+    verify(problem, from_json(old | {"score": None}))
+
+
 def test_format_2_still_loads():
     result = load(FORMAT_2)
     assert (result.loss, result.optimal) == (Fraction(1, 3), True)

@@ -11,8 +11,8 @@ import pytest
 
 from ermsolve import InputError
 from ermsolve.programs import backends
-from ermsolve.programs.backends.base import Settings
 from ermsolve.programs.backends import pulp_
+from ermsolve.programs.backends.base import Settings
 from ermsolve.programs.program import Builder
 from ermsolve.runtime.run import Run
 

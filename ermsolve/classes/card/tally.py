@@ -94,7 +94,7 @@ def consistent(kind: Cards, result: Result) -> bool:
     wrong = sum(n - positive if total >= card.least else positive for total, n, positive in rows)
     return (
         all(total >= low and sums >> total - low & 1 for total in counts.totals)
-        and wrong == result.mistakes
+        and wrong - len(result.score.weightless if result.score else ()) == result.mistakes
         and {*counts.gaps, *counts.bits} <= {item.column for item in card.items}
         and (
             not result.score or result.loss == result.score.loss + kind.item_cost * len(card.items)
