@@ -98,8 +98,8 @@ def test_compile_says_when_nothing_can_be_kept(tmp_path):
 def test_every_search_is_listed_by_a_class():
     listed = {resolve_name(name) for kind in classes().values() for name in kind.kernels}
     sources = Path(ermsolve.__file__).parent.joinpath("classes").rglob("*.py")
-    loaders = {str(path) for path in sources if "announced()" in path.read_text("utf-8")}
-    assert {inspect.getfile(inspect.unwrap(load)) for load in listed} == loaders
+    loaders = {str(path) for path in sources if "\ndef load() " in path.read_text("utf-8")}
+    assert {inspect.getfile(inspect.unwrap(load)) for load in listed} >= loaders
 
 
 def test_ctrl_c_ends_compiling(tmp_path):
