@@ -20,16 +20,23 @@ if TYPE_CHECKING:
 _CROWD = 2000  # more points than this are drawn small, and as a bitmap inside an SVG or PDF
 
 
-def plane_of(problem: Problem, used: list[int]) -> list[int]:
-    """The columns in use, and then the numeric ones whose means differ most between labels."""
+def plane_of(problem: Problem, used: list[int] | None) -> list[int]:
+    """The columns in use, and then the numeric ones whose means differ most between labels.
+
+    A one-hot feature's name holds a cell, such as a person's name, so a rule's picture has none
+    that the rule does without. `used` is None if there is no rule.
+    """
     X, apart = problem.table.values, np.zeros(len(problem.features))
     with np.errstate(all="ignore"):
         X = np.ma.masked_invalid(X / np.fmax.reduce(np.abs(X)))
         for rows, _, _ in by_label(problem):
             apart += np.ma.filled(abs(X[rows].mean(axis=0) - X.mean(axis=0)) / X.std(axis=0), 0)
     order = np.argsort(-apart, kind="stable").tolist()
-    numeric = [j for j in order if not problem.table.levels[j] and j not in used]
-    return sorted([*used, *numeric][:2])
+    numeric = [j for j in order if not problem.table.levels[j]]
+    if used is None:
+        return sorted(numeric[:2])
+    others = (j for j in numeric if j not in used and "=" not in problem.features[j])
+    return sorted([*used, *others][:2])
 
 
 def narrowed(problem: Problem, columns: list[int]) -> Problem:

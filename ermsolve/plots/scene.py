@@ -45,10 +45,10 @@ class Scene:
     @property
     def plane(self) -> list[int]:
         """The one or two columns in which the rows are drawn, if there are such."""
-        d, used = len(self.problem.features), self.rule.used() if self.rule else []
+        d, used = len(self.problem.features), self.rule.used() if self.rule else None
         if d <= 2 and not self.problem.hypotheses.takes_table:
             return list(range(d))
-        return plane_of(self.problem, used) if len(used) <= 2 else []
+        return plane_of(self.problem, used) if len(used or ()) <= 2 else []
 
     def draw(self, axes: "Axes") -> None:
         if self.plane:

@@ -1,6 +1,7 @@
 """A search with a checkpoint carries on to the same optimum, and to a valid proof."""
 
 import errno
+import json
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from ermsolve import Halfspaces, InputError, Problem, read, solve, solver
 from ermsolve.classes.halfspace.search.cones import descent, stack
 from ermsolve.classes.halfspace.search.cover import tree
+from ermsolve.core.fingerprints import digest
 from ermsolve.core.result import judge
 from ermsolve.engine import driver
 from ermsolve.engine.incumbent import Incumbent
@@ -223,3 +225,13 @@ def test_refusals():
         with pytest.raises(InputError, match="not a checkpoint, or is damaged"):
             solve(problem, method)
         assert Path("state").read_text() == damaged
+
+
+@pytest.mark.parametrize("change", [{"data": None}, {"bound": "5"}, {"best": 1}])
+def test_a_field_of_the_wrong_type_is_refused_whatever_the_checksum(tmp_path, change):
+    method = solver("cones", checkpoint=(path := tmp_path / "c"))
+    solve(read("xor"), method)
+    state = json.loads(path.read_text())["checkpoint"] | change
+    path.write_text(json.dumps({"format": 2, "checksum": digest(state), "checkpoint": state}))
+    with pytest.raises(InputError, match="damaged"):
+        solve(read("xor"), method)

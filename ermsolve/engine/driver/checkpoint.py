@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
@@ -13,6 +15,21 @@ from ermsolve.core.problem import Problem
 
 FORMAT = 2
 _LARGEST = 2**28  # bytes
+
+
+class _File(msgspec.Struct):
+    format: int
+    checksum: str
+    checkpoint: dict[str, Any]
+
+
+class _State(msgspec.Struct):
+    """What both formats have. The searches read their own parts."""
+
+    data: str
+    bound: int
+    best: dict[str, Any] | list[str] | None
+    proof: dict[str, Any] | list[Any] | None
 
 
 class Checkpoint:
@@ -52,14 +69,16 @@ class Checkpoint:
         with open(self.path, "rb") as file:
             content = file.read(_LARGEST)
         try:
-            data = json.loads(content)
-            newer, state = data["format"] > FORMAT, dict(data["checkpoint"])
-            sound = digest(state) == data["checksum"]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            newer = sound = False
-        if newer:
-            raise self.refusal(f"has format {data['format']}, not {FORMAT}", "upgrade ermsolve")
-        if not sound:
+            version, checksum, state = msgspec.structs.astuple(
+                msgspec.convert(json.loads(content), _File)
+            )
+            if version <= FORMAT:
+                msgspec.convert(state, _State)
+        except (ValueError, RecursionError, msgspec.ValidationError):
+            version, checksum, state = FORMAT, None, {}
+        if version > FORMAT:
+            raise self.refusal(f"has format {version}, not {FORMAT}", "upgrade ermsolve")
+        if digest(state) != checksum:
             raise InputError(f"{self.path} is not a checkpoint, or is damaged; name another file")
         if state["data"] != self._data:
             former = self._problem.over(self._problem.hypotheses.former())
@@ -67,7 +86,7 @@ class Checkpoint:
                 raise self.refusal("is for other data, weights or restrictions")
             # Its best hypothesis is still a member, but its search left members out.
             return state | {"bound": 0, "searches": {}, "notes": {}}
-        return _from_format_1(state, self._problem) if data["format"] == 1 else state
+        return _from_format_1(state, self._problem) if version == 1 else state
 
 
 def _from_format_1(state: dict[str, Any], problem: Problem) -> dict[str, Any]:
