@@ -18,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--formulation", choices=formulation_names(), default="milp", help="default: milp"
-    )
+    parser.add_argument("--formulation", choices=formulation_names(), help="default: milp")
     options.add_option_argument(
         parser, "an option of the formulation, such as margin=1e-3 or two_way=true"
     )

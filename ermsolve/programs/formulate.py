@@ -15,13 +15,14 @@ def formulation_names() -> list[str]:
     return list(dict.fromkeys(name for kind in classes().values() for name in kind.formulations))
 
 
-def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulation:
+def formulate(problem: Problem, name: str | None = None, **options: Any) -> Formulation:
     """Write a problem as a program that a script can change and solve.
 
     Parameters
     ----------
     problem : Problem
-    name : "milp", "lp" or "cover"
+    name : "milp", "lp", "cover" or "conic", optional
+        By default "milp" or, for risk scores, "conic".
     **options
         The formulation's own options, such as `margin` and `two_way` for "milp".
 
@@ -32,10 +33,14 @@ def formulate(problem: Problem, name: str = "milp", **options: Any) -> Formulati
     <Formulation: 11 rows, 14 variables in v, c, t, w, b, z>
     """
     check_problem("formulate", problem)
+    own = problem.hypotheses.formulations
+    if name is None:
+        name = "milp" if "milp" in own else next(iter(own), "milp")
     if name not in (known := formulation_names()):
         raise InputError(f"there is no formulation {name!r}; choose one of {', '.join(known)}")
-    if name not in problem.hypotheses.formulations:
-        raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}")
-    build = resolve_name(problem.hypotheses.formulations[name])
+    if name not in own:
+        others = f"; it has {', '.join(own)}" if own else ""
+        raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}{others}")
+    build = resolve_name(own[name])
     check_options(f"formulation {name}", options, list(signature(build).parameters)[1:])
     return build(problem, **options)

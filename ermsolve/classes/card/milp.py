@@ -30,12 +30,10 @@ def formulate(problem: Problem, *, two_way: bool = False) -> Formulation:
     `two_way` adds the rows that make zᵢ = 1 force a mistake.
     """
     check_switch("two_way", two_way)
-    asked, builder = questions(problem), Builder()
-    if np.count_nonzero(asked.answers) > MAX_YESES:
-        raise InputError(f"the program would have over {MAX_YESES:,} entries; use fewer --cuts")
+    asked, builder = checked_questions(problem), Builder()
     (m, q), positive = asked.answers.shape, problem.y > 0
     M = min(asked.kind.items, q) * asked.kind.points + 1
-    _choose_items(builder, asked, float(costs(problem, np.array([problem.item_weight]))[0]))
+    choose_items(builder, asked, float(costs(problem, np.array([problem.item_weight]))[0]))
     builder.variables("threshold", 1, -M, M - 1, integer=True)
     builder.binaries("z", m, cost=costs(problem))
     # With z = 1 a row moves by M, from the range of its own label's side to that of the other.
@@ -57,7 +55,14 @@ def formulate(problem: Problem, *, two_way: bool = False) -> Formulation:
     )
 
 
-def _choose_items(builder: Builder, asked: Questions, item_cost: float) -> None:
+def checked_questions(problem: Problem) -> Questions:
+    asked = questions(problem)
+    if np.count_nonzero(asked.answers) > MAX_YESES:
+        raise InputError(f"the program would have over {MAX_YESES:,} entries; use fewer --cuts")
+    return asked
+
+
+def choose_items(builder: Builder, asked: Questions, item_cost: float) -> None:
     kind, q = asked.kind, len(asked.asked)
     P, each = kind.points, sparse.eye_array(q)
     builder.variables("points", q, -P, P, integer=True)

@@ -27,11 +27,21 @@ def fitted(problem: Problem, items: Iterable[Item]) -> RiskScore:
     items = tuple(items)
     common = math.gcd(*(item.points for item in items)) or 1
     items = tuple(item.worth(item.points // common) for item in items)
-    sums = by_total(RiskScore(items).sums(problem.table), problem.y, problem.weights)
-    sums = ByTotal(*(part[sums.positive + sums.negative > 0] for part in sums))
+    sums = _sums(problem, items)
     slope, intercept = _Curve(sums).short_fit()
-    threshold = _least_positive(sums, slope, intercept) - Fraction(1, 2)
+    threshold = _threshold(sums, slope, intercept)
     return RiskScore(items, threshold, slope, intercept, features=problem.features)
+
+
+def with_threshold(
+    problem: Problem, items: tuple[Item, ...], slope: Fraction, intercept: Fraction
+) -> RiskScore:
+    return RiskScore(items, _threshold(_sums(problem, items), slope, intercept), slope, intercept)
+
+
+def _sums(problem: Problem, items: tuple[Item, ...]) -> ByTotal:
+    sums = by_total(RiskScore(items).sums(problem.table), problem.y, problem.weights)
+    return ByTotal(*(part[sums.positive + sums.negative > 0] for part in sums))
 
 
 class _Curve:
@@ -92,8 +102,8 @@ class _Curve:
         return short, offset
 
 
-def _least_positive(sums: ByTotal, slope: Fraction, intercept: Fraction) -> int:
-    """The least total to call positive: with the least 0-1 loss, and then nearest to even odds."""
+def _threshold(sums: ByTotal, slope: Fraction, intercept: Fraction) -> Fraction:
+    """Of those with the least 0-1 loss, the one that is nearest to even odds."""
     totals = sums.totals.tolist()
     losses = np.r_[0, np.cumsum(sums.positive - sums.negative)]  # less that of "always positive"
     even = -intercept // slope + 1 if slope else totals[0] if intercept > 0 else totals[-1] + 1
@@ -101,4 +111,4 @@ def _least_positive(sums: ByTotal, slope: Fraction, intercept: Fraction) -> int:
     lows = [-math.inf, *(total + 1 for total in totals)]
     highs = [*totals, math.inf]
     best = [min(max(even, lows[k]), highs[k]) for k in np.flatnonzero(losses == losses.min())]
-    return int(min(best, key=lambda least: abs(least - even)))
+    return int(min(best, key=lambda least: abs(least - even))) - Fraction(1, 2)
