@@ -32,6 +32,7 @@ COLOURS = {
     "logistic": "#E69F00",
     "hinge": "#117733",
     "fasterrisk": "#AA4499",
+    "imodels": "#999933",
     "milp:scipy": "#332288",
     "milp:cvxpy": "#44AA99",
     "milp:pulp": "#DDCC77",

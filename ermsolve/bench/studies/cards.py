@@ -1,17 +1,14 @@
 """Points cards: the exact search beside the MILP and a heuristic, on the same questions."""
 
-import json
 import os
-import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean, median
 
 import numpy as np
 
 from ermsolve import plots
 from ermsolve.basics.text import counted
+from ermsolve.bench import peers
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
@@ -22,7 +19,6 @@ from ermsolve.classes.card.questions import questions
 from ermsolve.classes.card.rule import Card, Cards
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
-from ermsolve.core.solver import Solver
 from ermsolve.files.instance import read
 from ermsolve.runtime.run import Run
 from ermsolve.solvers import solver
@@ -33,41 +29,18 @@ TITLE = "Points cards"
 TABLES = ("penguins", "haberman", "mammographic", "bupa", "breast-cancer-wisconsin", "tic-tac-toe")
 TRAINING_SHARE = 0.7
 _MARKERS = {"auto": "o", "milp:highs": "s", "fasterrisk": "D"}
-# FasterRisk pins NumPy 1, so it runs in an environment of its own. Its clock leaves out imports.
-_PEER = """
-import json, sys, time, numpy
-from fasterrisk.fasterrisk import RiskScoreOptimizer
-X, y, K, P = json.load(sys.stdin)
-started = time.monotonic()
-peer = RiskScoreOptimizer(numpy.array(X, float), numpy.array(y, float), K, lb=-P, ub=P)
-peer.optimize()
-print(json.dumps([peer.get_models()[2].tolist(), time.monotonic() - started]))
-"""
 
 
-@dataclass(frozen=True)
-class FasterRisk(Solver):
+class FasterRisk(peers.Peer):
     """Of FasterRisk's pool of scores, the one with the least loss at its best threshold."""
 
-    python: str | None  # that has it installed
-
-    def unsupported(self, problem: Problem) -> str | None:
-        if not (self.python and shutil.which(self.python)):
-            return "set FASTERRISK_PYTHON to a Python that has it, as docs/benchmarks.md shows"
-        return None
+    code = peers.FASTERRISK
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        asked = questions(problem)
-        X = asked.answers.astype(int)
-        task = json.dumps([X.tolist(), problem.y.tolist(), asked.kind.items, asked.kind.points])
-        command = [str(self.python), "-I", "-c", _PEER]  # -I keeps our own libraries out
-        done = subprocess.run(command, input=task, text=True, capture_output=True)
-        if done.returncode:
-            raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
-        pool, seconds = json.loads(done.stdout.splitlines()[-1])
+        pool, seconds = self.pool(problem, asked := questions(problem))
         found = []
-        for points in np.rint(pool).astype(int):
-            totals = X @ points
+        for points in pool:
+            totals = asked.answers @ points
             for threshold in range(int(totals.min()) - 1, int(totals.max()) + 1):
                 cost = problem.weights @ ((totals > threshold) != (problem.y > 0))
                 found.append((cost, points.tolist(), threshold))
