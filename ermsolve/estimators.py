@@ -14,11 +14,14 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed
-from ermsolve.classes.card.rule import Card
-from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces, LinearClass
-from ermsolve.classes.multiclass.rule import LinearMachine, Multiclass
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import HypothesisClass, check_class
+from ermsolve.core.hypothesis_class import (
+    DEFAULT_CLASS,
+    MAX_LABELS,
+    HypothesisClass,
+    check_class,
+    classes,
+)
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve
@@ -30,6 +33,7 @@ try:
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils.class_weight import compute_class_weight
+    from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 except ImportError as error:
@@ -45,6 +49,12 @@ def _fields(value: Any) -> dict[str, Any]:
     return {name: getattr(value, name) for name in names}
 
 
+def _default_class(labels: int) -> HypothesisClass:
+    if labels <= (default := classes()[DEFAULT_CLASS]).most_labels:
+        return default()
+    return max(classes().values(), key=lambda kind: kind.most_labels)()
+
+
 class ERMClassifier(ClassifierMixin, BaseEstimator):
     """The hypothesis with the least weighted count of training mistakes.
 
@@ -55,7 +65,8 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     hypotheses : hypothesis class, optional
         By default all halfspaces, or `Multiclass()` for more than two labels.
         `Halfspaces(max_features=2)`, say, sets a restriction.
-        With `Cards()`, X may hold categories and missing values.
+        With `Cards()` or `RiskScores()`, X may hold categories and missing values.
+        `RiskScores()` minimises the logistic loss, and gives `predict_proba`.
     solver : str or Solver
     class_weight : dict or "balanced", optional
         The cost of a mistake by label. It multiplies `sample_weight`.
@@ -71,7 +82,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     result_ : Result
         The exact hypothesis, its loss and the lower bound.
     classes_ : array of the k labels
-        Of two, the second is the positive one.
+        Of two, the second is the positive one. A risk score chooses as it does in `Problem`.
     coef_ : array, shape (1, d), or (k, d) for more than two labels
     intercept_ : array, shape (1,) or (k,)
         The weights and biases, rounded to floats.
@@ -115,7 +126,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         for name, prefix in zip(_NESTED, nested, strict=True):
             own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
             if own:
-                value: Any = getattr(self, name) or Halfspaces()
+                value: Any = getattr(self, name) or _default_class(2)
                 value = solver_named(value) if isinstance(value, str) else value
                 if unknown := sorted(own.keys() - _fields(value).keys()):
                     raise InputError(
@@ -127,7 +138,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = isinstance(self.hypotheses, Multiclass | None)
+        tags.classifier_tags.multi_class = getattr(self.hypotheses, "most_labels", MAX_LABELS) > 2
         # With lopsided class weights on noise, the training optimum misses the checks' test score.
         tags.classifier_tags.poor_score = True
         tags.input_tags.sparse = True
@@ -142,27 +153,29 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         else:
             X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
-        classes = np.unique(y)
-        kind = self.hypotheses or (Multiclass() if len(classes) > 2 else Halfspaces())
+        labels, rows = np.unique(y, return_counts=True)
+        kind = self.hypotheses or _default_class(len(labels))
         check_class(kind)
-        if len(classes) > kind.most_labels == 2:
+        if len(labels) > kind.most_labels == 2:
             raise InputError(
                 f"Only binary classification is supported by the class {kind.name}. "
-                f"For {len(classes)} labels, leave out hypotheses, or use OneVsRestClassifier."
+                f"For {len(labels)} labels, leave out hypotheses, or use OneVsRestClassifier."
             )
-        if len(classes) < 2:
+        if len(labels) < 2:
             raise InputError("y has only one class; a classifier needs rows of two")
         build = partial(
             Problem,
             X,
             y,
-            positive=classes[1] if kind.most_labels == 2 else None,
+            positive=kind.default_positive(list(labels), list(rows))
+            if kind.most_labels == 2
+            else None,
             features=getattr(self, "feature_names_in_", None),
         )
         problem = build(hypotheses=kind, sample_weight=sample_weight)
         weighted = kind if sample_weight is None else kind.for_repeated_rows(problem)
         if self.class_weight is not None:
-            problem = build(hypotheses=weighted, sample_weight=self._weights(problem, y, classes))
+            problem = build(hypotheses=weighted, sample_weight=self._weights(problem, y, labels))
         elif weighted is not kind:
             problem = build(hypotheses=weighted, sample_weight=sample_weight)
         if weighted is not kind:  # rows that are repeated 0 times must not break ties either
@@ -185,7 +198,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         if not result.optimal:
             advice = "Raise time_limit" if result.stop == "limit" else "Use solver='auto'"
             warnings.warn(f"{verdict} {advice} for a proof.", ConvergenceWarning, stacklevel=2)
-        self.classes_, self.result_ = classes, result
+        self.classes_, self.result_ = labels, result
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -196,24 +209,20 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """w·x + b for each row, positive exactly where `predict` gives `classes_[1]`.
 
-        A card gives its total less its threshold, and a rule without weights 1 or -1.
+        Cards and risk scores give the total less the threshold, and other rules 1 or -1.
         With more than two labels it has a column for each, and is highest for the prediction.
         """
-        hypothesis, X = self._hypothesis(), self._matrix(X)
-        if isinstance(hypothesis, LinearMachine):
-            scores = X @ np.array(hypothesis.weights, float).T + np.array(hypothesis.biases, float)
-            top = np.nextafter(scores.max(axis=1), np.inf)
-            scores[np.arange(len(X)), hypothesis.picks(X)] = top
-            scores = scores[:, self._order()]
-            return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
-        if isinstance(hypothesis, Card):
-            return hypothesis.sums(X).astype(np.float64) - float(hypothesis.threshold)
-        sides, kind = hypothesis.sides(X), self.result_.hypotheses
-        if not (isinstance(hypothesis, Halfspace) and isinstance(kind, LinearClass)):
-            return sides.astype(np.float64)
-        w, b = np.array(hypothesis.weights, float), float(hypothesis.bias)
-        scores = kind.lift(X).astype(np.float64) @ w + b
-        return sides * np.maximum(np.abs(scores), exact.TINY)
+        scores = self._hypothesis().decision_scores(self._matrix(X))
+        return self._for_classes(scores.T).T
+
+    @available_if(lambda self: self._member.gives_risks)
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, from a risk score.
+
+        `predict` goes by the score's threshold, which may lie a little off a risk of one half.
+        """
+        risks = self._hypothesis().outputs(self._matrix(X))["risk"]
+        return np.c_[1 - risks, risks][:, self._order()]
 
     @property
     def coef_(self) -> Floats:
@@ -233,13 +242,20 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         return list(map(self._hypothesis().outcomes.index, self.classes_.tolist()))
 
     def _coefficients(self) -> Floats:
-        if isinstance(hypothesis := self._hypothesis(), LinearMachine):
-            lines = np.c_[np.array(hypothesis.weights, float), np.array(hypothesis.biases, float)]
-            lines = lines[self._order()]
-            return lines if len(lines) > 2 else lines[1:] - lines[0]
-        if type(hypothesis) is not Halfspace:
+        if (lines := (hypothesis := self._hypothesis()).coefficients()) is None:
             raise AttributeError(f"a {hypothesis.name} has no coef_ or intercept_; see result_")
-        return np.array([[*hypothesis.weights, hypothesis.bias]], float)
+        return np.atleast_2d(self._for_classes(lines))
+
+    def _for_classes(self, scores: Floats) -> Floats:
+        """Scores for the positive label, or a row for each label, as scikit-learn orders them."""
+        if scores.ndim == 1:
+            return scores if self._order()[1] else -scores
+        scores = scores[self._order()]
+        return scores if len(scores) > 2 else scores[1] - scores[0]
+
+    @property
+    def _member(self) -> type[Hypothesis]:
+        return getattr(self.hypotheses, "member", Hypothesis)
 
     @property
     def _takes_table(self) -> bool:
@@ -260,14 +276,14 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         given = {"accept_sparse": "csr", "ensure_all_finite": False, "dtype": dtype}
         return validate_data(self, X, reset=reset, **given)
 
-    def _weights(self, problem: Problem, y: Any, classes: NDArray[Any]) -> NDArray[Any]:
+    def _weights(self, problem: Problem, y: Any, labels: NDArray[Any]) -> NDArray[Any]:
         """The weights of the rows times those of their labels, in exact fractions."""
-        weights, places, k = problem.weights.astype(object), problem.places, len(classes)
+        weights, places, k = problem.weights.astype(object), problem.places, len(labels)
         if self.class_weight == "balanced":
             totals = [weights[places == place].sum() for place in range(k)]
             factors = [Fraction(weights.sum(), k * total or 1) for total in totals]
         else:
-            found = compute_class_weight(self.class_weight, classes=classes, y=y)
-            given = dict(zip(classes.tolist(), found, strict=True))
+            found = compute_class_weight(self.class_weight, classes=labels, y=y)
+            given = dict(zip(labels.tolist(), found, strict=True))
             factors = [exact.rational(given[label]) for label in problem.labels]
         return weights * (np.array(factors) * problem.unit)[places]

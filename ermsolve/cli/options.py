@@ -64,10 +64,8 @@ def hypothesis_class(args: argparse.Namespace, table: bool = True) -> Hypothesis
         name = min(foreign)
         owner = next(key for key, other in classes().items() if name in other.flags)
         instead = (flag.name for flag in kind.flags.values() if flag.replaces == name)
-        raise InputError(
-            f"{flags[name].name} does not apply to --class {args.kind}; "
-            f"use {next(instead, f'--class {owner}')}"
-        )
+        advice = kind.instead.get(name) or f"use {next(instead, f'--class {owner}')}"
+        raise InputError(f"{flags[name].name} does not apply to --class {args.kind}; {advice}")
     for name, value in given.items():
         if parse := kind.flags[name].parse:
             given[name] = parse(value)

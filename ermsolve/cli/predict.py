@@ -38,12 +38,15 @@ def run(args: argparse.Namespace) -> int:
     labels = [f"not {outcomes[1]}" if label is None else str(label) for label in outcomes]
     lines, picks = found.lines.tolist(), found.picks.tolist()
     wrong, score = found.lines[found.wrong].tolist(), found.score
+    outputs = {name: values.tolist() for name, values in found.outputs.items()}
     if args.output or not args.json:
         cells = list(map(inert, labels))
-        rows = zip(lines, (cells[pick] for pick in picks), strict=True)
-        write_rows(chain([("line", "prediction")], rows), args.output)
+        more = outputs if result.hypothesis.gives_risks else {}
+        rows = zip(lines, (cells[pick] for pick in picks), *more.values(), strict=True)
+        write_rows(chain([("line", "prediction", *more)], rows), args.output)
     if args.json:
         data = {"format": 1, "lines": lines, "predictions": [labels[pick] for pick in picks]}
+        data |= {f"{name}s": values for name, values in outputs.items()}
         mistakes = len(wrong) if found.scored else None
         data |= {"scored": found.scored, "mistakes": mistakes, "wrong_lines": wrong}
         print(json.dumps({**data, "loss": score and number(score.loss), **summary(score)}))

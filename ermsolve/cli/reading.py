@@ -30,7 +30,8 @@ _TABLE_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "positive": (
-        "these labels against all others; default: the larger of two",
+        "these labels against all others; default: the larger of two, but for a risk score "
+        "1, yes, true or else the rarer",
         _VALUES | {"metavar": "LABEL"},
     ),
     "features": ("use only these columns, as in a,b", COLUMNS),

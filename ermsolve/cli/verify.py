@@ -70,6 +70,8 @@ def _established(result: Result) -> str:
     if result.mistakes is None or result.loss is None:
         return bound
     found = counted(result.mistakes, "mistake")
-    if result.loss != result.mistakes:
+    if not result.hypotheses.loss.counts_mistakes:
+        found = f"a loss of {text(result.loss)}"
+    elif result.loss != result.mistakes:
         found += f", loss {text(result.loss)}"
     return f"{found}, and {f'no {noun} does better' if result.optimal else bound}"

@@ -30,6 +30,7 @@ class Hypothesis(ABC):
     name: ClassVar[str]  # the "class" of its JSON form
     scene: ClassVar[str] = "ermsolve.plots.scene:Scene"  # how it is drawn
     order_only: ClassVar[bool] = False  # whether it only compares features with its `cuts`
+    gives_risks: ClassVar[bool] = False  # whether its `outputs` have a "risk"
 
     features: tuple[str, ...] = ()
     positive_label: Any = 1
@@ -81,6 +82,18 @@ class Hypothesis(ABC):
     def picks(self, X: Floats) -> NDArray[np.intp]:
         """The place of each row's label among the outcomes. A tie goes to the earlier one."""
         return (self.sides(X) > 0).astype(np.intp)
+
+    def decision_scores(self, X: Any) -> Floats:
+        """For each row, a number with the sign of its side; or a column for each outcome."""
+        return self.sides(X).astype(np.float64)
+
+    def outputs(self, X: Any) -> dict[str, NDArray[Any]]:
+        """What it gives each row beside a label, such as a "total"."""
+        return {}
+
+    def coefficients(self) -> Floats | None:
+        """The weights and then the bias of each decision score, if it is linear in the features."""
+        return None
 
     def used(self) -> list[int]:
         """The positions of the features that the rule looks at."""

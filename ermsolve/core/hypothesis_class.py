@@ -1,7 +1,7 @@
 """The interface through which a hypothesis class answers for itself, and the table of classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -74,6 +74,7 @@ class HypothesisClass(ABC):
     # Functions (problem, *, options) -> Formulation, which raise InputError for what they lack.
     formulations: ClassVar[Mapping[str, str]] = {}
     flags: ClassVar[Mapping[str, Flag]] = {}  # on the command line, by field
+    instead: ClassVar[Mapping[str, str]] = {}  # what to use for another class's field
     sizes: ClassVar[tuple[str, ...]] = ()  # the fields that `evaluate` can choose
     size_words: ClassVar[tuple[str, str]] = "rule", "features"  # for the table of `each_size`
     kernels: ClassVar[tuple[str, ...]] = ()  # functions that each compile a search, slowest first
@@ -84,6 +85,10 @@ class HypothesisClass(ABC):
             _CLASSES[cls.name] = cls
 
     # Its members
+
+    def default_positive(self, labels: Sequence[Any], rows: Sequence[int]) -> Any:
+        """Of one or two labels in order, each with its number of rows, the positive one."""
+        return labels[-1]
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:  # noqa: B027
         """Raise InputError if the class cannot be used on these columns."""
@@ -171,6 +176,10 @@ class HypothesisClass(ABC):
     def consistent(self, result: "Result") -> bool:
         """False if a result that was stored without a checksum shows signs of an edit."""
         return True
+
+    def summary(self, problem: "Problem", hypothesis: Any) -> dict[str, Any]:
+        """More keys for a member's entry in `details["sizes"]`."""
+        return {}
 
     def describe(self, result: "Result") -> Iterator[str]:
         """The lines that show a result's hypothesis."""

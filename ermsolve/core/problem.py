@@ -58,6 +58,7 @@ class Problem:
         The cost of a mistake in each row, 0 or more. Fractions stay exact.
     positive : label, optional
         The larger label by default: numerically if both are numbers, else in sorted order.
+        With `RiskScores`, 1, yes or true of such a pair, and otherwise the rarer label.
         Among more than two, this one against the rest.
     features : sequence of d names, optional
         A frame's column names by default, else x1, x2 and so on.
@@ -297,7 +298,7 @@ def _labelled(
         places = {label: place for place, label in enumerate(labels)}
         return np.array([places[label] for label in y.tolist()], np.int8), tuple(labels)
     if positive is None:
-        positive = labels[-1]
+        positive = kind.default_positive(labels, [int((y == label).sum()) for label in labels])
     elif positive in labels:
         positive = labels[labels.index(positive)]
     elif len(labels) > 1:

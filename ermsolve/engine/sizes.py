@@ -42,4 +42,5 @@ def summary(size: int, incumbent: Incumbent) -> dict[str, Any]:
         "proven": incumbent.closed,
         "condition": best and problem.named(best).condition(),
         "hypothesis": best and best.to_json(),
+        **(problem.hypotheses.summary(problem, best) if best else {}),
     }

@@ -78,7 +78,7 @@ def read(
     label : column, optional
         The last column by default. Labels are spelled as in the file, or keep a frame's type.
     positive : label or labels, optional
-        The larger one by default. Among more than two, these against the rest.
+        By default as for `Problem`. Among more than two, these against the rest.
     features, ignore : columns, optional
         Use only these, or all but these.
     one_hot : bool or columns
@@ -210,6 +210,7 @@ def _problem(
         label,
         keep,
         options.each("positive"),
+        kind.default_positive,
         kind.most_labels,
         (widest.name, widest.most_labels),
     )

@@ -41,6 +41,7 @@ class Predictions(NewRows):
     sides: Signs  # a label's code, or 0 on a boundary
     picks: NDArray[np.intp]  # the place of each prediction among the rule's labels
     score: Score | None
+    outputs: Mapping[str, NDArray[Any]]
 
     @property
     def scored(self) -> int:
@@ -73,7 +74,8 @@ def predict(result: Result, source: Any, **given: Any) -> Predictions:
     found = hypothesis.score(sides, rows.truth, hypothesis.outcomes, rows.weights, rows.unit)
     # A row without a label has no weight either, but is no sign of weights.
     found = replace(found, weightless=tuple(i for i in found.weightless if rows.truth[i]))
-    return Predictions(**vars(rows), sides=sides, picks=picks, score=found if found.rows else None)
+    score, outputs = found if found.rows else None, hypothesis.outputs(X)
+    return Predictions(**vars(rows), sides=sides, picks=picks, score=score, outputs=outputs)
 
 
 def read_new(

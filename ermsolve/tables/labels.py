@@ -1,6 +1,7 @@
 """The label column: which label each row has, and what a mistake in each costs."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -54,7 +55,13 @@ class Several:
 
 
 def sides(
-    raw: RawTable, label: Table, keep: Mask, positive: list[str], most: int, widest: tuple[str, int]
+    raw: RawTable,
+    label: Table,
+    keep: Mask,
+    positive: list[str],
+    default: Callable[[list[str], list[int]], str],
+    most: int,
+    widest: tuple[str, int],
 ) -> Sides | Several:
     """For a class with up to `most` labels. `widest` is the class with most, and how many."""
     name, codes = label.names[0], label.values[:, 0].astype(int)
@@ -74,7 +81,8 @@ def sides(
         )
     if most > 2:
         return Several(codes, labels)
-    words = split(positive, lambda word: _like(labels, word)) or labels[-1:]
+    words = split(positive, lambda word: _like(labels, word))
+    words = words or [default(labels, np.bincount(codes, minlength=len(labels)).tolist())]
     chosen = list(dict.fromkeys(_among(labels, word, "--positive") for word in words))
     rest = [other for other in labels if other not in chosen]
     if not rest:

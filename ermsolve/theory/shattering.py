@@ -76,6 +76,8 @@ def shatters(hypotheses: HypothesisClass, points: Any) -> Shattering:
     (1, -1, 1)
     """
     X = as_table(points)
+    if not hypotheses.loss.counts_mistakes:
+        raise InputError(f"the class {hypotheses.name} does not minimise mistakes; ask about cards")
     if len(X) > MAX_POINTS:
         raise InputError(f"{len(X):,} points have too many labellings; give at most {MAX_POINTS}")
     run = Run()

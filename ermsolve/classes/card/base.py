@@ -78,6 +78,15 @@ class PointSystems(HypothesisClass):
     def complexity(self, hypothesis: Any, features: tuple[str, ...]) -> tuple[int, int]:
         return len(hypothesis.items), sum(abs(item.points) for item in hypothesis.items)
 
+    def vc_dimension(self, d: int) -> tuple[float, bool]:
+        # On m points a column has at most 2m + 2 questions, wherever its cuts are, and a card
+        # has at most 2KP + 2 thresholds. Shattering the points takes 2**m cards.
+        K, P = self.items, self.points
+        m = 1
+        while K * math.log2(2 * P * d * (2 * m + 2) + 1) + math.log2(2 * K * P + 2) >= m:
+            m += 1
+        return m - 1, False
+
     def cuts_by_column(self, names: Sequence[str]) -> list[Cuts]:
         given = dict(self.cuts) if isinstance(self.cuts, tuple) else {"*": self.cuts}
         cuts = [given.pop("*", DEFAULT_CUTS)] * len(names)

@@ -24,7 +24,10 @@ def _cuts(words: Sequence[str]) -> Any:
 
 FLAGS = {
     "items": Flag(
-        "--items", "on a card: at most K questions; default: 5", COUNT, replaces="max_features"
+        "--items",
+        "on a card or risk score: at most K questions; default: 5",
+        COUNT,
+        replaces="max_features",
     ),
     "points": Flag(
         "--points",

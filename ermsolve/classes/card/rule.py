@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Signs
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted
 from ermsolve.classes.card.base import PointSystems, Signed
 from ermsolve.classes.card.flags import FLAGS
@@ -81,6 +81,12 @@ class Card(Hypothesis):
 
     def sides(self, X: Any) -> Signs:
         return sides_of(self.sums(X) >= self.least)
+
+    def decision_scores(self, X: Any) -> Floats:
+        return self.sums(X).astype(np.float64) - float(self.threshold)
+
+    def outputs(self, X: Any) -> dict[str, NDArray[Any]]:
+        return {"total": self.sums(X)}
 
     @staticmethod
     def view(table: Table) -> Table:
@@ -185,15 +191,6 @@ class Cards(PointSystems):
 
     def caps(self, y: Signs) -> list[Cap]:
         return side_caps(y, self.max_false_positives, self.max_false_negatives)
-
-    def vc_dimension(self, d: int) -> tuple[float, bool]:
-        # On m points a column has at most 2m + 2 questions, wherever its cuts are, and a card
-        # has at most 2KP + 2 thresholds. Shattering the points takes 2**m cards.
-        K, P = self.items, self.points
-        m = 1
-        while K * math.log2(2 * P * d * (2 * m + 2) + 1) + math.log2(2 * K * P + 2) >= m:
-            m += 1
-        return m - 1, False
 
     def noun(self) -> str:
         words = f"card of up to {counted(self.items, 'item')}"

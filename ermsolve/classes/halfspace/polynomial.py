@@ -57,6 +57,12 @@ class Polynomial(Halfspace):
             sides[doubtful] = exact.signs(_lift(X[doubtful], self.degree), self.weights, self.bias)
         return sides
 
+    def lifted(self, X: Floats) -> Floats:
+        return rounded_monomials(X, self.degree)
+
+    def coefficients(self) -> None:
+        return None
+
     def used(self) -> list[int]:
         terms = zip(self.weights, _monomials(self._dimension(), self.degree), strict=True)
         return sorted({j for weight, factors in terms if weight for j in factors})

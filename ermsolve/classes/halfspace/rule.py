@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.deferred import deferred
@@ -51,6 +53,17 @@ class Halfspace(Hypothesis):
         if X.shape[1] != len(self.weights):
             raise InputError(f"the halfspace needs {counted(X.shape[1], 'weight')}")
         return exact.signs(X, self.weights, self.bias)
+
+    def lifted(self, X: Floats) -> Floats:
+        """What the weights multiply, in floats."""
+        return X
+
+    def decision_scores(self, X: Floats) -> Floats:
+        scores = self.lifted(X) @ np.array(self.weights, float) + float(self.bias)
+        return self.sides(X) * np.maximum(np.abs(scores), exact.TINY)
+
+    def coefficients(self) -> Floats | None:
+        return np.array([*self.weights, self.bias], float)
 
     def used(self) -> list[int]:
         return [j for j, weight in enumerate(self.weights) if weight]

@@ -77,6 +77,16 @@ class LinearMachine(Hypothesis):
     def picks(self, X: Floats) -> NDArray[np.intp]:
         return self._highest(X).argmax(axis=1)
 
+    def decision_scores(self, X: Floats) -> Floats:
+        lines = self.coefficients()
+        scores = X @ lines[:, :-1].T + lines[:, -1]
+        # Whatever the rounding, the highest is that of the exact prediction.
+        scores[np.arange(len(X)), self.picks(X)] = np.nextafter(scores.max(axis=1), np.inf)
+        return scores
+
+    def coefficients(self) -> Floats:
+        return np.c_[np.array(self.weights, float), np.array(self.biases, float)]
+
     def _highest(self, X: Floats) -> NDArray[np.bool_]:
         """For each row, exactly which labels have the highest score."""
         rules = [[*w, b] for w, b in zip(self.weights, self.biases, strict=True)]

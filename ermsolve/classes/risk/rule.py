@@ -1,6 +1,6 @@
 """Risk scores: the items of a points card, and a logistic curve from its total to a risk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
@@ -16,11 +16,18 @@ from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.rule import Card
 from ermsolve.classes.risk.loss import Logistic
+from ermsolve.core.flags import CAPS
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.loss import Loss
+from ermsolve.tables.cells import category, label_order
 
 MAX_ITEMS, MAX_POINTS = 30, 100  # the search allows for rounding within these
 _LARGEST = 10**100  # so that a logit is a finite float
+_PAIRS = (0, 1), (-1, 1), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")
+_NO_CAPS = (
+    "a risk score is fitted to risks, and its table shows what each threshold would miss. "
+    "To cap mistakes, use --class card, or Cards in Python"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class RiskScore(Card):
 
     name: ClassVar[str] = "risk"
     scene: ClassVar[str] = f"{__package__}.picture:RiskScene"
+    gives_risks: ClassVar[bool] = True
 
     slope: Fraction = Fraction(0)
     intercept: Fraction = Fraction(0)
@@ -50,6 +58,9 @@ class RiskScore(Card):
     def risks_at(self, totals: Any) -> Floats:
         logits = float(self.slope) * np.asarray(totals) + float(self.intercept)
         return np.exp(-np.logaddexp(0, -logits))
+
+    def outputs(self, X: Any) -> dict[str, Any]:
+        return {"total": (totals := self.sums(X)), "risk": self.risks_at(totals)}
 
     def to_json(self) -> dict[str, Any]:
         curve = {"slope": exact.spell(self.slope), "intercept": exact.spell(self.intercept)}
@@ -86,7 +97,9 @@ class RiskScores(PointSystems):
     member: ClassVar[type[Hypothesis]] = RiskScore
     loss: ClassVar[Loss] = Logistic()
     solvers: ClassVar = {"auto": f"{__package__}.solver:RiskSearch"}
+    formulations: ClassVar = {"conic": f"{__package__}.conic:formulate"}
     flags: ClassVar = FLAGS
+    instead: ClassVar = dict.fromkeys(CAPS, _NO_CAPS)
     size_words: ClassVar = "score", "items"
     no_ambiguity: ClassVar = (
         "it counts mistakes, which a risk score does not minimise; "
@@ -94,12 +107,26 @@ class RiskScores(PointSystems):
     )
     check_bound = deferred(f"{__package__}.check:check_bound")
     tally = deferred(f"{__package__}.tally:tally")
+    summary = deferred(f"{__package__}.tally:summary")
     describe = deferred(f"{__package__}.text:describe")
+
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        if capped := sorted(options.keys() & CAPS):
+            raise InputError(f"{capped[0]} does not apply to RiskScores; {_NO_CAPS}")
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_whole("items", 0, MAX_ITEMS)
         self._check_whole("points", 1, MAX_POINTS)
+
+    def default_positive(self, labels: Sequence[Any], rows: Sequence[int]) -> Any:
+        """A risk is that of the event: a yes, or else the rarer label."""
+        words = [category(str(label)) for label in labels]
+        for no, yes in _PAIRS:
+            if set(words) == {no, yes}:
+                return labels[words.index(yes)]
+        return label_order([a for a, n in zip(labels, rows, strict=True) if n == min(rows)])[-1]
 
     def fallbacks(self, problem: Any) -> list[Hypothesis]:
         from ermsolve.classes.risk.fit import fitted

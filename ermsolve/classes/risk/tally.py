@@ -1,6 +1,7 @@
 """How often each total of a risk score had the positive label, on the training rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ermsolve.classes.card import tally as card
 from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.risk.rule import RiskScore
 from ermsolve.core.problem import Problem
+from ermsolve.tables.table import Table
 
 _Z = 1.959964  # the normal quantile for 95%
 _MOST_TOTALS = 36  # 7 items of 5 points can have that many
@@ -109,4 +111,25 @@ def tally(kind: PointSystems, problem: Problem, score: Any) -> RiskTally | None:
         "squared_weights": np.bincount(places, weights**2),
     }
     own: dict[str, Any] = {name: tuple(part.tolist()) for name, part in sums.items()}
+    own["bits"] = tuple(_binary_columns(problem.table))  # for the items of alternatives too
     return RiskTally(**vars(plain) | own)
+
+
+def _binary_columns(table: Table) -> Iterator[str]:
+    for name in table.names:
+        values, levels = table.column(name)
+        # The first rows settle most columns.
+        parts = values[:100], values
+        if not levels and all(((v == 0) | (v == 1) | np.isnan(v)).all() for v in parts):
+            yield name
+
+
+def worded(counts: card.Tally, score: RiskScore) -> list[tuple[str, str, int]]:
+    """The column, the question in words, and the points of each item."""
+    return [(item.column, counts.wording(item), item.points) for item in score.items]
+
+
+def summary(kind: PointSystems, problem: Problem, score: RiskScore) -> dict[str, Any]:
+    counts = card.tally(kind, problem, score)
+    assert counts
+    return {"points": list(map(list, worded(counts, problem.named(score))))}

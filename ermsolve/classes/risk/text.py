@@ -8,7 +8,7 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, printable
 from ermsolve.classes.card.tally import aligned, item_lines, scope
 from ermsolve.classes.risk.rule import RiskScore, RiskScores
-from ermsolve.classes.risk.tally import Level, RiskTally
+from ermsolve.classes.risk.tally import Level, RiskTally, worded
 from ermsolve.core.result import Result
 from ermsolve.core.score import Score
 
@@ -28,8 +28,8 @@ def describe(kind: RiskScores, result: Result) -> Iterator[str]:
     yield from _cautions(counts, score)
     yield from _labelling(rule, counts, score)
     yield scope(kind, counts)
-    yield from _sizes(kind, result)
-    yield from _alternatives(kind, result)
+    for table in (list(_sizes(kind, result)), list(_alternatives(kind, result))):
+        yield from ("", *table) if table else ()
 
 
 def heading(rule: RiskScore, label: object) -> str:
@@ -110,7 +110,7 @@ def _labelling(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str
 def _sizes(kind: RiskScores, result: Result) -> Iterator[str]:
     try:  # a file may have filled the details freely
         sizes = result.details["sizes"]
-        rules = [RiskScore.from_json(size["hypothesis"]) for size in sizes]
+        scores = [[(str(c), printable(q), int(p)) for c, q, p in size["points"]] for size in sizes]
         heads = [printable(size["items"]) for size in sizes]
         feet = [
             [title, *(kind.loss.text(rational(size[key])) for size in sizes)]
@@ -118,8 +118,8 @@ def _sizes(kind: RiskScores, result: Result) -> Iterator[str]:
         ]
     except (LookupError, TypeError, ValueError, ArithmeticError):
         return
-    yield from ("", "Sizes: the best score of up to so many items")
-    yield from _side_by_side(result.tally, heads, rules, feet)
+    yield "Sizes: the best score of up to so many items"
+    yield from _side_by_side(heads, scores, feet)
 
 
 def _alternatives(kind: RiskScores, result: Result) -> Iterator[str]:
@@ -128,27 +128,26 @@ def _alternatives(kind: RiskScores, result: Result) -> Iterator[str]:
     proven = result.details.get("alternatives_proven") is True
     best = f"{len(found)} best scores" if found[1:] else "best score"
     ranking = "proven" if proven else "the best that were found, not proven"
-    yield from ("", f"Alternatives: the {best} with different questions ({ranking})")
+    yield f"Alternatives: the {best} with different questions ({ranking})"
     heads = [f"#{rank}" for rank in range(1, len(found) + 1)]
     feet = [["Loss", *(kind.loss.text(other.loss) for other in found)]]
-    yield from _side_by_side(result.tally, heads, [other.hypothesis for other in found], feet)
+    rules: list[Any] = [other.hypothesis for other in found]
+    yield from _side_by_side(heads, [worded(result.tally, rule) for rule in rules], feet)
 
 
 def _side_by_side(
-    counts: RiskTally, heads: list[str], rules: Sequence[Any], feet: list[list[str]]
+    heads: list[str], scores: list[list[tuple[str, str, int]]], feet: list[list[str]]
 ) -> Iterator[str]:
     """A line for each question, and a column of points for each score."""
     each = 6  # which fit beside a question
-    for start in range(0, len(rules), each):
+    for start in range(0, len(scores), each):
         part = slice(start, start + each)
-        points = [
-            {(item.column, counts.wording(item)): str(item.points) for item in rule.items}
-            for rule in rules[part]
-        ]
+        points = [{(c, words): str(worth) for c, words, worth in items} for items in scores[part]]
         asked = list(dict.fromkeys(question for own in points for question in own))
         columns = [column for column, _ in asked]
         asked.sort(key=lambda question: columns.index(question[0]))
         lines = [["", *heads[part]]]
         lines += [[question[1], *(own.get(question, "·") for own in points)] for question in asked]
         lines += [[title, *cells[part]] for title, *cells in feet]
-        yield from (*(f"  {line}" for line in aligned(lines)), "")
+        yield from [""] * (start > 0)
+        yield from (f"  {line}" for line in aligned(lines))
