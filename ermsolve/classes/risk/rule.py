@@ -26,7 +26,7 @@ _LARGEST = 10**100  # so that a logit is a finite float
 _PAIRS = (0, 1), (-1, 1), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")
 _NO_CAPS = (
     "a risk score is fitted to risks, and its table shows what each threshold would miss. "
-    "To cap mistakes, use --class card, or Cards in Python"
+    "To cap mistakes, use --class card"
 )
 
 
@@ -83,6 +83,7 @@ class RiskScores(PointSystems):
     ----------
     items, points, cuts, require, per_column, nonnegative, nonpositive
         As for `Cards`, with at most 30 items of at most 100 points.
+        There are no caps on mistakes: choose a threshold on the risks, or use `Cards`.
     item_cost : number
         What each item adds to the loss, in nats. A cost of 1 is Akaike's criterion.
 
@@ -109,11 +110,6 @@ class RiskScores(PointSystems):
     tally = deferred(f"{__package__}.tally:tally")
     summary = deferred(f"{__package__}.tally:summary")
     describe = deferred(f"{__package__}.text:describe")
-
-    def __new__(cls, *_: Any, **options: Any) -> Self:
-        if capped := sorted(options.keys() & CAPS):
-            raise InputError(f"{capped[0]} does not apply to RiskScores; {_NO_CAPS}")
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         super().__post_init__()
