@@ -200,19 +200,14 @@ def _problem(
     former: Collection[str] | None,
 ) -> Problem:
     roles = _roles(raw, options)
-    table, label, costs, groups = _tables(raw, roles, options, kind, former)
+    reader, table = _features(raw, roles, options, kind, former)
+    label, costs, groups = _other_columns(reader, roles)
     whole = [*[table] * (options.drop_missing or not kind.takes_table), *costs, *groups, label]
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
     table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
-    widest = max(classes().values(), key=lambda other: other.most_labels)
+    table, positive = reader.clipped_again(table, keep), options.each("positive")
     sides = labels.sides(
-        raw,
-        label,
-        keep,
-        options.each("positive"),
-        kind.default_positive,
-        kind.most_labels,
-        (widest.name, widest.most_labels),
+        raw, label, keep, positive, kind.default_positive, kind.most_labels, _widest()
     )
     advice.doubt_identifiers(raw, table)
     schema = features.one_hot_columns(table)
@@ -246,6 +241,12 @@ def _problem(
     return problem
 
 
+def _widest() -> tuple[str, int]:
+    """The class that takes the most labels, and how many."""
+    widest = max(classes().values(), key=lambda kind: kind.most_labels)
+    return widest.name, widest.most_labels
+
+
 def _typed_labels(frame: Any, position: int) -> dict[str | None, Any]:
     """A frame's labels that are numbers or booleans, by their spelling."""
     found = frame_column(frame, position).tolist()
@@ -263,14 +264,13 @@ def _capped_columns(
     return replace(reader.table(names)[keep], names=given)
 
 
-def _tables(
+def _features(
     raw: RawTable,
     roles: _Roles,
     options: Options,
     kind: HypothesisClass,
     former: Collection[str] | None,
-) -> tuple[Table, Table, list[Table], list[Table]]:
-    """The features, the labels, each column of weights, and the groups if there are any."""
+) -> tuple[Inference, Table]:
     one_hot = options.each("one_hot")
     any_text = former is None and (kind.takes_table or any(column is True for column in one_hot))
     named = {raw.find(column) for column in one_hot if column is not True}.union(former or ())
@@ -281,18 +281,18 @@ def _tables(
     texts = {n: levels for n, levels in features.levels_of(table).items() if n not in named}
     if texts and not any_text:
         raise advice.text_columns(raw, table, texts)
+    return reader, table
+
+
+def _other_columns(reader: Inference, roles: _Roles) -> tuple[Table, list[Table], list[Table]]:
+    """The labels, each column of weights, and the groups if there are any."""
     codes, levels = reader.text(reader.category(roles.label))
-    costs = [_weight_table(name, reader.weights(name)) for name in weight]
-    if raw.weights is not None:
-        costs.append(
-            _weight_table("{weight}", np.nan_to_num(cells.numbers(raw.weights, "."), nan=-1))
-        )
+    weights = {roles.weight: reader.weights(roles.weight)} if roles.weight else {}
+    if reader.raw.weights is not None:
+        weights["{weight}"] = np.nan_to_num(cells.numbers(reader.raw.weights, "."), nan=-1)
+    costs = [Table(values[:, None], (name,), (None,)) for name, values in weights.items()]
     groups = [reader.table([roles.group], [roles.group])] if roles.group else []
-    return table, Table(codes[:, None], (roles.label,), (levels,)), costs, groups
-
-
-def _weight_table(name: str, values: Floats) -> Table:
-    return Table(values[:, None], (name,), (None,))
+    return Table(codes[:, None], (roles.label,), (levels,)), costs, groups
 
 
 def _costs(raw: RawTable, table: Table, keep: features.Mask) -> Floats:

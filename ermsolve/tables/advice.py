@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
-from ermsolve.tables.cells import is_missing, is_number, zero_led
+from ermsolve.tables.cells import is_measure, is_missing, is_number, zero_led
 from ermsolve.tables.column import Column
 from ermsolve.tables.raw import TEXT, RawTable
 from ermsolve.tables.table import Levels, Table
@@ -25,7 +25,7 @@ _NEAR = 200  # rows or columns that a hint looks at
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|uid|udi)|index|row(names?)?)|.*[a-z]I[Dd]|#|Unnamed: \d.*|\.\.\.\d|level_0"
 )
-_UNIT = re.compile(r"-?[\d.,]+ [^\W\d]+")  # 3 kg
+_UNIT = re.compile(r"-?[\d.,]+ [^\W\d]+")  # 3 bags
 
 
 def _place(raw: RawTable, row: int, name: str) -> str:
@@ -88,11 +88,21 @@ def short_years(raw: RawTable, row: int, name: str) -> InputError:
 def other_unit(raw: RawTable, row: int, column: Column, trained: bool) -> InputError:
     name, cell = column.name, str(raw[column.name][row])
     cause = f"is in another currency than the column's {column.unit}; convert the amounts to one"
+    if not column.unit or is_measure(column.unit):
+        cause = f"has another unit than the column, which has {column.unit or 'none'}; convert it"
     if column.unit == "%":
         cause = "has no %, but the column holds percentages; write each of them with its sign"
     elif "%" in cell:
         cause = "is a percentage, but the column holds other numbers; write it as they are"
     return InputError(f"{_place(raw, row, name)} {cause}" + f", or {_leave(name)}" * (not trained))
+
+
+def other_mark(raw: RawTable, row: int, name: str, mark: str) -> InputError:
+    word = "point" if mark == "." else "comma"
+    return InputError(
+        f"{_place(raw, row, name)} is no number with the decimal {word} of the other columns; "
+        f"write them alike, or {_leave(name)}"
+    )
 
 
 def censored_cell(raw: RawTable, row: int, name: str, trained: bool = False) -> InputError:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import listed
-from ermsolve.tables.cells import is_ambiguous, is_number
+from ermsolve.tables.cells import is_number, looks_grouped
 from ermsolve.tables.frames import typed_table
 from ermsolve.tables.layout import tabulate
 from ermsolve.tables.options import Options
@@ -91,7 +91,7 @@ def _rows(sheet: Any, floats: set[str], empty: set[tuple[int, int]]) -> Iterator
             if type(value) in (int, float):
                 if _PERCENT.match(cell.number_format):
                     text = f"{Decimal(text).scaleb(2):f}%"
-                if text.rstrip("%")[-4:-3] == "." and is_ambiguous(text):
+                if looks_grouped(text):
                     floats.add(text)
             elif value is None and cell.data_type == "n" and hasattr(cell, "row"):
                 empty.add((line, len(cells)))  # in the file, so it has a style or a formula

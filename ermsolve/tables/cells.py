@@ -45,13 +45,18 @@ _CURRENCY = (
     r"[$€£¥₹₩₽₺₪₦₱₫₴฿]|(?:us|au?|ca?|nz|hk|mx|r|s)\$|kr\.?|zł|kč"
     r"|usd|eur|gbp|chf|jpy|cad|aud|nzd|cny|inr|sek|nok|dkk|pln|czk|huf|brl|mxn|zar"
 )
+_MEASURE = (
+    r"[kmµμ]?g|lbs?|oz|[kcm]?m|mi|ft|m[²2³3]|sq ?ft|m?l|m?s|secs?|mins?|h|hrs?|yrs?|°[cf]?|mmhg|bpm"
+    r"|(?:minute|hour|day|week|month|year|mile)s?|[kmg]b|kwh?|kcal|km/h|mph|(?:m?g|mmol|u)/[dm]?l"
+)
 _QUANTITY = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥])? ?(?P<bracket>\()?(?P<sign>[-+])?(?P<prefix>(?:{_CURRENCY}) ?)?"
     r"(?P<inner>\()?(?P<digits>[-+]?[.,]?\d(?:[\d.,']| \d)*(?:e[-+]?\d+)?|inf(?:inity)?|∞)"
-    rf"(?P<suffix> ?(?:%|{_CURRENCY}))?(?(bracket)\))(?(inner)\))",
+    rf"(?P<suffix> ?(?:%|{_CURRENCY}|{_MEASURE}))?(?(bracket)\))(?(inner)\))",
     re.IGNORECASE,
 )
 _POINT_CURRENCIES = tuple("$£¥₹₩")  # where these lead, $1,250 is not one and a quarter
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}%?")
 _LONGEST = 60  # characters of a number with a unit
 _VOTES = 200  # cells of a column that have a say in the decimal mark
 
@@ -83,10 +88,14 @@ def is_value(cell: str) -> bool:
     return not found.side if found else any(dates.read(cell, order) for order in dates.ORDERS)
 
 
-def is_ambiguous(cell: str) -> bool:
-    """Whether its one mark could stand for decimals or for thousands, as in 1.125."""
-    point, comma = quantity(cell, "."), quantity(cell, ",")
-    return bool(point and comma and point != comma)
+def is_censored(cell: str) -> bool:
+    found = quantity(cell, ".") or quantity(cell, ",")
+    return bool(found and found.side)
+
+
+def looks_grouped(text: str) -> bool:
+    """Whether a float, as Python spells it, could pass for thousands, as 1.125 can."""
+    return bool(_GROUPED.fullmatch(text))
 
 
 @lru_cache(maxsize=4096)
@@ -100,7 +109,7 @@ def number(cell: str, decimal: str) -> float:
 
 @lru_cache(maxsize=4096)
 def quantity(cell: str, decimal: str) -> Quantity | None:
-    """The cell as a number, a percentage, an amount of money or a censored value, if it is one."""
+    """The cell as a number, perhaps censored and with a unit, if it is one."""
     if math.isfinite(value := number(cell, decimal)):
         return Quantity(value + 0.0)
     text = " ".join(cell.replace("−", "-").replace("’", "'").split())
@@ -109,7 +118,9 @@ def quantity(cell: str, decimal: str) -> Quantity | None:
     bound, prefix, suffix = (found[part] or "" for part in ("bound", "prefix", "suffix"))
     bracketed = found["bracket"] or found["inner"]  # an accountant's minus sign
     sign = -1 if bracketed or found["sign"] == "-" else 1
-    if (prefix and suffix) or (bracketed and not (prefix or suffix)):
+    if (prefix and suffix) or (
+        bracketed and (not (prefix or suffix) or is_measure(suffix.strip()))
+    ):
         return None
     if found["digits"][0] in "iI∞":
         return None if bound else Quantity(sign * math.inf, sign)
@@ -123,9 +134,14 @@ def quantity(cell: str, decimal: str) -> Quantity | None:
     return Quantity(value, side, prefix, suffix)
 
 
-def currency(unit: str) -> str:
-    """Equal for the sign and the code of one currency."""
-    return _CODES.get(unit.upper(), unit.upper())
+def unit_key(unit: str) -> str:
+    """Equal for the sign and the code of one currency, and for day and days."""
+    unit = unit.upper()
+    return _CODES.get(unit, unit.removesuffix("S") if len(unit) > 2 else unit)
+
+
+def is_measure(unit: str) -> bool:
+    return bool(re.fullmatch(_MEASURE, unit, re.IGNORECASE))
 
 
 def are_rising(cells: Iterable[str]) -> bool:

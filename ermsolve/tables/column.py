@@ -50,7 +50,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     decimal : ".", "," or None
         None if no training cell showed it.
     thousands, prefix, suffix : str
-        The mark between thousands, and the unit's sign, as in "$", " €" or "%".
+        The mark between thousands, and the unit's sign, as in "$", " kg" or "%".
     lowest, highest : float or None
         Set by censored cells such as <5 and >90: a cut c must have lowest <= c < highest.
     date_format : str
@@ -98,6 +98,11 @@ class Column(Struct, frozen=True, omit_defaults=True):
     def recoded(self) -> bool:
         """Whether the float of a cell is another number than the cell shows."""
         return self.kind != "number" or self.unit == "%"
+
+    @property
+    def plain(self) -> bool:
+        """Whether every number in an array stands for itself."""
+        return self.kind == "number" and not (self.missing or self.binary_floats)
 
     def present(self, found: Iterable[str], verbatim: bool = False) -> list[str]:
         """The cells that are no missing value. With `verbatim`, only "" is a standard code."""
@@ -169,10 +174,12 @@ class Column(Struct, frozen=True, omit_defaults=True):
         return value // 1 if self.kind == "ordinal" else value
 
     def takes_unit(self, unit: str, value: float) -> bool:
-        """A currency's sign may be left out, but a bare 8.5 could be 8.5% or 850%."""
+        """A unit may be left out, but a bare 8.5 could be 8.5% or 850%."""
         if "%" in (unit, self.unit):
             return unit == self.unit or value == 0
-        return not (unit and self.unit) or cells.currency(unit) == cells.currency(self.unit)
+        if cells.is_measure(unit) and not self.unit:
+            return False
+        return not (unit and self.unit) or cells.unit_key(unit) == cells.unit_key(self.unit)
 
     def phrase(self, test: str, cut: float) -> str:
         """The words for x > cut or x <= cut, as in "is above 8.5%" or "is moderate or above"."""

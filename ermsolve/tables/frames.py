@@ -174,7 +174,7 @@ def _cells(values: Cells, floats: set[str]) -> Cells:
     if kinds <= {float}:
         return np.array(given, np.float64)
     if float in kinds:
-        floats.update(filter(cells.is_ambiguous, (spelled(v) for v in given if type(v) is float)))
+        floats.update(filter(cells.looks_grouped, (spelled(v) for v in given if type(v) is float)))
     return np.array(list(map(spelled, given)), TEXT)
 
 

@@ -45,28 +45,58 @@ class Inference(Reader):
             column = replace(column, keep_case=len(set(map(cells.category, order))) < len(order))
             return column, self.text(column)[0]
         read = self.numbers(blank)
-        plain = ~np.isnan(read.values) & (read.sides == 0)
-        if not plain.any():
+        self._check_mark(name, read)
+        if not (~np.isnan(read.values) & (read.sides == 0)).any():
             if not self.category(name).present(cells.spellings(raw)[0], name in self.raw.verbatim):
                 return blank, read.values
             return (self.ordered and self._moments(blank)) or self.categorical(name)
-        unusual = bool(read.units.keys() - {""} or read.sides.any())
-        if (name in self.raw.nominal or not self.ordered) and (len(read.words) or unusual):
+        if self._holds_categories(name, read):
             return self.categorical(name)
-        if len(read.words):
-            rare = "" not in read.units and unusual and plain.sum() <= len(read.words)
-            if self.lenient or rare or self._is_mixed(name, read.words):
-                return self.categorical(name)
-            raise advice.stray_word(self.raw, int(read.words[0]), name)
         if not self.censored and len(rows := np.flatnonzero(read.sides)):
-            if self._is_mixed(name, rows) and np.isfinite(read.values[rows]).all():
+            if self.codes and self._is_mixed(name, rows) and np.isfinite(read.values[rows]).all():
                 return self.categorical(name)
             raise advice.censored_cell(self.raw, int(rows[0]), name)
-        if not (unusual or order) and self._is_coded(name, read.values):
-            return self.categorical(name)
         if self.mark == "," and not self.options.decimal:
             advice.doubt_decimal_commas(self.raw, name)
         return _clipped(self._formatted(blank, read), read)
+
+    def clipped_again(self, table: Table, keep: NDArray[np.bool_]) -> Table:
+        """The table of the kept rows, in which only their own censored cells limit the cuts."""
+        columns = list(table.read_as)
+        for j, column in enumerate(columns):
+            if column.censored and not keep.all():
+                read = self.numbers(column := replace(column, lowest=None, highest=None))
+                read = read._replace(values=read.values[keep], sides=read.sides[keep])
+                columns[j], table.values[:, j] = _clipped(column, read)
+        return Table(table.values, table.names, table.levels, tuple(columns))
+
+    def _check_mark(self, name: str, read: Numbers) -> None:
+        """Refuse a column that would be all numbers with the other decimal mark."""
+        if self.lenient or not len(read.words) or name in self.raw.nominal:
+            return
+        other = "," if self.mark == "." else "."
+        if all(cells.quantity(str(cell), other) for cell in self.raw[name][read.words]):
+            raise advice.other_mark(self.raw, int(read.words[0]), name, self.mark)
+
+    def _holds_categories(self, name: str, read: Numbers) -> bool:
+        """Whether a column with some numbers is categorical. A stray word among them is refused."""
+        units, words = read.units.keys() - {""}, read.words
+        if not (units or len(words) or read.sides.any()):
+            return name not in self.raw.ordered and self._is_coded(name, read.values)
+        if name in self.raw.nominal or not self.ordered:
+            return True
+        if any(map(cells.is_measure, units)):
+            if "" not in read.units:  # as in 1 day, 2 weeks, never
+                return bool(len(words)) or len(set(map(cells.unit_key, units))) > 1
+            # Among bare numbers, 5m may be five million.
+            not_bare = np.isnan(cells.numbers(self.raw[name], self.mark)) & ~np.isnan(read.values)
+            words = np.union1d(words, np.flatnonzero(not_bare))
+        if not len(words):
+            return False
+        rare = "" not in read.units and units and np.isfinite(read.values).sum() <= len(words)
+        if self.lenient or rare or self._is_mixed(name, words):
+            return True
+        raise advice.stray_word(self.raw, int(words[0]), name)
 
     def categorical(self, name: str) -> tuple[Column, Floats]:
         column = replace(self.category(name), keep_missing=self.options.keep_missing)
@@ -149,7 +179,8 @@ def _clipped(column: Column, read: Numbers) -> tuple[Column, Floats]:
     """Merge the values between which a censored cell could lie, so that no cut parts them."""
     if not read.sides.any():
         return column, read.values
-    finite = read.values[np.isfinite(read.values)]
+    if not len(finite := read.values[np.isfinite(read.values)]):
+        finite = np.zeros(1)
     ends = math.nextafter(finite.min(), -math.inf), math.nextafter(finite.max(), math.inf)
     values = np.clip(read.values, *ends)
     below, above = (values[(read.sides == side) & ~np.isnan(values)] for side in (-1, 1))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, places
-from ermsolve.tables.cells import category, is_missing, is_number, is_value
+from ermsolve.tables.cells import category, is_censored, is_missing, is_number, is_value
 from ermsolve.tables.raw import (
     INDEX_NAMES,
     TEXT,
@@ -186,21 +186,30 @@ def _trimmed(row: list[str]) -> list[str]:
     return row[: max((j + 1 for j, cell in enumerate(row) if cell), default=0)]
 
 
-def _numeric_columns(rows: list[list[str]], width: int) -> list[int]:
-    columns = ([row[j] for row in rows if j < len(row)] for j in range(min(width, _WIDE)))
-    return [
-        j
-        for j, cells in enumerate(columns)
-        if 2 * sum(map(is_value, cells)) > sum(not is_missing(cell) for cell in cells)
-    ]
+def _numeric_columns(rows: list[list[str]], width: int) -> dict[int, Callable[[str], bool]]:
+    """The columns of numbers, amounts or dates, each with the test that its cells pass."""
+    found: dict[int, Callable[[str], bool]] = {}
+    for j in range(min(width, _WIDE)):
+        cells = [row[j] for row in rows if j < len(row) and not is_missing(row[j])]
+        # Above plain numbers, "30 days" or a date is a name.
+        for test in is_number, is_value:
+            if 2 * sum(map(test, cells)) > len(cells):
+                found[j] = test
+                break
+    return found
 
 
-def _holds_names(row: list[str], below: list[list[str]], numeric: list[int]) -> bool:
+def _holds_names(
+    row: list[str], below: list[list[str]], numeric: dict[int, Callable[[str], bool]]
+) -> bool:
     """Words above numbers or, in a table of words, words that do not come again."""
     if numeric:
-        cells = [row[j] for j in numeric if j < len(row) and row[j]]
-        words = sum(not is_value(cell) and not is_missing(cell) for cell in cells)
-        return words > sum(map(is_value, cells)) or not (cells or _repeats(row, below))
+        cells = [(row[j], test) for j, test in numeric.items() if j < len(row) and row[j]]
+        values = sum(test(cell) for cell, test in cells)
+        words = sum(
+            not (test(cell) or is_missing(cell) or is_censored(cell)) for cell, test in cells
+        )
+        return words > values or not (cells or _repeats(row, below))
     return not _repeats(row, below)
 
 

@@ -160,13 +160,13 @@ class Reader:
         return cells.decimal_mark(self.raw, self.numeric, needed, usual, grouped)
 
     def check_units(self, column: Column, read: Numbers) -> None:
-        if not (column.unit or self.trained):  # then the first unit is the column's
-            column = replace(
-                column, prefix=min(filter(None, read.units), key=read.units.__getitem__, default="")
-            )
+        """Refuse a cell with another unit than the column's, or else than its first one."""
+        if not (column.unit or self.trained):
+            first = min(filter(None, read.units), key=read.units.__getitem__, default="")
+            column = replace(column, prefix=first)
         for unit, row in read.units.items():
             # A workbook stores 8.5% as 0.085, which is also what a frame of it holds.
             stored = unit == "%" and not column.unit and self.raw.workbook
             if not (stored or column.takes_unit(unit, 1)):
                 raise advice.other_unit(self.raw, row, column, trained=bool(self.trained))
-            column = column if column.unit or stored else replace(column, prefix=unit)
+            column = column if column.unit or stored or not unit else replace(column, prefix=unit)

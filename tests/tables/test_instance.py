@@ -145,7 +145,7 @@ def test_names_in_a_small_table_are_not_taken_for_categories(write):
         read(path)
 
 
-@pytest.mark.parametrize("cell", ["3 kg", "2.5 mg"])
+@pytest.mark.parametrize("cell", ["3 bags", "2.5 cups"])
 def test_a_number_with_a_unit_is_told_from_a_category(write, cell):
     with pytest.raises(InputError, match="without its unit"):
         read(write(f"a,b,y\n{cell},1,0\n{cell},2,1\n"))

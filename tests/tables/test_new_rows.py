@@ -1,6 +1,7 @@
 """Every route reads new rows as the training rows were read."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -183,8 +184,6 @@ def test_a_result_holds_no_value_of_a_column_that_its_rule_leaves_out(flags, tmp
 
 
 def test_verify_refuses_a_rule_that_reads_its_columns_otherwise(trained):
-    from dataclasses import replace
-
     result = trained("sentinel.csv")
     other = trained("sentinel.csv", missing=-999).hypothesis.schema
     with pytest.raises(ermsolve.RefutedClaim, match="columns"):

@@ -63,6 +63,8 @@ def test_one_item_separates_an_ordered_column(name, words):
         (["7 %", "8,5 %", "8,6 %", "10 %"], "is above 8,5 %"),
         (["(€5.00)", "-€1.50", "€0.50", "€20"], "is above €0"),
         (["950 €", "1.250,50 €", "2.400 €", "10.000 €"], "is above 2.000 €"),
+        (["2 days", "1 day", "10 days", "30 days"], "is above 2 days"),
+        (["8.5 kg", "9 kg", "10 kg", "100 kg"], "is above 9 kg"),
         (["USD 9", "$10", "11", "$100"], "is above USD 10"),
         (["31/12/2023", "01/02/2024", "02/02/2024", "1/1/2025"], "is after 01/02/2024"),
         (["12/31/2023", "01/02/2024", "02/01/2024", "1/1/2025"], "is after 01/31/2024"),
@@ -160,6 +162,8 @@ def test_no_cut_lies_where_a_censored_cell_could_be_on_either_side(seed, write):
         (["5%", "6", "7%", "0"], ONE, "line 3.*has no %"),
         (["750 €", "1.250 €", "900 €", "2.000 €"], ONE, "--decimal"),
         (["<5", "6", "7", "8"], Halfspaces(), "'<5' is censored.*--class card"),
+        (["<5", "<5", "7", "8"], Halfspaces(), "'<5' is censored"),
+        (["5m", "6000", "7000", "8000"], ONE, "'5m' is not a finite number"),
         (["inf", "6", "7", "8"], Halfspaces(), "'inf' is an infinity"),
         (["<5", "6", "7", "8"], Cards(cuts={"x": [3]}), "either side of the cut 3"),
         (["5%", "6%", "7%", "8%"], Cards(cuts={"x": [6]}), "write it as in 50%"),
@@ -208,6 +212,29 @@ def test_a_percentage_means_the_same_in_a_workbook_and_in_text(write):
         assert predict(solve(read(one, hypotheses=ONE)), other).score.mistakes == 0
     with pytest.raises(InputError, match="has no %"):
         solve(read(text, hypotheses=ONE)).hypothesis.predict(pd.DataFrame({"x": [8.5]}))
+
+
+def test_a_dropped_row_does_not_limit_the_cuts(write):
+    path = write("x,z,y\n<50,,a\n<1,0,a\n1,0,a\n2,0,b\n3,0,b\n")
+    assert solve(read(path, hypotheses=ONE, drop_missing=True)).mistakes == 0
+
+
+def test_two_decimal_marks_in_one_file_are_refused(write):
+    with pytest.raises(InputError, match=r"'1,5' is no number with the decimal point of the other"):
+        read(write("a;b;c;y\n1.5;2.5;1,5;p\n1.25;3.5;0,5;q\n"), hypotheses=ONE)
+
+
+def test_measures_in_several_units_are_categories(write):
+    problem = read(write(table(["1 day", "2 weeks", "3 days", "1 year"])), hypotheses=ONE)
+    assert len(problem.table.levels[0]) == 4
+
+
+def test_dates_and_amounts_are_names_only_above_plain_numbers(write):
+    named = read(write("2020-01-01,30 days,y\n1,2,a\n3,4,b\n"))
+    assert named.features == ("2020-01-01", "30 days")
+    for first in "2020-01-01,5%,a", "2020-01-01,<1%,a":
+        rows = write(f"{first}\n2020-01-02,6%,b\n2020-01-03,7%,c\n")
+        assert read(rows, hypotheses=ONE, positive="b").table.shape == (3, 2)
 
 
 def test_a_hidden_sheet_is_read_only_by_request():

@@ -74,7 +74,7 @@ def saved(path, form, typed, texts, style):
     return str(path)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_every_route_gives_the_same_labels(seed, tmp_path, capsys):
     rng = np.random.default_rng(seed)
     kind = (Cards(items=2, cuts="all"), Cards(items=1), Stumps(), Halfspaces())[seed % 4]

@@ -19,10 +19,12 @@ def test_a_constant_rule_is_told_from_one_with_every_row_on_its_boundary():
     assert [Halfspace([0], b).condition() for b in (1, 0, -1)] == ["true", "0 > 0", "false"]
 
 
-def test_a_frame_with_a_misspelt_column_draws_a_warning():
+def test_a_frame_is_matched_by_name_and_never_by_position():
     frame = pytest.importorskip("pandas").DataFrame({"b": [1], "A": [2]})
-    with pytest.warns(UserWarning, match="lacks a, so"):
-        Halfspace([1, -1], features=("a", "b")).predict(frame)
+    rule = Halfspace([1, -1], features=("a", "b"))
+    assert rule.predict(frame).tolist() == [1]
+    with pytest.raises(ValueError, match="needs the column a"):
+        rule.predict(frame.rename(columns={"A": "c"}))
 
 
 def test_a_sign_names_its_feature_in_any_letter_case():
