@@ -84,6 +84,24 @@ def test_no_time_is_an_ordinary_result(case, name):
     assert result.stop in ("limit", "finished")
 
 
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if takes("milp", instance(c, 0)[0])], ids=lambda case: case.name
+)
+def test_a_milp_that_is_cut_short_is_no_worse_than_a_constant_rule(case, monkeypatch):
+    for seed in range(4):
+        problem, _ = instance(case, seed)
+        if not takes("milp", problem):
+            continue
+        members = [rule for rule in problem.fallbacks if not problem.violation(rule)]
+        early = ermsolve.Claim(max(members, key=problem.cost), stop="limit")
+        monkeypatch.setattr("ermsolve.programs.backends.prepare", lambda *_: "a formulation")
+        monkeypatch.setattr("ermsolve.programs.milp.solve_formulation", lambda *_, c=early: c)
+        result = judge(problem, ermsolve.solver("milp").claim(problem, Run()), "milp", Run())
+        if getattr(problem.hypotheses, "bias", True) and not problem.caps:
+            commonest = max(problem.weights[problem.y == code].sum() for code in problem.codes)
+            assert problem.cost(result.hypothesis) <= problem.weights.sum() - commonest
+
+
 @each_class
 def test_a_run_that_is_cut_short_at_any_point_keeps_a_valid_bound(case):
     stops = set()

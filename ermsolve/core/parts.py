@@ -26,7 +26,7 @@ class RegionClass(HypothesisClass):
         """The smallest member that contains these points; the empty one if there are none."""
 
     def fallbacks(self, problem: Problem) -> list[Hypothesis]:
-        return [self.around(problem.X[:0])]
+        return [self.around(problem.X[:0]), self.around(problem.X)]
 
 
 class FiniteClass(HypothesisClass):

@@ -91,6 +91,9 @@ class MILP(Solver):
             return Claim(start, stop=run.stop(False), details=details)
         claim = solve_formulation(formulation, self.backend, run, start)
         if rule := claim.hypothesis:
+            # A back end's first points are often worse than a constant rule.
+            constants = (other for other in problem.fallbacks if not problem.violation(other))
+            rule = min([rule, *constants], key=problem.cost)
             claim = replace(claim, hypothesis=problem.hypotheses.tidied(problem, rule, run))
         return replace(claim, details={**claim.details, "build_seconds": built})
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ermsolve.classes.card.search.table import Table
+from ermsolve.classes.card.search.presolve import Presolved
 from ermsolve.classes.card.search.task import task_of
 from ermsolve.classes.card.search.tree import CardTree
 from ermsolve.engine.rivals.probes import ProbeProblem
@@ -25,7 +25,7 @@ class CardRivals(RivalSearch):
                 caps=probed.caps,
                 item_weight=probed.item_weight,
             )
-            return CardTree(probed, Table(own))
+            return CardTree(probed, Presolved(own))
 
         self.make_tree, self.force = make_tree, None
         return True

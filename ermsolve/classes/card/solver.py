@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.card.search.local import Local
-from ermsolve.classes.card.search.table import Table
-from ermsolve.classes.card.search.task import Task, is_card, task_of
+from ermsolve.classes.card.search.local import LocalSearch
+from ermsolve.classes.card.search.matching import matching_bounds
+from ermsolve.classes.card.search.presolve import Presolved
+from ermsolve.classes.card.search.task import is_card, question_count, task_of
 from ermsolve.classes.card.search.tree import CardTree
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
@@ -25,7 +26,7 @@ from ermsolve.runtime.run import Run, in_time
 
 _SIMPLEST = 3  # seconds of work for simpler cards, once a bound has closed the gap by other means
 _SAMPLE = 10**7  # answers, on which a large table gets its first card
-_GRACE = 0.5  # seconds for that, even if asking the questions took all the time
+_GRACE = 0.5  # seconds for that, even if the run is over
 _ADVICE = "For a proof, try fewer items or cuts, or more time; a checkpoint keeps the work."
 
 
@@ -58,21 +59,22 @@ class CardSearch(Branching):
         _compile()
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        incumbent, details = Incumbent(problem, run), {}
+        incumbent = Incumbent(problem, run)
         with self.driver(incumbent) as driver:
             sizes = self._smaller_sizes(incumbent) if self.each_size else []
-            task = task_of(problem)
-            if self.heuristic and (step := task.answers.size // _SAMPLE) > 1:
-                _start_on(task.sample(step), incumbent, run.overtime(_GRACE))
-            if table := in_time(run, lambda: Table(task)):
-                details = self._search(CardTree(problem, table), driver, run)
+            if self.heuristic and (step := len(problem.y) * question_count(problem) // _SAMPLE) > 1:
+                _start_on_sample(incumbent, step, run.overtime(_GRACE))
+            details = self._search(driver, run)
         if self.each_size:
-            details["sizes"] = [*sizes, summary(task.items, incumbent)]
+            details["sizes"] = [*sizes, summary(_most_items(problem)[1], incumbent)]
         return incumbent.claim(**details, **driver.details)
 
-    def _search(self, tree: CardTree, driver: Driver, run: Run) -> dict[str, Any]:
-        incumbent, steps = driver.incumbent, _Steps(tree, driver, run, self.heuristic)
-        incumbent.prove(tree.table.tallies.true.certain)
+    def _search(self, driver: Driver, run: Run) -> dict[str, Any]:
+        incumbent = driver.incumbent
+        if not (tree := in_time(run, lambda: CardTree(incumbent.problem))):
+            return {}
+        incumbent.prove(tree.data.model.loss.unavoidable)
+        steps = _Steps(tree, driver, run, self.heuristic)
         steps.follow()
         if not incumbent.closed:
             return {} if run.interrupt.is_set() else {"advice": _ADVICE}
@@ -84,16 +86,24 @@ class CardSearch(Branching):
         return {"simplest": ties.finished}
 
     def _smaller_sizes(self, incumbent: Incumbent) -> list[dict[str, Any]]:
-        task = task_of(incumbent.problem)
+        def search(_: int, smaller: Incumbent, share: Run) -> None:
+            with Driver(smaller, client=self.client) as driver:
+                self._search(driver, share)
 
-        def search(items: int, smaller: Incumbent, share: Run) -> None:
-            if table := in_time(share, partial(Table, replace(task, items=items))):
-                with Driver(smaller, client=self.client) as driver:
-                    self._search(CardTree(smaller.problem, table), driver, share)
-
-        name = "items" if isinstance(incumbent.problem.hypotheses, Cards) else "max_features"
-        sizes = range(max(len(task.required), 1), min(task.items, len(task.answers) + 1))
+        problem, kind = incumbent.problem, incumbent.problem.hypotheses
+        required = kind.required(problem.features) if isinstance(kind, Cards) else ()
+        name, most = _most_items(problem)
+        sizes = range(max(len(required), 1), min(most, question_count(problem) + 1))
         return smaller_sizes(incumbent, name, sizes, search)
+
+
+def _most_items(problem: Problem) -> tuple[str, int]:
+    """The field of the class that limits the size, and the largest size."""
+    kind: Any = problem.hypotheses
+    if isinstance(kind, Cards):
+        return "items", kind.items
+    d = len(problem.features)
+    return "max_features", d if kind.max_features is None else min(kind.max_features, d)
 
 
 class _Steps(Schedule):
@@ -102,7 +112,8 @@ class _Steps(Schedule):
     def __init__(self, tree: CardTree, driver: Driver, run: Run, heuristic: bool) -> None:
         super().__init__(driver, run, heuristic)
         self.tree, self.search = tree, driver.search(tree)
-        self._local = Local(tree.table, self.incumbent, run.seed)
+        self._local = LocalSearch(tree.data, self.incumbent, run.seed)
+        self._bounds = matching_bounds(tree.data)
 
     def steps(self) -> Iterator[Step]:
         """A better card and a bound for an early end take turns with the proof, at small shares."""
@@ -115,6 +126,8 @@ class _Steps(Schedule):
                 yield Step("climb", clock=min(share, opening.remaining))
             yield Step("subsets", seconds, clock=opening.remaining)
             seconds *= 3
+        if not self.search.finished:
+            yield Step("matching", clock=min(run.remaining / 4, 600))
         # Each size takes many times as long as the one before.
         alone = not (driver.checkpoint or driver.workers)
         if alone and run.time_limit < math.inf and self.tree.begun < self.tree.items:
@@ -126,16 +139,23 @@ class _Steps(Schedule):
         if not self.search.finished:
             self._local.search(run, step.work * WORK_PER_SECOND)
 
-    def climb(self, _: Step, run: Run) -> None:
+    def matching(self, _: Step, run: Run) -> None:
+        while not run.over and (bound := next(self._bounds, None)) is not None:
+            self.incumbent.prove(min(bound, self.incumbent.cost))
+
+    def climb(self, step: Step, run: Run) -> None:
+        self.matching(step, run)
         self.search.climb(run)
 
     def subsets(self, step: Step, run: Run) -> None:
         step.advance(self.search, run)
 
 
-def _start_on(sample: Task, incumbent: Incumbent, run: Run) -> None:
-    if sample.weights.any() and (table := in_time(run, lambda: Table(sample))):
-        Local(table, incumbent, run.seed).search(run, 1)
+def _start_on_sample(incumbent: Incumbent, step: int, run: Run) -> None:
+    problem = incumbent.problem
+    weighted = problem.weights[::step].any()
+    if weighted and (data := in_time(run, lambda: Presolved(task_of(problem, step)))):
+        LocalSearch(data, incumbent, run.seed).search(run, 1)
 
 
 @cache

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 
-def sample(seed, rows, columns, levels, gaps=0.0):
+def sample(seed, rows, columns, levels, missing=0.0):
     """Tied values, columns that resemble each other, and labels that depend on some of them."""
     rng = np.random.default_rng(seed)
     X = (levels * rng.random((rows, columns)) ** rng.uniform(0.5, 3, columns)) // 1
@@ -16,7 +16,7 @@ def sample(seed, rows, columns, levels, gaps=0.0):
     score = X @ rng.normal(size=columns)
     score += rng.normal(size=rows) * score.std() * rng.choice([0, 0.3, 1])
     y = (score > np.quantile(score, rng.uniform(0.2, 0.8))).astype(int)
-    return np.where(rng.random(X.shape) < gaps, np.nan, X), y
+    return np.where(rng.random(X.shape) < missing, np.nan, X), y
 
 
 def questions(X):

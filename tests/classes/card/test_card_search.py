@@ -3,13 +3,14 @@
 import itertools
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ermsolve import Cards, Halfspaces, InputError, Problem, solve, solver
-from ermsolve.classes.card.search import boxes, subsets, tree
-from ermsolve.classes.card.search.table import Table
+from ermsolve import Cards, Halfspaces, InputError, Problem, read, solve, solver
+from ermsolve.classes.card.search import boxes, matching, subsets, tree
+from ermsolve.classes.card.search.presolve import Presolved
 from ermsolve.classes.card.search.task import task_of
 from ermsolve.core.hypothesis_class import Cap
 from ermsolve.engine.driver import Driver
@@ -38,7 +39,7 @@ WEIGHTS = {
 
 def case(seed, names, weighing="equal", **shape):
     rng = np.random.default_rng(seed)
-    X, y = sample(seed, **{"rows": 40, "columns": 3, "levels": 4, "gaps": seed % 2 / 10} | shape)
+    X, y = sample(seed, **{"rows": 40, "columns": 3, "levels": 4, "missing": seed % 2 / 10} | shape)
     weights = WEIGHTS[weighing](rng, len(y))
     options = {"items": int(rng.integers(2, 5)), "points": int(rng.integers(1, 4))}
     options["points"] = min(options["points"], 6 - options["items"])
@@ -116,24 +117,24 @@ def test_any_number_of_caps(seed):
 
 @pytest.mark.parametrize("seed", range(7))
 def test_no_set_with_a_card_within_the_limit_is_skipped(seed):
-    """Close cuts make runs, and rare answers little to mend. Each slice ends in new pieces."""
+    """Close cuts make runs, and rare answers save little. Each slice ends in new pieces."""
     size, columns, levels = [(2, 3, 40), (3, 2, 14), (3, 14, 3), (4, 2, 8)][seed % 4]
     X, y = sample(seed, 150, columns, levels)
     kind = Cards(items=size, points=2, cuts="all", nonnegative=[0][: seed // 4])
-    table = Table(task_of(Problem(X, y, positive=1, hypotheses=kind)))
-    net = table.tallies.true.net
+    data = Presolved(task_of(Problem(X, y, positive=1, hypotheses=kind)))
+    net = data.model.loss.net
     sides, weights = (net > 0).astype(int), np.abs(net)
     costs = {}
-    for chosen in itertools.combinations(range(table.first, table.stop), size):
-        answers, signs = [table.answers(j).astype(int) for j in chosen], table.rows.signs[[*chosen]]
+    for chosen in itertools.combinations(range(data.first, data.stop), size):
+        answers, signs = [data.answers(j).astype(int) for j in chosen], data.rows.signs[[*chosen]]
         costs[chosen] = best_on(answers, sides, weights, 2, signs.tolist())[0]
     for limit in np.quantile(list(costs.values()), [0, 0.01, 0.2], method="lower").tolist():
-        walk, found = subsets.Walk(table.rows, size), set()
-        pieces = [[(table.first, table.stop)] * (size - 1)]
+        search, found = subsets.SubsetSearch(data.rows, size), set()
+        pieces = [[(data.first, data.stop)] * (size - 1)]
         while pieces:
-            walk.start(pieces.pop())
-            found |= set(map(tuple, walk.advance(limit, 2000)[0].tolist()))
-            pieces += walk.rest()
+            search.start(pieces.pop())
+            found |= set(map(tuple, search.advance(limit, 2000)[0].tolist()))
+            pieces += search.rest()
         assert {chosen for chosen, cost in costs.items() if cost <= limit} <= found
         assert len(found) < len(costs)
 
@@ -179,6 +180,52 @@ def test_rising_targets_give_a_true_bound():
     assert 0 < incumbent.bound <= best[0]
 
 
+@pytest.mark.parametrize("seed", range(32))
+def test_the_matching_bound_is_valid(seed, monkeypatch):
+    monkeypatch.setattr(matching, "_ROUNDS", 12)
+    monkeypatch.setattr(matching, "_BLOCK", [1024, 16][seed % 3 == 0])
+    rng, name = np.random.default_rng(seed), list(OPTIONS)[seed % 7]
+    X, y = sample(seed, 60, 3, 4, missing=seed % 2 / 10)
+    weights = WEIGHTS[list(WEIGHTS)[seed % 4]](rng, 60)
+    options = {"items": 1 + seed % 5 // 3, "points": 2} | OPTIONS[name](rng)
+    options["items"] = max(options["items"], len(options.get("require", ())))
+    kind = Cards(cuts="all", **options)
+    problem = Problem(X, y, positive=1, sample_weight=weights, hypotheses=kind)
+    bound = max(matching.matching_bounds(Presolved(task_of(problem)))) * problem.unit
+    best = best_card(X, y, weights, **options)[0]
+    assert bound <= best
+    assert bound >= best / 2 or name != "plain" or seed % 4 > 1
+
+
+def test_seven_items_that_are_cut_short_have_a_good_bound():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 10))
+    problem = Problem(X, X.sum(axis=1) > 3 * rng.normal(size=600), hypotheses=Cards(items=7))
+    run = Run(time_limit=90, also_over=lambda: run.history[-1].bound > 50)
+    method, opening = solver("cards", heuristic=False), Run.part
+    with pytest.MonkeyPatch.context() as patch:  # the first third of the time is over at once
+        patch.setattr(Run, "part", lambda r, s=np.inf, **k: opening(r, 0 if s == 30 else s, **k))
+        claim = method.claim(problem, run)
+    assert claim.stop == "limit"
+    assert claim.lower_bound > 50
+    assert "nodes" not in claim.details
+
+
+def test_the_answers_are_not_worked_out_once_the_run_is_over(monkeypatch):
+    problem, _ = case(1, [])
+    monkeypatch.setattr("ermsolve.classes.card.base.cuts_of", lambda *_: pytest.fail("cuts"))
+    monkeypatch.setattr(
+        "ermsolve.classes.card.items.Question.answers", lambda *_: pytest.fail("asked")
+    )
+    assert BARE.claim(problem, Run(time_limit=0)).stop == "limit"
+
+
+def test_a_missing_value_can_fall_on_either_side_of_a_cut():
+    path = Path(__file__).parent / "card_missing_side.csv"
+    result = solve(read(path, hypotheses=Cards(items=1, cuts="all")))
+    assert (result.mistakes, result.hypothesis.condition()) == (0, "1 [age is 30 or less] ≥ 1")
+
+
 def test_a_large_table_starts_on_a_sample(monkeypatch):
     monkeypatch.setattr("ermsolve.classes.card.solver._SAMPLE", 900)
     monkeypatch.setattr("ermsolve.classes.card.solver.CardSearch._search", lambda *_: {})
@@ -200,7 +247,7 @@ def test_on_a_cluster(client, monkeypatch):
     assert outcome(solve(problem, replace(BARE, client=client))) == best
 
 
-def test_caps_that_no_card_meets_together_are_priced_together():
+def test_caps_that_no_card_meets_together_get_their_multipliers_together():
     X, y = sample(2, 300, 6, 6)
     y[::4] ^= 1
     kind = Cards(items=4, max_false_positives=5, max_false_negatives=5)
@@ -209,12 +256,12 @@ def test_caps_that_no_card_meets_together_are_priced_together():
     assert result.details.get("nodes", 0) < 10_000
 
 
-def test_pieces_are_refused_where_a_question_is_turned_the_other_way():
+def test_pieces_are_refused_where_a_question_is_complemented_differently():
     one, other = (
         tree.CardTree(Problem([[0], [1]], [0, 1], hypotheses=Cards(), sample_weight=weights))
         for weights in ([1, 2], [2, 1])
     )
-    saved = one.to_json([tree.Piece(1, (), [one.table.first], [[1], [1]])])
+    saved = one.to_json([tree.Piece(1, (), [one.data.first], [[1], [1]])])
     assert len(one.from_json(saved)) == 1
     with pytest.raises(InputError, match="other questions"):
         other.from_json(saved)

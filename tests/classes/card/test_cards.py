@@ -26,6 +26,7 @@ from ermsolve.core.result import judge
 from ermsolve.files.results import from_json
 from ermsolve.runtime.run import Run
 from ermsolve.tables.library import FOLDER
+from tests.classes.card import every_card
 
 WARD = pd.DataFrame(
     {
@@ -127,6 +128,34 @@ def test_the_checker_finds_a_planted_card_and_nothing_better(size, scale):
     check_cards(problem, 1)
     with pytest.raises(RefutedClaim):
         check_cards(problem, 2)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_checker_is_exact_with_long_weights_and_in_blocks_of_rows(seed, monkeypatch):
+    monkeypatch.setattr("ermsolve.classes.card.check._BLOCK", 50)
+    X, y = every_card.sample(seed, 30, 3, 3, missing=0.1)
+    rng = np.random.default_rng(seed)
+    weights = rng.choice([2**80, 2**80, 1, 10**60][: 2 + seed % 3], 30).astype(object)
+    weights += rng.integers(5, size=30)
+    kind = Cards(items=2 + seed % 2, points=2, cuts="all")
+    problem = Problem(X, y, positive=1, sample_weight=weights, hypotheses=kind)
+    best = int(every_card.best_card(X, y, weights, items=kind.items, points=2)[0] / problem.unit)
+    check_cards(problem, best)
+    with pytest.raises(RefutedClaim):
+        check_cards(problem, best + 1)
+
+
+@pytest.mark.parametrize("direction", ["nonnegative", "nonpositive"])
+def test_a_direction_holds_for_every_question(direction):
+    asked, way = questions(ward(**{direction: ["age", "ward=b"]})), direction == "nonnegative"
+    ages = np.argsort(WARD.age.to_numpy())[:-1]  # the missing one is last
+    for answers, sign, question in zip(asked.answers.T, asked.signs, asked.asked, strict=True):
+        points = answers * int(sign) * (1 if way else -1)
+        if question.column == "age":
+            assert (np.diff(points[ages]) >= 0).all()
+        if question.column == "ward":
+            assert points[WARD.ward == "b"].min() >= points[WARD.ward.notna()].max()
+        assert bool(sign) == (question.column in ("age", "ward") and question.test != "missing")
 
 
 def test_the_questions_of_each_kind_of_column():

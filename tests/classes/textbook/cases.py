@@ -13,9 +13,7 @@ from tests.samples import KINDS, awkward, some_weights
 def sample(name, seed):
     """A class, and awkward rows that it takes: unweighted, or with small or very long weights."""
     rng = np.random.default_rng(seed)
-    rows, features = {"box": (14, 4), "polynomial": (7, 2), "grid": (10, 2), "card": (7, 2)}.get(
-        name, (11, 3)
-    )
+    rows, features = {"box": (14, 4), "polynomial": (7, 2), "grid": (10, 2)}.get(name, (11, 3))
     X, y = awkward(KINDS[seed % len(KINDS)], seed, rows, features)
     options = {}
     if name == "conjunction":
@@ -26,8 +24,6 @@ def sample(name, seed):
         options = {"degree": int(rng.integers(1, 5)) if X.shape[1] == 1 else 2}
     elif name == "grid":
         options = {"step": [0.3, 0.25, "1/3", 1][seed % 4], "bias": seed % 5 > 0}
-    elif name == "card":
-        options = {"items": 2, "points": 1, "cuts": "all"}
     elif name == "finite":
         X, options = rng.integers(0, 6, (len(y), 1)), {"members": rng.integers(0, 2, (9, 6))}
     return classes()[name](**options), X, y, some_weights(seed, len(y))
@@ -36,5 +32,4 @@ def sample(name, seed):
 CASES = [
     Case(name, partial(sample, name), least_loss, seeds=12 if name == "polynomial" else 48)
     for name in LABELLINGS
-    if name != "card"
 ]

@@ -90,21 +90,7 @@ def _finite(kind, points, positives):
     return (_signs(member[int(p[0])] == "1" for p in points) for member in kind.members)
 
 
-def _cards(kind, points, positives):
-    """With every cut."""
-    asked = [
-        [x > cut for x in column] for column in zip(*points, strict=True) for cut in set(column)
-    ]
-    asked = set(map(tuple, asked))
-    for chosen in combinations(asked, min(kind.items, len(asked))):
-        for worth in product(range(-kind.points, kind.points + 1), repeat=len(chosen)):
-            rows = zip(*chosen, strict=True)
-            totals = [sum(w * a for w, a in zip(worth, row, strict=True)) for row in rows]
-            yield from (_signs(t >= least for t in totals) for least in {*totals, math.inf})
-
-
 LABELLINGS = {
-    "card": _cards,
     "box": _boxes,
     "conjunction": _conjunctions,
     "polygon": _polygons,

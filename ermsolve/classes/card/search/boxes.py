@@ -1,7 +1,7 @@
 """The best points for one set of questions: a branch and bound over boxes of points.
 
 A positive cell that cannot score above a negative one, anywhere in the box, is in conflict with it.
-A matching of such pairs is the bound. Cells that outweigh what is left to spend must be right, and
+A matching of such pairs is the bound. Cells that outweigh the remaining slack must be right, and
 pairs of those narrow the box.
 """
 
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.classes.card.search.cells import Rows
-from ermsolve.classes.card.search.table import MOST_LISTED, Table
-from ermsolve.classes.card.search.tallies import LIMB
+from ermsolve.classes.card.search.costs import LIMB
+from ermsolve.classes.card.search.presolve import MOST_LISTED, Presolved
 from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import at, lowest_bit, put
@@ -29,18 +29,18 @@ class _State(NamedTuple):
     state: Array
     stack: Array  # (box, LOW or HIGH, question)
     masks: Array  # (cell, word): its answers
-    nets: Array  # (cell, tally)
+    nets: Array  # (cell, cost function)
     cells: Array  # (LOW to LIVE, cell)
     codes: Array  # of each row, its answers
     counts: Array
-    sums: Array  # of each tally; the first is that of the cells' minorities
+    sums: Array  # of each cost function; the first is that of the cells' minorities
 
 
 class Boxes:
     """Searches sets of `size` questions in turn for cards of `least` to `most` items."""
 
-    def __init__(self, table: Table, size: int, least: int, most: int) -> None:
-        self.table, self.size, nets = table, size, table.tallies.nets
+    def __init__(self, data: Presolved, size: int, least: int, most: int) -> None:
+        self.data, self.size, nets = data, size, data.model.nets
         listed = size <= MOST_LISTED
         cells = 1 << size if listed else len(nets)
         self._state = _State(
@@ -50,10 +50,10 @@ class Boxes:
             np.zeros((cells, nets.shape[1]), np.int64),
             np.zeros((SCRATCH, cells), np.int64),
             np.zeros(len(nets), np.int64),
-            np.zeros(table.rows.column.max() + 1, np.int64),
+            np.zeros(data.rows.column.max() + 1, np.int64),
             np.zeros(nets.shape[1], np.int64),
         )
-        own = least, most, table.points(most), table.task.per_column, table.tallies.limbs, listed
+        own = least, most, data.points(most), data.task.per_column, data.model.limbs, listed
         self._state.state[LEAST:ITEMS] = own
         self.start(np.zeros((0, size), np.int64))
 
@@ -69,7 +69,7 @@ class Boxes:
         return bool(self._state.state[SET] >= len(self._sets))
 
     @property
-    def crowded(self) -> bool:
+    def full(self) -> bool:
         """Whether it can go on only once its `rest` is taken."""
         return bool(self._state.state[TOP] >= _DEPTH)
 
@@ -83,9 +83,7 @@ class Boxes:
         """
         state, points = self._state.state, {}
         state[ITEMS:] = complexity
-        if _explore(
-            self.table.rows, self.table.tallies.nets, self._state, self._sets, limits, budget
-        ):
+        if _explore(self.data.rows, self.data.model.nets, self._state, self._sets, limits, budget):
             box = self._state.stack[state[TOP], LOW].tolist()
             points = {j: w for j, w in zip(self._sets[state[SET]].tolist(), box, strict=True) if w}
         return points, int(state[NODES]), int(state[WORK])
@@ -113,7 +111,7 @@ def _explore(rows: Rows, nets: Array, own: _State, sets: Array, limits: Array, b
         state[NODES] += 1
         state[WORK] += (state[CELLS] + 4) * (len(chosen) + 8)
         low, high = own.stack[state[TOP], LOW], own.stack[state[TOP], HIGH]
-        items, total = _admitted(rows, own, chosen, low, high)
+        items, total = _propagated(rows, own, chosen, low, high)
         if items < 0:
             continue
         simpler = items < state[ITEMS] or (items == state[ITEMS] and total < state[SUM])
@@ -132,7 +130,7 @@ def _explore(rows: Rows, nets: Array, own: _State, sets: Array, limits: Array, b
 @bare
 def _enter(rows: Rows, nets: Array, own: _State, chosen: Array) -> None:
     """Merge the rows into the cells of a set, and push its whole box unless there is one."""
-    (m, tallies), size, words = nets.shape, len(chosen), rows.bits.shape[1]
+    (m, functions), size, words = nets.shape, len(chosen), rows.bits.shape[1]
     count, codes, listed = len(own.masks), own.codes, own.state[LISTED]
     for i in range(own.masks.size):
         put(own.masks, i, i if listed else 0)
@@ -149,21 +147,21 @@ def _enter(rows: Rows, nets: Array, own: _State, chosen: Array) -> None:
                     put(codes, row, at(codes, row) + (1 << j))
                 else:
                     own.masks[row, j >> 6] |= 1 << (j & 63)
-    for t in range(tallies):
+    for t in range(functions):
         for row in range(m):
-            place = at(codes, row) * tallies + t
-            put(own.nets, place, at(own.nets, place) + at(nets, row * tallies + t))
+            place = at(codes, row) * functions + t
+            put(own.nets, place, at(own.nets, place) + at(nets, row * functions + t))
     own.state[CELLS] = own.sums[0] = 0
     for row in range(m):
         own.sums[0] += max(at(rows.net, row), 0)
     for c in range(count):
         own.sums[0] -= max(own.nets[c, 0], 0)
         some = 0
-        for t in range(tallies):
+        for t in range(functions):
             some |= own.nets[c, t]
         own.cells[ORDER, own.state[CELLS]] = c
         own.state[CELLS] += some != 0
-    own.state[WORK] += m * (tallies + size // 2)
+    own.state[WORK] += m * (functions + size // 2)
     if not own.state[TOP]:
         own.state[TOP] = 1
         for j in range(size):
@@ -172,10 +170,10 @@ def _enter(rows: Rows, nets: Array, own: _State, chosen: Array) -> None:
 
 
 @bare
-def _admitted(rows: Rows, own: _State, chosen: Array, low: Array, high: Array) -> tuple[int, int]:
+def _propagated(rows: Rows, own: _State, chosen: Array, low: Array, high: Array) -> tuple[int, int]:
     """The fewest items and points of the box's cards in the class, or -1 if it has none."""
     state, counts = own.state, own.counts
-    items = total = possible = covered = crowd = 0
+    items = total = possible = covered = most_per_column = 0
     for j in range(len(chosen)):
         counts[rows.column[chosen[j]]] = 0
     for j in range(len(chosen)):
@@ -183,7 +181,7 @@ def _admitted(rows: Rows, own: _State, chosen: Array, low: Array, high: Array) -
             return -1, 0
         if low[j] > 0 or high[j] < 0:
             counts[rows.column[chosen[j]]] += 1
-            crowd = max(crowd, counts[rows.column[chosen[j]]])
+            most_per_column = max(most_per_column, counts[rows.column[chosen[j]]])
             items, total = items + 1, total + max(low[j], -high[j])
     for j in range(len(chosen)):
         column = rows.column[chosen[j]]
@@ -191,7 +189,7 @@ def _admitted(rows: Rows, own: _State, chosen: Array, low: Array, high: Array) -
             low[j] = high[j] = 0
         if low[j] or high[j]:
             possible, covered = possible + 1, covered + (column == covered)
-    if items > state[MOST] or crowd > state[PER_COLUMN]:
+    if items > state[MOST] or most_per_column > state[PER_COLUMN]:
         return -1, 0
     if possible < state[LEAST] or covered < len(rows.ends) - 1:
         return -1, 0
@@ -213,31 +211,31 @@ def _rank(own: _State, low: Array, high: Array) -> None:
         put(cells[LOW], c, below)
         put(cells[HIGH], c, above)
         put(key, i, 2 * (below + above) + (at(own.nets, c * own.nets.shape[1]) < 0))
-    gap = 1
-    while 8 * gap < count:
-        gap = 3 * gap + 1
-    while gap:  # Shell's sort, since the last box's order is close
-        for i in range(gap, count):
+    stride = 1
+    while 8 * stride < count:
+        stride = 3 * stride + 1
+    while stride:  # Shell's sort, since the last box's order is close
+        for i in range(stride, count):
             c, value, k = at(order, i), at(key, i), i
-            while k >= gap and at(key, k - gap) > value:
-                put(order, k, at(order, k - gap))
-                put(key, k, at(key, k - gap))
-                k -= gap
+            while k >= stride and at(key, k - stride) > value:
+                put(order, k, at(order, k - stride))
+                put(key, k, at(key, k - stride))
+                k -= stride
             put(order, k, c)
             put(key, k, value)
-        gap //= 3
+        stride //= 3
 
 
 @bare
-def _lead(own: _State, low: Array, high: Array, p: int, n: int) -> int:
+def _largest_difference(own: _State, low: Array, high: Array, p: int, n: int) -> int:
     """The most by which cell p scores above cell n in the box."""
-    lead, words = at(own.cells[HIGH], p) - at(own.cells[LOW], n), own.masks.shape[1]
+    difference, words = at(own.cells[HIGH], p) - at(own.cells[LOW], n), own.masks.shape[1]
     for word in range(words):
         bits = at(own.masks, p * words + word) & at(own.masks, n * words + word)
         while bits:
             j, bits = 64 * word + lowest_bit(bits), bits & bits - 1
-            lead -= at(high, j) - at(low, j)
-    return lead
+            difference -= at(high, j) - at(low, j)
+    return difference
 
 
 @bare
@@ -259,7 +257,7 @@ def _matched(own: _State, low: Array, high: Array, slack: int) -> int:
             may = (
                 (at(left, n) < 0) & (at(below, p) <= at(below, n)) & (at(above, p) <= at(above, n))
             )
-            if may and _lead(own, low, high, p, n) <= 0:
+            if may and _largest_difference(own, low, high, p, n) <= 0:
                 paid = min(net, -at(left, n))
                 net, slack = net - paid, slack - paid
                 put(left, n, at(left, n) + paid)
@@ -282,7 +280,7 @@ def _narrowed(own: _State, low: Array, high: Array, slack: int) -> bool:
         p = at(order, i)
         for k in range(waiting if at(left, p) > slack and pairs < _PAIRS else 0):
             n, pairs, changed = at(live, k), pairs + 1, False
-            spare = _lead(own, low, high, p, n) - 1
+            spare = _largest_difference(own, low, high, p, n) - 1
             for j in range(len(low) if spare < widest else 0):
                 if high[j] - low[j] > spare:
                     in_p = at(own.masks, p * words + (j >> 6)) >> (j & 63) & 1
@@ -301,22 +299,22 @@ def _narrowed(own: _State, low: Array, high: Array, slack: int) -> bool:
 @bare
 def _branched(own: _State, low: Array, high: Array) -> bool:
     """Push the parts of the box, by the first open sign or the widest range, if it has parts."""
-    best, top, signing = -1, own.state[TOP], False
+    best, top, by_sign = -1, own.state[TOP], False
     for j in range(len(low)):
-        if low[j] < high[j] and not signing:
-            signing = low[j] <= 0 <= high[j]
-            if signing or best < 0 or high[j] - low[j] > high[best] - low[best]:
+        if low[j] < high[j] and not by_sign:
+            by_sign = low[j] <= 0 <= high[j]
+            if by_sign or best < 0 or high[j] - low[j] > high[best] - low[best]:
                 best = j
     if best < 0:
         return False
     start, stop = np.int64(low[best]), np.int64(high[best])
     middle = (start + stop) // 2
     for part in range(3):  # the last is taken up first
-        if signing:
+        if by_sign:
             lower, upper = (start, -1) if part == 0 else (1, stop) if part == 1 else (0, 0)
         else:
             lower, upper = (middle + 1, stop) if (part == 0) == (start > 0) else (start, middle)
-        if lower <= upper and (part < 2 or (signing and own.state[LEAST] < len(low))):
+        if lower <= upper and (part < 2 or (by_sign and own.state[LEAST] < len(low))):
             for j in range(len(low)):
                 own.stack[top, LOW, j], own.stack[top, HIGH, j] = low[j], high[j]
             own.stack[top, LOW, best], own.stack[top, HIGH, best] = lower, upper
@@ -327,7 +325,7 @@ def _branched(own: _State, low: Array, high: Array) -> bool:
 
 @bare
 def _within(own: _State, limit: Array) -> bool:
-    """Whether a box of one card has a threshold at which the true weights and caps are met."""
+    """Whether a box of one card has a threshold at which the exact limit and the caps are met."""
     order, sums, limbs, count = own.cells[ORDER], own.sums, own.state[LIMBS], own.state[CELLS]
     for t in range(1, len(sums)):
         sums[t] = 0

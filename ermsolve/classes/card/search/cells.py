@@ -1,11 +1,12 @@
 """Net weights of cells, for a block of sixteen questions at a time.
 
 A prefix of d questions cuts the rows into 2^d cells; bit i of a cell's number is its answer to the
-question at depth i + 1. The *sheet* of a later question a has a line for each cell, which holds
-for each b after a the net weight of the cell's rows that affirm both. When z joins the prefix, only
-the rows with z and a are read, and the other half of the sheet follows by subtraction.
+question at depth i + 1. The pair table of a later question a has a line for each cell, which holds
+for each b after a the net weight of the cell's rows that answer yes to both. When z joins the
+prefix, only the rows with z and a are read, and the other half follows by subtraction.
 
-A place in the prefix may hold a *run* of questions. The rows on which they differ are left out.
+A place in the prefix may hold a run of consecutive questions. The rows on which they differ are
+left out, which is a relaxation for each of them.
 """
 
 from typing import Any, NamedTuple
@@ -30,12 +31,12 @@ from ermsolve.engine.vectors import (
     where,
 )
 
-_CACHE = 2**23  # values in the sheets of one thread
+_CACHE = 2**23  # values in the pair tables of one thread
 _SPREAD = 16  # few cells get several totals each, or each addition would wait for the last
 
 
 class Rows(NamedTuple):
-    """The merged rows and q questions. Question q, which every row affirms, gives cells' totals."""
+    """The merged rows and q questions. Question q is always yes, and gives cells' totals."""
 
     yes: Array  # int16 (block, row): a bit for each question
     bits: Array  # int64 (question, word): a bit for each row
@@ -43,28 +44,28 @@ class Rows(NamedTuple):
     signs: Array
     column: Array  # the required columns are 0, 1, ..., and their questions come first
     ends: Array  # of the questions of each required column; then q
-    reach: Array  # (k, j): no k questions from j on can mend more
-    apart: Array  # a running sum of the share of the weight on which neighbours differ
+    savable: Array  # (k, j): no k questions from j on can save more loss
+    distance: Array  # a running sum of the share of the weight on which neighbours differ
     chain: Array  # equal for neighbours of which the later implies the earlier
     ranked: Array  # the rows, sorted by their answers from the last question back
     differs: Array  # the last question on which each of those differs from the next
 
 
 class Cells(NamedTuple):
-    """Cell c of depth d has the line 2^d + c of a sheet that holds several depths.
+    """Cell c of depth d has the line 2^d + c of a pair table that holds several depths.
 
-    `lines` starts with the sheet of question q. Two spare sheets of the last depth follow, and
-    then slots for the other questions' sheets of the depths before. Early questions share a slot.
+    `lines` starts with the table of question q. Two spare tables of the last depth follow, and
+    then slots for the other questions' tables of the depths before. Early questions share a slot.
     """
 
     lines: Array  # (block, line, WIDTH)
-    stamps: Array  # (slot, depth): for which visit to that depth, and which a, a sheet was made
+    stamps: Array  # (slot, depth): for which visit to that depth, and which a, a table was made
     visits: Array  # counts the prefixes of each depth
     totals: Array  # (line, WIDTH): zeros, to which rows are added; those left out answer no
     cell: Array  # (depth, row): its place in `totals`
     kept: Array  # (depth, word): the rows that are not left out
-    read: Array  # (depth, word): the rows that affirm this depth's question, or leave here
-    sums: Array  # (depth, 2, question): the positive and negative nets of kept rows that affirm it
+    read: Array  # (depth, word): the rows with a yes to this depth's question, or left out here
+    sums: Array  # (depth, 2, question): the positive and negative nets of kept rows with a yes
     listed: Array  # rows
     shift: int  # 16 if sums are so short that one lane takes those of two blocks, else 0
     high: Array  # the nets for the second block
@@ -82,7 +83,7 @@ def empty_cells(rows: Rows, last: int) -> Cells:
     slots = max(min(len(rows.signs), _CACHE // (blocks * WIDTH << last)), 1)
     short = bool(max(rows.net.clip(min=0).sum(), -rows.net.clip(max=0).sum()) < 2**15)
     cells = Cells(
-        aligned(blocks, (4 + slots << last) + 1, WIDTH),  # odd, so blocks do not vie for the cache
+        aligned(blocks, (4 + slots << last) + 1, WIDTH),  # odd, against cache conflict misses
         np.full((slots, last + 1), -1),
         np.zeros(last + 1, np.int64),
         aligned(max(1 << last, _SPREAD), WIDTH),
@@ -94,15 +95,15 @@ def empty_cells(rows: Rows, last: int) -> Cells:
         16 * short,
         (rows.net << 16) * short,
     )
-    weighty = np.packbits(np.resize(rows.net != 0, 64 * words), bitorder="little").view("<i8")
-    cells.kept[0] = cells.read[0] = weighty & rows.bits[-1]
+    nonzero = np.packbits(np.resize(rows.net != 0, 64 * words), bitorder="little").view("<i8")
+    cells.kept[0] = cells.read[0] = nonzero & rows.bits[-1]
     cells.lines[:, 1] = sums(rows.yes, rows.net).reshape(-1, WIDTH)
     cells.sums[0] = [sums(rows.yes, np.maximum(side * rows.net, 0)) for side in (1, -1)]
     return cells
 
 
 def sums(yes: Array, weights: Array) -> Array:
-    """For each question, the weight of the rows that affirm it."""
+    """For each question, the weight of the rows that answer yes."""
     return sums_by_cell(yes, np.zeros(len(weights), np.int64), weights.astype(np.int32), 1)[0]
 
 
@@ -155,7 +156,7 @@ def _taken(totals: Array, c: int, depth: int) -> Any:
 
 @bare
 def _split(rows: Rows, cells: Cells, depth: int, a: int, span: Any, parent: int, into: int) -> int:
-    """Make the sheet of a for a `span` of questions, from its parent. Returns the work."""
+    """Make the pair table of a for a `span` of questions, from its parent. Returns the work."""
     lines, listed, words, count = cells.lines, cells.listed, rows.bits.shape[1], 0
     for word in range(words):
         bits = at(cells.read, depth * words + word) & at(rows.bits, a * words + word)
@@ -188,8 +189,8 @@ def _split(rows: Rows, cells: Cells, depth: int, a: int, span: Any, parent: int,
 
 
 @bare
-def sheet(rows: Rows, cells: Cells, a: int, stop: int, into: int) -> int:
-    """Make the sheet of a at the last depth, up to question `stop`. Returns the work."""
+def pair_table(rows: Rows, cells: Cells, a: int, stop: int, into: int) -> int:
+    """Make the pair table of a at the last depth, up to question `stop`. Returns the work."""
     stamps, visits, q, last = cells.stamps, cells.visits, len(rows.signs), len(cells.visits) - 1
     slot = max(a + len(stamps) - q, 0)
     start, stale, work = 4 + slot << last, last, 0

@@ -19,14 +19,14 @@ from ermsolve.engine.vectors import (
     where,
 )
 
-NEVER = 1 << 30
+INFINITE = 1 << 30
 
 
 @bare
 def with_one_more(lines: Array, sides: Array, depth: int, a: int, q: int, positive: int) -> Any:
     """The least cost of a rule on the prefix and one question, if it is monotone in that one.
 
-    It notes in `sides` the nets of each cell's yes and no, raised and lowered to zero.
+    It notes in `sides` the nets of each cell's yes and no, as positive and negative parts.
     """
     up = down = zero = splat(0)
     negative, first = positive, WIDTH << depth
@@ -48,7 +48,7 @@ def with_one_more(lines: Array, sides: Array, depth: int, a: int, q: int, positi
 def with_two_more(lines: Array, sides: Array, b: int, run: Any, totals: Any) -> Any:
     """The same with a run of nested questions as well.
 
-    `run` says where the sheet and the sides of its last question are, and then those of its first.
+    `run` locates the pair table and the sides of its last question, and then those of its first.
     """
     up = down = splat(0)
     start, cells = origin(lines, b), sides.shape[1] >> 2
@@ -89,9 +89,9 @@ def may_be_monotone(cube: Array, signs: Array, slack: Any, alive: int) -> int:
 
     Two cells that differ in one answer, with majorities against that question's sign, cannot both
     be right. A sign whose conflicts weigh too much is ruled out. Once a question has one sign left,
-    its conflicts are paid for and taken out of the cube, which may rule out more.
+    its conflicts are added to the bound and taken out of the cube, which may rule out more.
     """
-    size, zero, never = len(signs), splat(0), splat(NEVER)
+    size, zero, never = len(signs), splat(0), splat(INFINITE)
     j, idle = size - 1, 0
     while alive and idle < size:
         step, up, down = 1 << j, zero, zero

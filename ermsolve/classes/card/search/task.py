@@ -1,7 +1,7 @@
 """What the search needs of a problem, whether its class is cards or halfspaces on 0/1 columns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import Any, TypeAlias
@@ -38,17 +38,6 @@ class Task:
     required: Sequence[int]  # columns
     build: Callable[[Mapping[int, int], int], Hypothesis]  # Σ points[k] · answers[k] > threshold
 
-    def sample(self, step: int) -> "Task":
-        """The like on each `step`-th row."""
-        return replace(
-            self,
-            answers=self.answers[:, ::step],
-            positive=self.positive[::step],
-            weights=self.weights[::step],
-            caps=[Cap(cap.rows[::step], cap.most // (2 * step)) for cap in self.caps],
-            item_weight=self.item_weight // step,
-        )
-
 
 def is_card(problem: Problem) -> bool:
     kind = problem.hypotheses
@@ -57,13 +46,20 @@ def is_card(problem: Problem) -> bool:
     return bool(kind.integer_weights and kind.bias and ((problem.X == 0) | (problem.X == 1)).all())
 
 
-def task_of(problem: Problem) -> Task:
-    kind = problem.hypotheses
-    costs = problem.y > 0, problem.weights, problem.caps, problem.item_weight
+def question_count(problem: Problem) -> int:
+    cards = isinstance(problem.hypotheses, Cards)
+    return len(questions(problem).asked if cards else problem.features)
+
+
+def task_of(problem: Problem, step: int = 1) -> Task:
+    """On every `step`-th row, with the questions of all rows. It can be abandoned."""
+    kind, share = problem.hypotheses, 1 if step == 1 else 2 * step  # a sample keeps a margin
+    caps = [Cap(cap.rows[::step], cap.most // share) for cap in problem.caps]
+    costs = problem.y[::step] > 0, problem.weights[::step], caps, problem.item_weight // step
     if isinstance(kind, Cards):
         asked = questions(problem)
         return Task(
-            asked.answers.T,
+            asked.answers_of(problem.table[::step]).T,
             *costs,
             kind.items,
             kind.points,
@@ -78,8 +74,8 @@ def task_of(problem: Problem) -> Task:
     assert kind.integer_weights
     d = problem.X.shape[1]
     up, down = kind.signed_columns(problem.features)
-    # A weight that must be both ≥ 0 and ≤ 0 is 0, as is that of a question that no row affirms.
-    answers = np.ascontiguousarray((problem.X == 1).T)
+    # A weight that must be both ≥ 0 and ≤ 0 is 0, as is that of a question that is never yes.
+    answers = np.ascontiguousarray((problem.X[::step] == 1).T)
     answers[list(up & down)] = False
     items = d if kind.max_features is None else min(kind.max_features, d)
     signs = np.array([(j in up) - (j in down) for j in range(d)])

@@ -9,8 +9,8 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.classes.card.search.boxes import Boxes
-from ermsolve.classes.card.search.subsets import Ranges, Walk
-from ermsolve.classes.card.search.table import MOST_LISTED, Table
+from ermsolve.classes.card.search.presolve import MOST_LISTED, Presolved
+from ermsolve.classes.card.search.subsets import Ranges, SubsetSearch
 from ermsolve.classes.card.search.task import Array, task_of
 from ermsolve.core.fingerprints import digest
 from ermsolve.core.problem import Problem
@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     box: Any = None
 
 
-class _Wanted(NamedTuple):
+class _Cutoff(NamedTuple):
     """The cards that cost less than `cutoff`, or as much with less `complexity`."""
 
     cutoff: int
@@ -52,24 +52,24 @@ class CardTree(Tree[Piece]):
 
     name = "cards"
 
-    def __init__(self, problem: Problem, table: Table | None = None) -> None:
-        self.problem, self.table = problem, table or Table(task_of(problem))
-        self.items, self.begun = self.table.items, 0  # the largest size that was taken up here
-        self._certain, self._local = self.table.tallies.true.certain, threading.local()
+    def __init__(self, problem: Problem, data: Presolved | None = None) -> None:
+        self.problem, self.data = problem, data or Presolved(task_of(problem))
+        self.items, self.begun = self.data.items, 0  # the largest size that was taken up here
+        self._unavoidable, self._local = self.data.model.loss.unavoidable, threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the problem, and works out the rest."""
         return CardTree, (self.problem,)
 
     def root(self) -> Piece:
-        return Piece(max(len(self.table.task.required), 1))
+        return Piece(max(len(self.data.task.required), 1))
 
     def bound(self, piece: Piece) -> int:
-        return self._certain + self.problem.item_weight * piece.size - 1
+        return self._unavoidable + self.problem.item_weight * piece.size - 1
 
     def work(self, piece: Piece, turn: Turn) -> list[Piece]:
-        table, size = self.table, piece.size
-        if size > self.items or self._wanted(turn).most(size) < self._certain:
+        data, size = self.data, piece.size
+        if size > self.items or self._cutoff(turn).most(size) < self._unavoidable:
             return []
         if piece.ranges:
             self.begun = max(self.begun, size)
@@ -78,15 +78,15 @@ class CardTree(Tree[Piece]):
             box = None if piece.box is None else np.array(piece.box)
             return self._search(size, np.array([piece.chosen or self._all]), turn, box)
         if size > MOST_LISTED:
-            if table.narrowed(self.items):
+            if data.narrowed(self.items):
                 turn.settle_for(self.bound(piece) + 1)
             return self._search(size, np.array([self._all]), turn)
         if size == 1:
             return [Piece(2), *self._search(1, np.array(self._all)[:, None], turn)]
         # Every thread gets a share of this size before any takes up the next.
         shares = np.linspace(0, 1, 2 * turn.run.threads) ** (1 / size)
-        cuts = (table.stop - len(self._all) * shares).round().astype(int).tolist()
-        later = [(table.first, table.stop)] * (size - 2)
+        cuts = (data.stop - len(self._all) * shares).round().astype(int).tolist()
+        later = [(data.first, data.stop)] * (size - 2)
         parts = (Piece(size, [(low, high), *later]) for high, low in pairwise(cuts) if low < high)
         return [Piece(size + 1), *parts]
 
@@ -103,17 +103,17 @@ class CardTree(Tree[Piece]):
 
     @property
     def _questions(self) -> str:
-        """Pieces name questions by position, and a box's signs go by which way each is turned."""
-        return digest([self.table.origin.tolist(), self.table.turned.tolist()])
+        """Pieces name questions by position, and a box's signs depend on which are complemented."""
+        return digest([self.data.origin.tolist(), self.data.complemented.tolist()])
 
     @property
     def _all(self) -> range:
-        return range(self.table.first, self.table.stop)
+        return range(self.data.first, self.data.stop)
 
-    def _wanted(self, turn: Turn) -> _Wanted:
+    def _cutoff(self, turn: Turn) -> _Cutoff:
         # In this order, another thread's better card can only make it too generous.
         cutoff, cost, complexity = turn.cutoff, turn.incumbent.cost, turn.incumbent.complexity
-        return _Wanted(cutoff, complexity if cutoff >= cost else (0, 0), self.problem.item_weight)
+        return _Cutoff(cutoff, complexity if cutoff >= cost else (0, 0), self.problem.item_weight)
 
     def _kept(self, kind: Any, *arguments: Any) -> Any:
         """This thread's workspace of a kind, if it was made with these arguments."""
@@ -123,32 +123,32 @@ class CardTree(Tree[Piece]):
         return spaces[kind.__name__][1]
 
     def _list(self, piece: Piece, turn: Turn) -> list[Piece]:
-        size, tallies = piece.size, self.table.tallies
-        walk: Walk = self._kept(Walk, self.table.rows, size)
-        walk.start(piece.ranges)
+        size, model = piece.size, self.data.model
+        search: SubsetSearch = self._kept(SubsetSearch, self.data.rows, size)
+        search.start(piece.ranges)
         while True:
-            limit = tallies.rough_limit(self._wanted(turn).most(size))
-            sets, nodes, work = walk.advance(limit, _SLICE)
+            limit = model.rounded_limit(self._cutoff(turn).most(size))
+            sets, nodes, work = search.advance(limit, _SLICE)
             turn.count(nodes=nodes, work=work, sets=len(sets))
             boxes = self._search(size, sets, turn) if len(sets) else []
-            if boxes or walk.done or turn.over or turn.wanted:
-                rest = walk.rest()
+            if boxes or search.done or turn.over or turn.wanted:
+                rest = search.rest()
                 return [Piece(size, ranges) for ranges in _halved(rest[:1]) + rest[1:]] + boxes
 
     def _search(self, size: int, sets: Array, turn: Turn, box: Array | None = None) -> list[Piece]:
-        wide, tallies = size > MOST_LISTED, self.table.tallies
+        wide, model = size > MOST_LISTED, self.data.model
         most = self.items if wide else size
-        boxes: Boxes = self._kept(Boxes, self.table, sets.shape[1], size, most)
+        boxes: Boxes = self._kept(Boxes, self.data, sets.shape[1], size, most)
         boxes.start(sets, box)
         sizes = range(size, min(most, size + 64) + 1)
         while True:
-            wanted = self._wanted(turn)
-            limits = [[tallies.limits(wanted.most(k, tie)) for tie in (False, True)] for k in sizes]
-            points, nodes, work = boxes.advance(np.array(limits), wanted.complexity, _SLICE)
+            cutoff = self._cutoff(turn)
+            limits = [[model.limits(cutoff.most(k, tie)) for tie in (False, True)] for k in sizes]
+            points, nodes, work = boxes.advance(np.array(limits), cutoff.complexity, _SLICE)
             turn.count(nodes=nodes, boxes=nodes, work=work)
             if points:
-                self.table.offer(points, turn.incumbent)
-            if boxes.done or boxes.crowded or turn.over or (turn.wanted and work >= _SLICE):
+                self.data.offer(points, turn.incumbent)
+            if boxes.done or boxes.full or turn.over or (turn.wanted and work >= _SLICE):
                 rest = boxes.rest()
                 return [Piece(size, (), () if wide else chosen, box) for chosen, box in rest]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ermsolve.basics import abandon
 from ermsolve.classes.card.search.cells import WIDTH, Rows, sums
-from ermsolve.classes.card.search.tallies import Tallies
+from ermsolve.classes.card.search.costs import CostModel
 from ermsolve.classes.card.search.task import Array, Task
 from ermsolve.engine.incumbent import Incumbent
 
@@ -18,7 +18,7 @@ MOST_LISTED = 9  # items, up to which sets of questions are listed; each more do
 _MOST_POINTS = 2**24  # for int32 and sums of many; `narrowed` tells when that leaves cards out
 
 
-class Table:
+class Presolved:
     """Its questions have the positions `first` to `stop`, a multiple of WIDTH."""
 
     def __init__(self, task: Task) -> None:
@@ -26,26 +26,26 @@ class Table:
         yes = _in_blocks(task.answers, q, m)
         kept, group = _distinct(yes)
         yes = yes.take(kept, axis=1)
-        self.tallies = Tallies(task, group, yes)
-        net = self.tallies.rough.net
+        self.model = CostModel(task, group, yes)
+        net = self.model.rounded.net
 
-        # A question is turned round so that a yes can mend little.
+        # Each question is complemented if that lowers the most loss that an item on it can save.
         sides = np.array([np.maximum(net, 0), np.maximum(-net, 0)])
         inside = np.array([sums(yes, side)[:q] for side in sides], np.int64)
         outside = sides.sum(axis=1)[:, None] - inside
-        turned = outside.max(axis=0) < inside.max(axis=0)
-        signs = np.where(turned, -task.signs, task.signs)
-        mends = np.where(turned, outside, inside)
-        reach = np.maximum(mends[0] * (signs >= 0), mends[1] * (signs <= 0))
+        complemented = outside.max(axis=0) < inside.max(axis=0)
+        signs = np.where(complemented, -task.signs, task.signs)
+        savings = np.where(complemented, outside, inside)
+        savable = np.maximum(savings[0] * (signs >= 0), savings[1] * (signs <= 0))
         bits = np.empty((q, -(-len(net) // 64)), np.int64)
         for j in range(q):
             abandon.pause()
-            bits[j] = _in_words((yes[j // WIDTH] >> j % WIDTH & 1) != turned[j])
+            bits[j] = _in_words((yes[j // WIDTH] >> j % WIDTH & 1) != complemented[j])
 
         places = {column: place for place, column in enumerate(task.required)}
         column = np.array([places.get(c, len(places) + c) for c in task.column.tolist()], int)
         part = np.minimum(column, len(places))
-        order = _order(task, turned, mends, part)
+        order = _order(task, complemented, savings, part)
         order = order[_needed(task, bits[order], len(net), signs[order], column[order])]
         self.first = -len(order) % WIDTH or WIDTH
         self.stop = self.first + len(order)
@@ -55,8 +55,8 @@ class Table:
             padding: Any = np.zeros((self.first, *values.shape[1:]), dtype)
             return np.concatenate([padding, values[order].astype(dtype)])
 
-        self.origin, self.turned = placed(np.arange(q)), placed(turned)
-        # After the last question comes one that every row affirms.
+        self.origin, self.complemented = placed(np.arange(q)), placed(complemented)
+        # After the last question comes one that every row answers with yes.
         bits = np.vstack([placed(bits), _in_words(np.ones(len(net), bool))])
         self._bits, self._rows = bits.view(np.uint8), len(net)
         yes = _in_blocks(map(self.answers, range(len(bits))), len(bits), len(net))
@@ -69,8 +69,8 @@ class Table:
             signs=placed(signs, np.int32),
             column=placed(column),
             ends=self.first + np.searchsorted(part[order], np.arange(len(places) + 1), "right"),
-            reach=_largest_sums(placed(reach)),
-            apart=steps.cumsum(dtype=float) / max(np.abs(net).sum(), 1),
+            savable=_largest_sums(placed(savable)),
+            distance=steps.cumsum(dtype=float) / max(np.abs(net).sum(), 1),
             chain=np.append(0, (bits[1:-1] & ~bits[:-2]).any(axis=1).cumsum()),
             ranked=ranked,
             differs=differs,
@@ -92,14 +92,16 @@ class Table:
         totals = np.zeros(self._rows, np.int64)
         for position, worth in points.items():
             totals += self.answers(position) * np.int64(worth)
-        best = self.tallies.best_threshold(totals)
+        best = self.model.best_threshold(totals)
         return best and (best[0] + self.task.item_weight * len(points), best[1])
 
     def offer(self, points: Points, incumbent: Incumbent) -> None:
         size = len(points), sum(map(abs, points.values()))
         if (best := self.cost(points)) and incumbent.is_beaten_by(best[0], size):
-            own = {int(self.origin[j]): -w if self.turned[j] else w for j, w in points.items()}
-            threshold = best[1] - sum(w for j, w in points.items() if self.turned[j])
+            own = {
+                int(self.origin[j]): -w if self.complemented[j] else w for j, w in points.items()
+            }
+            threshold = best[1] - sum(w for j, w in points.items() if self.complemented[j])
             incumbent.offer(self.task.build(own, threshold))
 
 
@@ -108,20 +110,20 @@ def enough_points(items: int) -> int:
     return max(math.isqrt((items + 1) ** (items + 1)) >> items, 1)
 
 
-def _order(task: Task, turned: Array, mends: Array, part: Array) -> Array:
+def _order(task: Task, complemented: Array, savings: Array, part: Array) -> Array:
     """Required columns first, and then the strongest. Nested cuts stay together, narrowing."""
-    joins = task.nested[1:] & ~np.diff(turned)
-    # A chain ends where the weight has halved, so that what can be mended falls along the order.
-    joins &= np.diff(np.frexp(mends.max(initial=0) // np.maximum(mends.max(axis=0), 1))[1]) == 0
-    chain = np.append(0, np.cumsum(~joins))[: len(turned)]
-    strength = np.zeros(len(turned), np.int64)
-    np.maximum.at(strength, chain, mends.max(axis=0))
-    within = np.arange(len(turned)) * np.where(turned, -1, 1)
+    joins = task.nested[1:] & ~np.diff(complemented)
+    # A chain ends where the weight has halved, so that the possible savings fall along the order.
+    joins &= np.diff(np.frexp(savings.max(initial=0) // np.maximum(savings.max(axis=0), 1))[1]) == 0
+    chain = np.append(0, np.cumsum(~joins))[: len(complemented)]
+    strength = np.zeros(len(complemented), np.int64)
+    np.maximum.at(strength, chain, savings.max(axis=0))
+    within = np.arange(len(complemented)) * np.where(complemented, -1, 1)
     return np.lexsort((within, chain, -strength[chain], part))
 
 
 def _needed(task: Task, bits: Array, rows: int, signs: Array, column: Array) -> Array:
-    """Not the constant questions, nor copies, unless one of them lacks the points of two."""
+    """No constant question, and no copy if the points suffice for one to replace two."""
     count = np.bitwise_count(bits.view(np.uint64)).sum(axis=1)
     needed = (count % rows > 0) | (column < len(task.required))
     if (
