@@ -1,9 +1,11 @@
 """A card, and the rows that have each total."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ermsolve.classes.card.rule import FORMER, FormerCards
 from ermsolve.classes.card.tally import heading, share
 from ermsolve.plots.scene import Scene
 from ermsolve.plots.style import POSITIVE, by_label, fitted, panels
@@ -13,7 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(frozen=True)
 class CardScene(Scene):
+    def __post_init__(self) -> None:
+        if self.result and isinstance(self.result.hypotheses, FormerCards):
+            verdict, *rest = self.title.split("\n")
+            object.__setattr__(self, "title", "\n".join([verdict, f"for cards {FORMER}", *rest]))
+
     @property
     def plane(self) -> list[int]:
         return []

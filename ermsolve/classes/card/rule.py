@@ -27,6 +27,7 @@ from ermsolve.tables.column import Column
 from ermsolve.tables.table import Table
 
 QUESTION_SET = 2  # stored with the class; files without it are for `FormerCards`
+FORMER = "from the fewer questions of an earlier version"
 
 
 @dataclass(frozen=True)
@@ -229,7 +230,7 @@ class FormerCards(Cards):
         return Cards(**stored_fields(self)).violation(hypothesis, X, y)
 
     def noun(self) -> str:
-        return f"{super().noun()} from the fewer questions of an earlier version"
+        return f"{super().noun()} {FORMER}"
 
     def to_json(self) -> dict[str, Any]:
         return PointSystems.to_json(self)

@@ -45,7 +45,7 @@ def test_a_picture_does_not_claim_more():
     figure = ermsolve.plot(
         ermsolve.read(CLINIC, hypotheses=KIND), ermsolve.load(STORED / "clinic_result.json")
     )
-    assert "roven" not in figure.get_suptitle() or "earlier" in figure.get_suptitle()
+    assert NARROW in figure.get_suptitle()
 
 
 def test_a_new_result_is_for_all_questions():
