@@ -76,7 +76,7 @@ class CostModel:
             np.add.at(line[1:], places, net)
         sums, thresholds = sums.cumsum(axis=1), np.append(low - 1, values)
         limbs = sums[: self.limbs].astype(self.loss.net.dtype)
-        costs = sum(limb << LIMB * k for k, limb in enumerate(limbs)) + self.loss.base
+        costs: Any = sum(limb << LIMB * k for k, limb in enumerate(limbs)) + self.loss.base
         counts = (net + cap.base for net, cap in zip(sums[self.limbs :], self.caps, strict=True))
         feasible = np.ones(len(thresholds), bool)
         for count, most in zip(counts, self.most, strict=True):
