@@ -17,7 +17,7 @@ from ermsolve.core.score import Score, score
 from ermsolve.tables import matching
 from ermsolve.tables.column import Column
 from ermsolve.tables.features import one_hot
-from ermsolve.tables.frames import as_table, read_array
+from ermsolve.tables.frames import as_table, is_numeric, read_array
 from ermsolve.tables.options import Options
 from ermsolve.tables.raw import numbered
 from ermsolve.tables.table import Levels, Table
@@ -163,6 +163,8 @@ class Hypothesis(ABC):
         if not self.features:  # made by hand
             table = as_table(X, codes=False, censored=False)
             return self.view(replace(table, names=table.names or tuple(numbered(table.shape[1]))))
+        if is_numeric(X) and not self.order_only and all(column.plain for column in self.schema):
+            X = as_table(X, censored=False)  # the same numbers, sooner
         if isinstance(X, Table):
             return self.seen(self._with_own_names(X))
         raw, rule = read_array(X), self

@@ -15,6 +15,8 @@ _PERIOD_YEARS = range(1800, 2200)  # 1234-05 is a code
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.,]*(Z|[-+][\d:]+)?)?")
 _CLOCK = re.compile(r"(?:(.+?)(?:,? |T))?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)?", re.I)
+_SPAN = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")  # a week, as pandas writes it
+_DURATION = re.compile(r"(\d{2,6}):(\d\d(:\d\d)?)")
 _QUARTER = re.compile(r"(?P<y>\d{4})[- ]?Q(?P<q>[1-4])|Q(?P<p>[1-4])[-/ ](?P<x>\d{4})", re.I)
 _VERSION = re.compile(r"(\d\.\d+|\d+\.\d)\.\d\d?")  # 1.2.10, where a date is padded: 01.02.10
 _ANY_ORDER = (
@@ -44,7 +46,12 @@ def read(cell: str, order: str | None = None) -> Moment | None:
     """What the cell stands for, if it is a date, a time or a period."""
     if len(cell) > _LONGEST:
         return None
+    cell = found[1] if (found := _SPAN.fullmatch(cell)) else cell
     try:
+        if (found := _DURATION.fullmatch(cell)) and int(found[1]) >= 24:
+            rest = _clock(f"0:{found[2]}", "")
+            form = _clock_format(_EPOCH + rest) or "%H:%M"
+            return Moment("time", (int(found[1]) * _HOUR + rest) / _HOUR, "", form)
         if _ISO.fullmatch(cell):
             moment, form = datetime.fromisoformat(cell), "%Y-%m-%d"
             moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
@@ -117,6 +124,8 @@ def spell(value: float, form: str) -> str:
         return repr(value)
     if "%H" in form and "%f" not in form and (finer := _clock_format(moment)) not in form:
         form = form[: form.index("%H")] + finer  # a cut between two cells may need more digits
+    if form.startswith("%H"):  # a duration may be longer than a day
+        form = form.replace("%H", f"{(moment - _EPOCH) // _HOUR:02}")
     # Not every C library pads the years before 1000.
     form = form.replace("%q", str((moment.month + 2) // 3)).replace("%Y", f"{moment.year:04}")
     return moment.strftime(form)

@@ -52,7 +52,8 @@ def as_table(X: Any, codes: bool = True, censored: bool = True) -> Table:
         table = reader.table(raw.names)
     except InputError as error:
         raise InputError(f"X: {error} (flags are keywords of ermsolve.read)") from None
-    return replace(table, names=tuple(map(str, X.columns)) if is_frame(X) else ())
+    names = map(str, X.columns) if is_frame(X) else getattr(X, "column_names", ())
+    return replace(table, names=tuple(names))
 
 
 def is_numeric(X: Any) -> bool:
@@ -63,14 +64,14 @@ def is_numeric(X: Any) -> bool:
 
 
 def read_array(X: Any) -> RawTable:
-    """The cells of a frame, an array, a sparse matrix or a list of rows."""
+    """The cells of a frame, an Arrow table, an array, a sparse matrix or a list of rows."""
     if is_frame(X):
         return read_frame(X)
-    if (
-        hasattr(X, "toarray")
-        or np.iscomplexobj(X := np.asarray(X, None if hasattr(X, "dtype") else object))
-        or X.ndim != 2
-    ):
+    if hasattr(X, "column_names"):
+        return _read_arrow(X)
+    if not hasattr(X, "toarray"):
+        X = np.asarray(X, None if hasattr(X, "dtype") else object)
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind == "c":
         X = feature_matrix(X, missing=True)  # or says what is wrong with it
     return replace(typed_table(numbered(X.shape[1]), list(X.T), len(X)), named=False)
 
@@ -114,20 +115,32 @@ def frame_column(frame: Any, position: int) -> Cells:
 
 
 def read_parquet(content: bytes) -> RawTable:
-    from pyarrow import BufferReader, parquet, types
+    from pyarrow import BufferReader, parquet
 
     file = parquet.ParquetFile(BufferReader(content))
     check_shape(file.metadata.num_rows, file.metadata.num_columns)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     check_bytes(sum(group.total_byte_size for group in groups))
-    pandas = file.schema_arrow.pandas_metadata or {}
-    data, index = file.read(use_threads=False), pandas.get("index_columns", [])
+    return _read_arrow(file.read(use_threads=False))
+
+
+def _read_arrow(data: Any) -> RawTable:
+    from pyarrow import types
+
+    pandas = data.schema.pandas_metadata or {}
+    index, described = pandas.get("index_columns", []), pandas.get("columns", [])
     kept = {j: name for j, name in enumerate(data.column_names) if name not in index}
-    table = typed_table([*kept.values()], [_values(data.column(j)) for j in kept], len(data))
+    # Periods are stored as counts that only pandas can read.
+    periods = {c["field_name"] for c in described if c["numpy_type"].startswith("period")}
+    columns = [
+        frame_column(data.select([j]).to_pandas(), 0)
+        if name in periods
+        else _values(data.column(j))
+        for j, name in kept.items()
+    ]
+    table = typed_table([*kept.values()], columns, len(data))
     # Parquet keeps a dictionary only for text. Of other categories, only pandas leaves a note.
-    noted = {
-        c["field_name"]: c for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"
-    }
+    noted = {c["field_name"]: c for c in described if c["pandas_type"] == "categorical"}
     nominal, ordered = set(), {}
     for name, (j, field) in zip(table.names, kept.items(), strict=True):
         column = data.column(j)

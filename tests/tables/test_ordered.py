@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import ermsolve
@@ -74,6 +75,7 @@ def test_one_item_separates_an_ordered_column(name, words):
         (["2023Q3", "2023Q4", "2024Q1", "2024Q2"], "is after 2023Q4"),
         (["2020-W09", "2020-W53", "2021-W01", "2021-W10"], "is after 2020-W53"),
         (["9:30", "10:15", "13:00", "23:59"], "is after 10:15"),
+        (["9:30:00", "25:00:01", "26:00:00", "100:00:00"], "is after 25:00:01"),
         (["12:30 AM", "11:15 am", "12:01 PM", "1:00 pm"], "is after 11:15"),
         (
             ["2024-01-01", "2024-01-01T12:00:01+02:00", "2024-01-01 11:00Z", "2024-01-02"],
@@ -106,10 +108,11 @@ def test_a_cut_is_printed_in_its_columns_form_and_read_back(cells, words, write)
         pd.Categorical([9, 5, 3, 1], [9, 5, 3, 1], ordered=True),
         pd.period_range("2023-11", periods=4, freq="M"),
         pd.period_range("2023-11", periods=4, freq="Q"),
+        pd.period_range("2023-11", periods=4, freq="W"),
         pd.date_range("2023-11-01", periods=4, freq="h", tz="Asia/Tokyo"),
         pd.to_timedelta([2, 9, 10, 11], "D"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_the_ordered_types_of_a_frame(values):
     frame = (pl if isinstance(values, pl.Series) else pd).DataFrame({"x": values})
@@ -117,6 +120,15 @@ def test_the_ordered_types_of_a_frame(values):
         result = solve(Problem(frame, [0, 0, 1, 1], hypotheses=kind))
         assert result.hypothesis.predict(frame[2:]).tolist() == [1, 1]
         assert result.mistakes == 0
+
+
+def test_periods_in_parquet_and_an_arrow_table(write):
+    months = pd.period_range("2023-11", periods=4, freq="M")
+    frame = pd.DataFrame({"z": 0, "x": months, "y": list("aabb")})
+    rule = solve(read(write(frame.to_parquet()), hypotheses=ONE)).hypothesis
+    assert str(rule.items[0]) == "x is after 2023-12"
+    for X in frame, pa.Table.from_pandas(frame[["x", "z"]]):
+        assert rule.predict(X).tolist() == list("aabb")
 
 
 def test_an_ordered_category_is_matched_by_name_and_not_by_rank():
@@ -166,6 +178,7 @@ def test_no_cut_lies_where_a_censored_cell_could_be_on_either_side(seed, write):
         (["5m", "6000", "7000", "8000"], ONE, "'5m' is not a finite number"),
         (["inf", "6", "7", "8"], Halfspaces(), "'inf' is an infinity"),
         (["<5", "6", "7", "8"], Cards(cuts={"x": [3]}), "either side of the cut 3"),
+        (["$5", "$6", "$7", "$8"], Cards(cuts={"x": ["$5", "250"]}), "mark between thousands"),
         (["5%", "6%", "7%", "8%"], Cards(cuts={"x": [6]}), "write it as in 50%"),
     ],
 )

@@ -1,6 +1,7 @@
 """Where a card may cut an ordered column."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import date, time
 from fractions import Fraction
@@ -44,12 +45,17 @@ def _cuts(given: Any) -> Cuts:
     try:
         cuts = set(map(_cut, given))
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"a column's own cuts must be finite numbers, not {given!r}") from None
+        raise InputError(
+            f"a column's own cuts must be finite numbers with no mark between thousands, or be "
+            f"written as its cells are, not {given!r}"
+        ) from None
     return tuple(sorted(cuts, key=lambda cut: (isinstance(cut, str), cut)))
 
 
 def _cut(given: Any) -> float | str:
     """A number, or else text such as 8.5% or 2023-06-30, which only its column can read."""
+    if isinstance(given, str) and re.fullmatch(r"0\d\d", given):  # the end of 5,000
+        raise ValueError
     if isinstance(given, str | date | time):
         try:
             float(str(given))
@@ -59,6 +65,10 @@ def _cut(given: Any) -> float | str:
 
 
 def _own_cuts(given: Sequence[float | str], column: Column) -> list[float]:
+    if column.unit and len({isinstance(cut, str) for cut in given}) > 1:  # $5,250 is $5 and 250
+        raise InputError(
+            f"write all cuts of column {column.name!r} alike, and with no mark between thousands"
+        )
     cuts = {
         column.parse(spelled(cut)) if isinstance(cut, str) or column.recoded else cut
         for cut in given
