@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ermsolve import Halfspaces, Polynomials, Problem, solve, solver
+from ermsolve import Halfspaces, Multiclass, Polynomials, Problem, solve, solver
 from ermsolve.basics import abandon, exact
 from ermsolve.classes.halfspace import steps
 from ermsolve.classes.halfspace.linear import lifted, limits, standard
@@ -109,3 +109,11 @@ def test_exact_work_is_abandoned_only_where_that_was_asked_for():
 def test_equal_points_name_their_first_copy():
     X = np.random.default_rng(0).integers(3, size=(200, 3)) / 3
     assert equal_points(X).tolist() == [X.tolist().index(row) for row in X.tolist()]
+
+
+def test_many_labels_start_from_one_constant_rule():
+    y = np.arange(200) % 50
+    weights = np.where(y == 17, 2, 1)
+    problem = Problem(y[:, None] / 7, y, hypotheses=Multiclass(), sample_weight=weights)
+    [rule] = problem.fallbacks
+    assert (rule.picks(problem.X) == 17).all()

@@ -343,7 +343,7 @@ def _weights(sample_weight: Any, m: int) -> tuple[Integers, Fraction]:
     if integers.min() < 0 or not integers.any():
         raise InputError("sample_weight must not be negative, nor all zero")
     common = math.gcd(*integers)
-    integers //= common
+    integers = integers // common  # a copy has its objects in order in memory, and sums far faster
     if integers.sum() * Fraction(common, scale) > 1e300:
         raise InputError("sample_weight adds up to more than 1e300; rescale it")
     return _narrow(integers), Fraction(common, scale)

@@ -95,7 +95,8 @@ class LinearMachine(Hypothesis):
         slack = np.abs(V) * ((len(V) + 3) * EPSILON) + TINY
         top = np.empty((len(X), len(rules)), bool)
         with np.errstate(all="ignore"):
-            for block in exact.blocks(len(X), sum(V.shape)):
+            # Large blocks, since each product may wait for BLAS threads on a busy machine.
+            for block in exact.blocks(len(X), sum(V.shape) // 8):
                 score, error = X[block] @ V[:-1] + V[-1], np.abs(X[block]) @ slack[:-1] + slack[-1]
                 top[block] = score + error >= (score - error).max(axis=1, keepdims=True)
                 top[block] |= ~np.isfinite(score + error).all(axis=1, keepdims=True)
@@ -163,9 +164,11 @@ class Multiclass(HypothesisClass):
     plain_bound = deferred(f"{__package__}.check:plain_bound")
 
     def fallbacks(self, problem: Problem) -> list[Hypothesis]:
-        labels = len(problem.labels)
-        zeros = ((Fraction(0),) * problem.X.shape[1],) * labels
-        return [LinearMachine(zeros, tuple(biases)) for biases in np.eye(labels, dtype=int)]
+        # Only the best constant rule, since each takes a pass over all rows and labels to recount.
+        weights = [int(problem.weights[problem.y == code].sum()) for code in problem.codes]
+        zeros = ((Fraction(0),) * problem.X.shape[1],) * len(weights)
+        biases = np.eye(len(weights), dtype=int)[weights.index(max(weights))]
+        return [LinearMachine(zeros, tuple(biases))]
 
     def violation(self, hypothesis: Hypothesis, X: Floats, y: Signs) -> str | None:
         if type(hypothesis) is LinearMachine and len(hypothesis.weights[0]) == X.shape[1]:
