@@ -3,7 +3,7 @@
 from importlib import import_module
 
 for _module in (
-    *("halfspace.rule", "halfspace.polynomial", "multiclass.rule", "card.rule"),
+    *("halfspace.rule", "halfspace.polynomial", "multiclass.rule", "card.rule", "risk.rule"),
     *(f"textbook.{name}" for name in ("stump", "conjunction", "box", "polygon", "grid", "finite")),
 ):
     import_module(f"{__name__}.{_module}")

@@ -97,8 +97,9 @@ class RiskScores(PointSystems):
     name: ClassVar[str] = "risk"
     member: ClassVar[type[Hypothesis]] = RiskScore
     loss: ClassVar[Loss] = Logistic()
-    solvers: ClassVar = {"auto": f"{__package__}.solver:RiskSearch"}
     formulations: ClassVar = {"conic": f"{__package__}.conic:formulate"}
+    solvers: ClassVar = dict.fromkeys(("auto", "risk"), f"{__package__}.solver:RiskSearch")
+    kernels: ClassVar = (f"{__package__}.solver:load",)
     flags: ClassVar = FLAGS
     instead: ClassVar = dict.fromkeys(CAPS, _NO_CAPS)
     size_words: ClassVar = "score", "items"
