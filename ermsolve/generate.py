@@ -13,7 +13,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ermsolve.basics.arguments import check_number, check_whole
+from ermsolve.basics.arguments import check_number, check_switch, check_whole
 from ermsolve.basics.arrays import MAX_CELLS
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
@@ -178,6 +178,7 @@ def vertex_cover(
     edges: int | Iterable[tuple[Hashable, Hashable]] = 20,
     *,
     vertices: int = 12,
+    bipartite: bool = False,
     seed: int = 0,
     fresh: int | None = None,
 ) -> Problem:
@@ -194,6 +195,9 @@ def vertex_cover(
         The graph, or the number of edges of a random one.
     vertices, seed : int
         For a random graph.
+    bipartite : bool
+        Whether each random edge joins the first half of the vertices to the second. The smallest
+        cover of such a graph takes only polynomial time, as a largest matching gives it.
     fresh : int, optional
         In place of that random graph, an independent one with so many edges.
 
@@ -203,9 +207,10 @@ def vertex_cover(
     >>> ermsolve.solve(ermsolve.generate.vertex_cover([(1, 2), (2, 3), (3, 1)])).mistakes
     2
     """
+    check_switch("bipartite", bipartite)
     if isinstance(edges, Iterable):
-        if fresh is not None:
-            raise InputError("fresh is for a random graph; give a number of edges")
+        if fresh is not None or bipartite:
+            raise InputError("fresh and bipartite are for a random graph; give a number of edges")
         pairs = [tuple(edge) if isinstance(edge, Iterable) else () for edge in edges]
         if not pairs or any(len(pair) != 2 for pair in pairs):
             raise InputError(
@@ -217,15 +222,19 @@ def vertex_cover(
         u, v = np.array([[position[end] for end in pair] for pair in pairs]).T
     else:
         check_whole("vertices", vertices, 2, 2000)
-        check_whole("edges", edges, 1, math.comb(vertices, 2))
+        u, v = np.triu_indices(vertices, 1)
+        if bipartite:
+            across = (u < vertices // 2) & (v >= vertices // 2)
+            u, v = u[across], v[across]
+        check_whole("edges", edges, 1, len(u))
         rng = _generator(seed)
         if fresh is not None:
-            check_whole("fresh", fresh, 1, math.comb(vertices, 2))
+            check_whole("fresh", fresh, 1, len(u))
             edges, (rng,) = fresh, rng.spawn(1)
         _check_shape(vertices + edges, vertices)
         names = list(range(1, vertices + 1))
-        chosen = np.sort(rng.choice(math.comb(vertices, 2), edges, replace=False))
-        u, v = (ends[chosen] for ends in np.triu_indices(vertices, 1))
+        chosen = np.sort(rng.choice(len(u), edges, replace=False))
+        u, v = u[chosen], v[chosen]
     unit = np.eye(len(names))
     return Problem(
         np.vstack([2 * unit, unit[u] + unit[v]]),

@@ -24,7 +24,8 @@ def test_each_part_imports_only_from_those_before_it():
     for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         level = next(k for k, layer in enumerate(LAYERS) if own in layer)
-        assert set(imported_parts(path)) <= set().union(*LAYERS[: level + 1]), path
+        public = ermsolve.__all__ if "studies" in path.parts else []  # as a user's script would
+        assert set(imported_parts(path)) <= set(public).union(*LAYERS[: level + 1]), path
 
 
 def test_help_loads_no_heavy_library():

@@ -9,6 +9,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
 class Finding:
     """A sentence or two whose numbers and verdict are computed from records."""
 
@@ -17,7 +22,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, which is also saved as figures/NAME.svg and figures/NAME.png."""
+    """A figure, which is also saved as figures/NAME.svg, .png and .pdf."""
 
     name: str
     figure: "Figure"
@@ -33,4 +38,4 @@ class Tabular:
     caption: str = ""
 
 
-Block: TypeAlias = str | Finding | Picture | Tabular  # a str is a paragraph on the method
+Block: TypeAlias = str | Heading | Finding | Picture | Tabular  # a str is a paragraph on the method

@@ -205,9 +205,9 @@ def summary(records: Sequence[Record]) -> Tabular:
     }
     rows = []
     for pair, runs in grouped(records, "instance", "solver").items():
-        sound = not any(run["status"] in (*FAILED, "skipped") for run in runs)
+        valid = not any(run["status"] in (*FAILED, "skipped") for run in runs)
         cells = [
-            middle(values) if sound and None not in (values := [r[key] for r in runs]) else None
+            middle(values) if valid and None not in (values := [r[key] for r in runs]) else None
             for key, middle in measures.values()
         ]
         rows.append([*pair, *cells, _status(runs)])

@@ -1,30 +1,37 @@
-"""Time or nodes against size: medians over seeds, their plot, and the laws that fit them."""
+"""How a solver's cost grows along a series of sizes, and the sentences that say so."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
-from ermsolve import plots
-from ermsolve.basics.exact import Floats
+from ermsolve.bench import intervals, laws
+from ermsolve.bench.blocks import Tabular
+from ermsolve.bench.intervals import factor
 from ermsolve.bench.lab import censored
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+BEST = "best of all"
+CLEAR_FACTOR = 2  # a smaller ratio of times can come from the machine
+_VERDICTS: dict[laws.Verdict, str] = {
+    "exponential": "The exponential fits better.",
+    "power": "The power fits better.",
+    "cannot tell": "These runs cannot tell the two laws apart.",
+    "neither": "Neither law follows the runs closely, so these rates are only averages.",
+    "too few seeds": "There are too few seeds to compare the laws.",
+}
 
-FEWEST_POINTS = 5  # a law has three parameters, and nearly any four points fit both
-LEAST_RISE = 4  # times that span less than this factor show mostly the fixed cost of a call
-CLEARLY = 1.5  # the ratio of residuals from which one law is called the better
 
-KEY = (
-    "Lines join medians over seeds, and bands span the fastest and slowest run. "
-    "A run that was stopped at the limit is censored: its time is only known to be longer."
-)
+def sizes(first: int, per_doubling: int) -> Iterator[int]:
+    """Round whole numbers without end, so that it is the time limit that ends a series."""
+    while True:
+        yield first
+        first += max(1, 2 ** (first.bit_length() - 1) // per_doubling)
 
 
 class Point(NamedTuple):
@@ -34,139 +41,167 @@ class Point(NamedTuple):
     low: float
     median: float
     high: float
-    limit: float
-
-
-def points(records: Sequence[Record], key: str, *, nodes: bool = False) -> list[Point]:
-    """Of the seconds or the nodes. The limit on nodes is the fewest that a censored run reached."""
-    found = []
-    for size, runs in sorted(grouped(records, key).items()):
-        measure = _nodes if nodes else lambda run: run["seconds"]
-        values = [math.inf if censored(run) else measure(run) for run in runs]
-        limit = runs[0]["time_limit"]
-        if nodes:
-            limit = min(map(_nodes, filter(censored, runs)), default=math.inf)
-        found.append(Point(size, min(values), float(np.median(values)), max(values), limit))
-    return found
-
-
-def _nodes(record: Record) -> float:
-    return record.get("details", {}).get("nodes") or 1
+    limit: float  # for nodes, the fewest that a censored run reached
 
 
 @dataclass(frozen=True)
-class Law:
-    """A fixed cost, plus a multiple of exp(slope·size) or of size^slope."""
+class Series:
+    """One solver's runs on one family of instances, against a key of their records."""
 
-    exponential: bool
-    log_cost: float
-    log_factor: float
-    slope: float
-    residual: float = math.nan  # the root mean square, in log time
+    records: Sequence[Record]
+    key: str
+    symbol: str  # for the key, in formulas
+    nodes: bool = False  # or else seconds
 
-    def log_seconds(self, sizes: Floats) -> Floats:
-        x = sizes if self.exponential else np.log(sizes)
-        return np.logaddexp(self.log_cost, self.log_factor + self.slope * x)
+    @property
+    def solver(self) -> str:
+        return str(self.records[0]["solver"])
 
-    def formula(self, symbol: str) -> str:
-        if self.exponential:
-            return f"{math.exp(self.slope):.3g}^{symbol}"
-        return f"{symbol}^{self.slope:.2f}"
+    def cost(self, record: Record) -> float:
+        return (record.get("details", {}).get("nodes") or 1) if self.nodes else record["seconds"]
+
+    @cached_property
+    def points(self) -> list[Point]:
+        found = []
+        for size, runs in sorted(grouped(self.records, self.key).items()):
+            costs = [math.inf if censored(run) else self.cost(run) for run in runs]
+            limit = runs[0]["time_limit"]
+            if self.nodes:
+                limit = min(map(self.cost, filter(censored, runs)), default=math.inf)
+            found.append(Point(size, min(costs), median(costs), max(costs), limit))
+        return found
+
+    @property
+    def solved(self) -> list[Point]:
+        return [point for point in self.points if point.median < math.inf]
+
+    @property
+    def stopped(self) -> bool:
+        return self.points[-1].median == math.inf
+
+    @cached_property
+    def fit(self) -> laws.Fit | None:
+        runs = [run for run in filter(_timed, self.records) if run[self.key] > 0]
+        rows = [(r[self.key], r["seed"], math.log(self.cost(r)), censored(r)) for r in runs]
+        return laws.fit(laws.Sample._make(map(np.array, zip(*rows, strict=True)))) if rows else None
+
+    def at(self, size: float) -> str:
+        return f"{self.symbol} = {number(size)}"
+
+    def reach(self) -> str:
+        """How far it got, as the rest of a sentence about its solver."""
+        end = self.at(self.points[-1].size)
+        if not self.solved:
+            return f"gives no answer in time in half of the runs or more at {end}"
+        last = self.solved[-1]
+        text = f"takes a median of {number(last.median)} s at {self.at(last.size)}"
+        return f"{text}, and reaches the limit at {end}" if self.stopped else text
+
+    def rates(self) -> tuple[str, str]:
+        """The power and the exponential that fit best."""
+        assert self.fit
+        return (
+            self.fit.degree.text(_degree, f"{self.symbol}^{{}}"),
+            self.fit.log_base.text(factor, f"{{}}^{self.symbol}"),
+        )
+
+    def law(self, subject: str) -> str:
+        """Sentences on its law, about a subject such as "The time of milp"."""
+        if not self.fit:
+            return f"{subject} covers too few sizes, or rises too little, to fit a law."
+        power, exponential = self.rates()
+        return f"{subject} grows like {power} or like {exponential}. {_VERDICTS[self.fit.verdict]}"
 
 
-def fit(series: Sequence[Point], *, exponential: bool, fixed_cost: bool = True) -> Law | None:
-    """Least squares in log time. A censored median counts only against a law that is below it.
-
-    Without the fixed cost, the flat start of any series would make it look exponential.
-    A count of nodes has no such cost.
-    """
-    sizes, _, medians, _, limits = np.array(series, float).T
-    known = np.isfinite(medians)
-    times = np.log(np.where(known, medians, limits))
-    if known.sum() < FEWEST_POINTS or np.ptp(times) < math.log(LEAST_RISE):
-        return None
-
-    def law(parameters: Floats, residual: float = math.nan) -> Law:
-        log_cost, log_factor, slope = parameters
-        return Law(exponential, log_cost if fixed_cost else -math.inf, log_factor, slope, residual)
-
-    def residuals(parameters: Floats) -> Floats:
-        above = law(parameters).log_seconds(sizes) - times
-        return np.where(known, above, np.minimum(above, 0))
-
-    x = sizes if exponential else np.log(sizes)
-    slopes = np.ptp(times) / np.ptp(x) * np.array([1, 2, 4])  # the problem is not convex
-    starts = [[times.min(), times[-1] - slope * x[-1], slope] for slope in slopes]
-    best = min((least_squares(residuals, start) for start in starts), key=lambda found: found.cost)
-    return law(best.x, math.sqrt(np.mean(best.fun**2)))
+def _degree(value: float) -> str:
+    return f"{value:.1f}"
 
 
-def laws(series: Sequence[Point], fixed_cost: bool = True) -> list[Law]:
-    """A power and an exponential, the better first; or none if there are too few points."""
-    both = [fit(series, exponential=kind, fixed_cost=fixed_cost) for kind in (False, True)]
-    return sorted(filter(None, both), key=lambda law: law.residual)
+def _timed(record: Record) -> bool:
+    """A crash or a wrong answer says nothing of how long a right one would take."""
+    return not censored(record) or record["status"] in ("limit", "hung")
 
 
-def verdict(series: Sequence[Point], symbol: str, fixed_cost: bool = True) -> str:
-    """Which law fits, in a sentence."""
-    if not (fitted := laws(series, fixed_cost)):
-        return "The medians are too few or too flat to fit a law."
-    best, other = (
-        f"the {'exponential' if law.exponential else 'polynomial'} {law.formula(symbol)} "
-        f"(typically off by a factor of {math.exp(law.residual):.2f})"
-        for law in fitted
-    )
-    if fitted[1].residual < CLEARLY * fitted[0].residual:
-        return f"These medians do not tell {best} from {other}."
-    return f"{best[0].upper()}{best[1:]} fits better than {other}."
+def virtual_best(records: Sequence[Record], key: str) -> list[Record]:
+    """On each instance, the quickest run that finished, or else the first to be stopped."""
+    return [
+        min(runs, key=lambda run: (censored(run), run["seconds"])) | {"solver": BEST}
+        for runs in grouped(filter(_timed, records), key, "seed").values()
+    ]
 
 
-def reach(series: Sequence[Point], symbol: str) -> str:
-    """How far a series got, as the rest of a sentence about its solver."""
-    solved = [point for point in series if point.median < math.inf]
-    if not solved:
-        return f"gives no answer in time in most runs at {symbol} = {number(series[0].size)}"
-    last = solved[-1]
-    text = f"takes a median of {number(last.median)} s at {symbol} = {number(last.size)}"
-    if last is not series[-1]:
-        text += f", and is censored at {symbol} = {number(series[-1].size)}"
+class Effect(NamedTuple):
+    """The ratio of two series' times, seed by seed, at one size."""
+
+    size: float
+    log_ratio: intervals.Estimate
+    at_least: bool  # because some runs of the numerator were stopped
+
+    @property
+    def clear(self) -> bool:
+        return self.log_ratio.low > math.log(CLEAR_FACTOR)
+
+    def text(self) -> str:
+        return "at least " * self.at_least + self.log_ratio.text(factor, "{} times")
+
+
+def effect(treated: Series, control: Series) -> Effect | None:
+    """At the largest size that both ran and at which the control always finished."""
+    cases = grouped(filter(_timed, treated.records), treated.key, "seed")
+    for size, runs in sorted(grouped(control.records, control.key).items(), reverse=True):
+        pairs = [(other, run) for run in runs for other in cases.get((size, run["seed"]), [])]
+        if pairs and not any(map(censored, runs)):
+            logs = [math.log(treated.cost(a) / control.cost(b)) for a, b in pairs]
+            return Effect(size, intervals.mean(logs), any(censored(a) for a, _ in pairs))
+    return None
+
+
+def contrast(treated: Series, control: Series, words: tuple[str, str]) -> str:
+    """One solver on two families that differ in one thing, such as "with noise" and "without"."""
+    text = f"{words[0].capitalize()}, {named(treated.solver)} {treated.reach()}. "
+    text += f"{words[1].capitalize()}, it {control.reach()}."
+    if found := effect(treated, control):
+        text += f" At {treated.at(found.size)} it takes {found.text()} as long {words[0]}"
+        text += "." if found.clear else ", which shows no clear slowdown."
+    if control.stopped and control.points[-1].size < CLEAR_FACTOR * treated.points[-1].size:
+        text += " Both series end at similar sizes, so the method itself is the obstacle."
     return text
 
 
-def draw(
-    axes: "Axes",
-    records: Sequence[Record],
-    key: str,
-    label: str,
-    style: str = "-",
-    *,
-    nodes: bool = False,
-) -> None:
-    """One solver's times, or nodes, against a key of its records."""
-    shade, series = plots.colour(records[0]["solver"]), points(records, key, nodes=nodes)
-    sizes, low, middle, high, limits = np.array(series).T
-    axes.plot(sizes, middle, style, marker="o", markersize=4, color=shade, label=label)
-    band = np.where(np.isinf([low, high]), limits, [low, high])
-    axes.fill_between(sizes, *band, color=shade, alpha=0.15, linewidth=0)
-    stopped = np.isinf(high)
-    axes.plot(sizes[stopped], limits[stopped], "^", color=shade, fillstyle="none", markersize=7)
-    axes.set(yscale="log", ylabel="nodes" if nodes else "seconds")
+def named(solver: str) -> str:
+    name, _, variant = solver.partition(", ")
+    return f"the {BEST} solvers" if solver == BEST else f"{name} ({variant})" if variant else name
 
 
-def draw_law(
-    axes: "Axes", law: Law, series: Sequence[Point], style: str = ":", label: str | None = None
-) -> None:
-    sizes = np.geomspace(series[0].size, series[-1].size, 200)
-    values = np.exp(law.log_seconds(sizes))
-    below = values <= max(p.median if p.median < math.inf else p.limit for p in series[-2:])
-    axes.plot(sizes[below], values[below], style, color=plots.GREY, linewidth=1.2, label=label)
+def table(families: Sequence[tuple[str, Series]]) -> Tabular:
+    rows = []
+    for family, series in families:
+        size = series.solved[-1].size if series.solved else None
+        runs = [run for run in series.records if run[series.key] == size]
+        times = [_median(runs, key) for key in ("seconds", "cpu_seconds")]
+        stopped = series.points[-1].size if series.stopped else None
+        law = [*series.rates(), series.fit.verdict] if series.fit else ["", "", "no fit"]
+        rows.append([family, series.solver, size, *times, stopped, *law])
+    header = ["instances", "solver", "solved", "wall s", "CPU s", "stopped"]
+    caption = (
+        "The largest size that most runs solve, with their median wall and CPU seconds; the size "
+        "at which the limit ended the series; and the two laws of the wall time."
+    )
+    return Tabular([*header, "power", "exponential", "better law"], rows, caption)
 
 
-def draw_key(axes: "Axes", limit: float, *, fitted: bool = True) -> None:
-    """The limit and a legend, so that the figure can stand without its caption."""
-    axes.axhline(limit, color=plots.GREY, linewidth=0.6, zorder=1)
-    label = f"censored at {number(limit)} s"
-    axes.plot([], [], "^", color=plots.GREY, fillstyle="none", label=label)
-    if fitted:
-        axes.plot([], [], ":", color=plots.GREY, label="fitted law")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False)
+def _median(runs: Sequence[Record], key: str) -> float | None:
+    values = [math.inf if censored(run) else run.get(key) or math.inf for run in runs]
+    return middle if values and (middle := median(values)) < math.inf else None
+
+
+def method(records: Sequence[Record]) -> str:
+    seeds, limit = len(grouped(records, "seed")), number(records[0]["time_limit"])
+    return (
+        f"Each size has {seeds} seeds. A run has one thread and {limit} s, and a series ends at "
+        "the first size where half of its runs reach that limit. Such a run is censored: its time "
+        "is only known to be longer. A fixed cost plus a power, or plus an exponential, is fitted "
+        "to all runs by maximum likelihood, with log-normal errors and allowing for censoring. "
+        f"Brackets hold {intervals.LEVEL:.0%} intervals over the seeds. One law is called better "
+        "only if the interval for its gain in likelihood excludes zero."
+    )

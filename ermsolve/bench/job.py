@@ -46,13 +46,15 @@ class Job:
 def _solver_hash(solver: Solver) -> str:
     """Of the methods and constants of its class. A notebook has no source file to read."""
     members = [item for kind in type(solver).__mro__ for item in vars(kind).items()]
-    codes = [_unplaced(value.__code__) for _, value in members if hasattr(value, "__code__")]
+    codes = [
+        _without_location(value.__code__) for _, value in members if hasattr(value, "__code__")
+    ]
     constants = [(n, v) for n, v in members if isinstance(v, int | float | str) and n[:2] != "__"]
     # Version 2 is the last whose output does not depend on reference counts.
     return digest([marshal.dumps(codes, 2), constants])
 
 
-def _unplaced(code: CodeType) -> CodeType:
+def _without_location(code: CodeType) -> CodeType:
     """Without its file and line, which change whenever a notebook is restarted."""
-    inner = tuple(_unplaced(c) if isinstance(c, CodeType) else c for c in code.co_consts)
+    inner = tuple(_without_location(c) if isinstance(c, CodeType) else c for c in code.co_consts)
     return code.replace(co_filename="", co_firstlineno=1, co_consts=inner)

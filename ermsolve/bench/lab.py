@@ -18,7 +18,7 @@ from ermsolve.core.solver import Solver
 from ermsolve.runtime.cluster import Cluster, connected
 
 _NO_RESULT = {"mistakes": None, "loss": None, "lower_bound": None, "optimal": False}
-_NOT_RUN = {"seconds": None, "memory_mb": None, "reason": None}
+_NOT_RUN = {"seconds": None, "cpu_seconds": None, "memory_mb": None, "reason": None}
 
 
 @dataclass(frozen=True)

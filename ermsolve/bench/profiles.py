@@ -1,4 +1,4 @@
-"""Performance profiles and standings, for any solvers on any instances."""
+"""Performance profiles and a ranking, for any solvers on any instances."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ def blocks(records: Sequence[Record]) -> Iterator[Block]:
         f"{KEY} A run solves its instance if it proves its answer or closes its model. On the "
         "right, the same for the loss. Each seed counts as an instance.",
     )
-    yield standings(grouped(records, "solver"))
+    yield ranking(grouped(records, "solver"))
 
 
 def solved_in(record: Record) -> float:
@@ -97,7 +97,7 @@ def styles(names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def standings(solvers: Mapping[str, list[Record]]) -> Tabular:
+def ranking(solvers: Mapping[str, list[Record]]) -> Tabular:
     rows = [
         [
             name,
@@ -106,11 +106,22 @@ def standings(solvers: Mapping[str, list[Record]]) -> Tabular:
             *(sum(run["status"] == s for run in runs) for s in ("optimal", "closed model")),
             sum(run["status"] in FAILED for run in runs),
             shifted_mean(runs),
+            *(sum(run.get(key) or 0 for run in runs) or None for key in ("seconds", "cpu_seconds")),
         ]
         for name, runs in sorted(solvers.items(), key=lambda item: shifted_mean(item[1]))
     ]
     return Tabular(
-        ["solver", "engine", "solved", "proven optimal", "closed model", "failed", "mean seconds"],
+        [
+            "solver",
+            "engine",
+            "solved",
+            "proven optimal",
+            "closed model",
+            "failed",
+            "mean seconds",
+            "total wall",
+            "total CPU",
+        ],
         rows,
         f"The mean is geometric, shifted by {SHIFT} s. An unsolved run counts at the limit.",
     )

@@ -8,7 +8,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
-from ermsolve.bench.isolation import Parcel, Worker
+from ermsolve.bench.isolation import PickledJob, Worker
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, environment
 from ermsolve.runtime.cluster import asking, threads_at_start
@@ -37,18 +37,18 @@ class Remote:
         """The outcome of a job, with the machine that it ran on."""
         from distributed import KilledWorker
 
-        parcel = Parcel.of(job)
+        pickled_job = PickledJob.of(job)
         with asking(self._client):  # whatever a solver does is an outcome, and raises nothing
             try:
-                return self._outcome(parcel)
+                return self._outcome(pickled_job)
             except KilledWorker:
                 return {"status": "crashed", "reason": "each Dask worker that was given it died"}
 
-    def _outcome(self, parcel: Parcel) -> Record:
+    def _outcome(self, pickled_job: PickledJob) -> Record:
         with self._lock:
             if self._closed:
                 raise KeyboardInterrupt
-            future = self._client.submit(_task, parcel, self._study, pure=False)
+            future = self._client.submit(_task, pickled_job, self._study, pure=False)
             self._waiting.add(future)
         try:
             return future.result()
@@ -71,15 +71,15 @@ _idle: dict[Worker, tuple[tuple[str, int], threading.Timer]] = {}
 _idle_lock = threading.Lock()
 
 
-def _task(parcel: Parcel, study: str) -> Record:
+def _task(pickled_job: PickledJob, study: str) -> Record:
     from distributed import get_worker
 
     host = get_worker()
     task = host.state.tasks[host.get_current_task()]
-    use = (study, parcel.threads)
+    use = (study, pickled_job.threads)
     worker = _borrow(use)
     with ThreadPoolExecutor(1) as pool:
-        outcome = pool.submit(worker.deliver, parcel)
+        outcome = pool.submit(worker.run_pickled, pickled_job)
         while not wait([outcome], WATCH_SECONDS).done:
             # Dask cannot stop a task. It marks one whose client has cancelled it, or has gone.
             if task.state == "cancelled":

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
+from statistics import median
 from string import Template
 
 from ermsolve import plots
@@ -14,20 +15,30 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted
 from ermsolve.bench import profiles, tables
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
+from ermsolve.bench.blocks import Block, Finding, Heading, Picture, Tabular
 from ermsolve.bench.records import Record
 from ermsolve.bench.studies import study
 from ermsolve.bench.suite import finished_studies
+from ermsolve.bench.tidy import tidy
+
+_IDLE = 0.9  # of the wall time; a run with less CPU time had to wait for the processor
+_TIMED = 0.5  # seconds from which the system's CPU clock is fine enough to tell
 
 
 def write_report(folder: Path) -> Path:
-    """Write report.html and figures/ for every study that has records in the folder."""
+    """Write report.html, records.csv and figures/ for every study with records in the folder."""
     found = finished_studies(folder)
     if not found:
         raise InputError(f"there are no records in {folder / 'records'}; run without --redraw")
     (folder / "figures").mkdir(exist_ok=True)
     sections = {name: (_title(name, r), _blocks(name, r)) for name, r in found.items()}
     text = _page("ermsolve benchmarks", sections, found, folder)
+    for picture in (b for _, blocks in sections.values() for b in blocks if isinstance(b, Picture)):
+        picture.figure.set_layout_engine("none")  # saving the SVG has laid it out
+        for suffix in ("png", "pdf"):
+            plots.save(picture.figure, folder / "figures" / f"{picture.name}.{suffix}")
+    with replacing(folder / "records.csv") as scratch:
+        scratch.write_text(tables.as_csv(tidy(found)), "utf-8")
     with replacing(folder / "report.html") as scratch:
         scratch.write_text(text, "utf-8")
     return folder / "report.html"
@@ -82,7 +93,18 @@ def _setting(found: dict[str, list[Record]]) -> Iterator[Block]:
             settings.setdefault(text, []).append(name)
     for text, names in settings.items():
         yield f"{', '.join(names)}: {text}" if len(settings) > 1 else text
-    yield Finding(_audit([record for records in found.values() for record in records]))
+    everything = [record for records in found.values() for record in records]
+    yield Finding(_audit(everything))
+    yield from map(Finding, _load(everything))
+
+
+def _load(records: Sequence[Record]) -> Iterator[str]:
+    """Whether the wall times, on which the limits and the fits rest, can be trusted."""
+    runs = [r for r in records if r.get("cpu_seconds") and r["threads"] == 1]
+    if shares := [r["cpu_seconds"] / r["seconds"] for r in runs if r["seconds"] >= _TIMED]:
+        share = median(shares)
+        text = f"In runs of {_TIMED} s or more, the median CPU time is {share:.0%} of wall time."
+        yield text + " The machine was busy, so the wall times are too long." * (share < _IDLE)
 
 
 def _machine(record: Record) -> str:
@@ -96,13 +118,15 @@ def _audit(records: Sequence[Record]) -> str:
     return (
         f"Of {counted(len(statuses), 'timed run')}, {wrong or 'none'} made a claim that the "
         "recount or another solver refutes, and "
-        f"{sum(status in FAILED for status in statuses) - wrong or 'none'} found no solution, "
-        "hung, crashed or ran out of memory."
+        f"{sum(status in FAILED for status in statuses) - wrong or 'none'} failed in another way, "
+        "as by a crash or a lack of memory."
     )
 
 
 def _html(block: Block, folder: Path) -> str:
     match block:
+        case Heading(text):
+            return f"<h3>{escape(text)}</h3>"
         case Finding(text):
             return f'<p class="finding">{escape(text)}</p>'
         case Tabular(caption=caption):
@@ -110,7 +134,6 @@ def _html(block: Block, folder: Path) -> str:
         case Picture(name, figure, caption):
             path = folder / "figures" / f"{name}.svg"
             plots.save(figure, path)
-            plots.save(figure, path.with_suffix(".png"))
             source = f"data:image/svg+xml;base64,{base64.b64encode(path.read_bytes()).decode()}"
             return _captioned(f'<img src="{source}" alt="{escape(caption)}">', caption)
     return f"<p>{escape(block)}</p>"

@@ -5,13 +5,11 @@ import pickle
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from ermsolve.basics.errors import InputError, NoSolution, RefutedClaim
-from ermsolve.bench.isolation import hard_limit, resident
+from ermsolve.bench.isolation import children_cpu_seconds, hard_limit, resident
 from ermsolve.bench.job import Job
 from ermsolve.bench.records import Record, line
-from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.core.result import Result
 from ermsolve.files.results import to_json
 from ermsolve.solvers import solve, suited
@@ -41,10 +39,12 @@ def _outcome(pickled: bytes, starting: Callable[[], None]) -> Record:
         if not type(method).__module__.startswith("ermsolve."):
             refusal = "crashed"
         _alarm(min(2 * hard_limit(job.time_limit), 2**30))
+        children, own = children_cpu_seconds(), time.process_time()
         result = solve(
             job.problem, job.solver, time_limit=job.time_limit, threads=job.threads, seed=job.seed
         )
-        return _keys(result) | {"load_seconds": load_seconds}
+        cpu_seconds = time.process_time() - own + max(children_cpu_seconds() - children, 0)
+        return _keys(result) | {"cpu_seconds": cpu_seconds, "load_seconds": load_seconds}
     except RefutedClaim as error:
         return {"status": "wrong", "reason": str(error)}
     except NoSolution as error:
@@ -75,8 +75,7 @@ def _keys(result: Result) -> Record:
     try:
         keys = to_json(result)
     except InputError:  # a class of Python functions has no JSON form
-        bare = replace(result, hypothesis=None, hypotheses=Halfspaces())
-        keys = to_json(bare) | {"hypotheses": {"class": result.hypotheses.name}}
+        keys = to_json(result, numbers_only=True)
     build = result.details.get("build_seconds", 0)
     return keys | {
         "status": status,

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ermsolve.basics.arguments import check_number, check_whole
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.text import listed, printable
 from ermsolve.bench.lab import Overrides
@@ -12,6 +13,20 @@ from ermsolve.bench.suite import finished_studies, run_studies
 from ermsolve.cli import options
 from ermsolve.cli.compare import add_solver_arguments, chosen_solvers
 
+_MAX_SEEDS = 1000
+# For each flag: its study, the least and the greatest size, and its help.
+_SIZES = {
+    "dimensions": ("hardness", 1, 1000, "of the points with and without noise"),
+    "flips": ("hardness", 0, 60, "flipped labels, of 120 in a fixed dimension"),
+    "vertices": ("hardness", 4, 400, "of the graphs"),
+    "rows": ("dimension", 2, 10**7, "points in the plane"),
+}
+_UNTIMED = {"pac", "overfitting"}
+
+
+def sizes(text: str) -> list[int]:
+    return sorted(set(map(int, text.split(","))))
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -20,6 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, default="results", metavar="FOLDER", help="default: results"
     )
+    text = "in each timed study; default: the study's own"
+    parser.add_argument("--seeds", type=int, metavar="N", help=f"seeds or splits {text}")
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=f"of a run {text}")
+    for name, (study, *_, words) in _SIZES.items():
+        parser.add_argument(
+            f"--{name}", type=sizes, metavar="N,N,...", help=f"{words}, in the study {study}"
+        )
     add_solver_arguments(parser, "for the study library, in place of its own")
     options.add_scheduler_argument(parser)
     mode = parser.add_mutually_exclusive_group()
@@ -29,25 +51,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.redraw and args.studies:
-        raise InputError("--redraw draws every study that has records; leave out the names")
-    if args.redraw and args.scheduler is not None:
-        raise InputError("--redraw runs nothing; leave out --scheduler")
+def _overrides(args: argparse.Namespace, names: list[str]) -> Overrides:
     if args.option and not args.solvers:
         raise InputError("--option is for the solvers of --solvers; name them")
-    if args.solvers and (args.redraw or "library" not in (args.studies or ["library"])):
+    if args.solvers and "library" not in names:
         raise InputError("--solvers is for a run of the study library")
-    if not args.redraw:
-        solvers = args.solvers and chosen_solvers(args.solvers, args.option)
-        names = args.studies or (["library"] if solvers else list(STUDIES))
+    if args.seeds is not None:
+        check_whole("--seeds", args.seeds, 1, _MAX_SEEDS)
+    if args.time_limit is not None:
+        check_number("--time-limit", args.time_limit, 0.01, 10**6)
+    if (args.seeds or args.time_limit) and set(names) <= _UNTIMED:
+        raise InputError("--seeds and --time-limit are for the studies that time solvers")
+    given = {name: values for name in _SIZES if (values := getattr(args, name))}
+    for name, values in given.items():
+        study, low, high, _ = _SIZES[name]
+        if study not in names:
+            raise InputError(f"--{name} is for a run of the study {study}")
+        for value in values:
+            check_whole(f"each of --{name}", value, low, high)
+    solvers = args.solvers and chosen_solvers(args.solvers, args.option)
+    return Overrides(args.seeds, args.time_limit, given, solvers)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.redraw:
+        if args.studies:
+            raise InputError("--redraw draws every study that has records; leave out the names")
+        for name in ("scheduler", "solvers", "option", "seeds", "time_limit", *_SIZES):
+            if getattr(args, name) not in (None, []):
+                raise InputError(f"--redraw runs nothing; leave out --{name.replace('_', '-')}")
+    else:
+        names = args.studies or (["library"] if args.solvers else list(STUDIES))
+        overrides = _overrides(args, names)
         try:
             run_studies(
-                names,
-                args.output,
-                quick=args.quick,
-                scheduler=args.scheduler,
-                overrides=Overrides(solvers=solvers),
+                names, args.output, quick=args.quick, scheduler=args.scheduler, overrides=overrides
             )
         except KeyboardInterrupt:
             if finished_studies(args.output):

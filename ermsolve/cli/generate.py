@@ -22,6 +22,7 @@ _FLAGS: dict[str, tuple[Callable[[str], object], str]] = {
     "distance": (float, "between the means, or to the outliers"),
     "edges": (graph, "how many random edges, or a graph such as a-b,b-c"),
     "vertices": (int, "of a random graph"),
+    "bipartite": (bool, "make the random graph bipartite, whose smallest cover is easy to find"),
     "seed": (int, "the same seed gives the same rows"),
     "fresh": (int, "write so many new rows from the same distribution instead, as a test set"),
 }
@@ -36,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         family.set_defaults(family=function)
         for option, parameter in inspect.signature(function).parameters.items():
             kind, text = _FLAGS[option]
+            if kind is bool:
+                family.add_argument(f"--{option}", action="store_true", help=text)
+                continue
             default = parameter.default
             text += "" if default is None else f"; default: {default}"
             family.add_argument(f"--{option}", type=kind, default=default, help=text)

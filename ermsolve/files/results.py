@@ -165,8 +165,10 @@ def _flaw(data: dict[str, Any], result: Result, twice: list[str]) -> str | None:
     return None
 
 
-def to_json(result: Result) -> dict[str, Any]:
-    """The result as plain JSON values."""
+def to_json(result: Result, *, numbers_only: bool = False) -> dict[str, Any]:
+    """The result as plain JSON values; if asked, without its rule and its class's parameters."""
+    hypothesis = None if numbers_only else result.hypothesis
+    parameters = {} if numbers_only else result.hypotheses.to_json()
     conflict = result.conflict and {
         "rows": result.conflict.rows,
         "lines": result.conflict_lines,
@@ -183,8 +185,8 @@ def to_json(result: Result) -> dict[str, Any]:
         "evidence": result.evidence,
         "stop": result.stop,
         "seconds": result.seconds,
-        "hypothesis": result.hypothesis and hypothesis_to_json(result.hypothesis),
-        "hypotheses": {"class": result.hypotheses.name, **result.hypotheses.to_json()},
+        "hypothesis": hypothesis and hypothesis_to_json(hypothesis),
+        "hypotheses": {"class": result.hypotheses.name, **parameters},
         "rows": result.rows,
         **loss_to_json("model_bound", result.model_bound),
         "model": result.model,

@@ -90,7 +90,8 @@ def save(figure: "Figure", path: FilePath) -> None:
     check_format(path)
     # With a fixed salt and no date, the same figure gives the same SVG.
     metadata = {"Date": None} if Path(path).suffix.lower() == ".svg" else None
-    with replacing(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "ermsolve"}):
+    settings: Any = {"svg.hashsalt": "ermsolve", "pdf.fonttype": 42}  # journals refuse Type 3 fonts
+    with replacing(path) as scratch, matplotlib.rc_context(settings):
         figure.savefig(scratch, dpi=150, metadata=metadata)
 
 

@@ -77,3 +77,11 @@ class Logging(Solver):
         while run.seed == 2 and not os.path.exists(f"{self.folder}/go"):
             time.sleep(0.01)
         return Claim(Halfspace([1], 0))
+
+
+class Delegating(Solver):
+    """Waits while another process uses 0.2 s of CPU time."""
+
+    def claim(self, problem, run):
+        subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.2: pass"])
+        return Claim(Halfspace([1], 0))

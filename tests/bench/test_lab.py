@@ -1,7 +1,7 @@
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal
-from tests.bench.solvers import Faulty, Honest, line
+from tests.bench.solvers import Delegating, Faulty, Honest, line
 
 
 def test_a_series_ends_at_the_step_where_half_fail_and_the_others_go_on():
@@ -23,3 +23,9 @@ def test_a_measurement_is_made_once_for_each_size_of_study(tmp_path):
             return lab.measure({"m": 10}, lambda: {"error": next(values)})["error"]
 
     assert [measured(True), measured(False), measured(True)] == [1, 2, 1]
+
+
+def test_cpu_time_counts_a_solvers_child_processes():
+    with Lab(Journal()) as lab:
+        (record,) = lab.run([Job("line", line(), Delegating(), 60)])
+    assert record["cpu_seconds"] > 0.15

@@ -1,5 +1,6 @@
 """The studies run against a made-up clock, so that their findings are known."""
 
+import csv
 import html
 import json
 import shutil
@@ -8,9 +9,10 @@ import pytest
 
 from ermsolve.bench.isolation import Worker
 from ermsolve.bench.profiles import ratios, shifted_mean
+from ermsolve.bench.records import read_records
 from ermsolve.cli import main
 
-STUDIES = ["hardness", "dimension", "perceptron", "surrogates", "library"]
+STUDIES = ["dimension", "perceptron", "surrogates", "library"]
 
 
 def made_up(_, job):
@@ -18,14 +20,13 @@ def made_up(_, job):
     name = job.solver.name.partition(":")[0]
     if job.solver.name == "milp:pulp":
         return {"status": "crashed", "reason": "<script>alert(1)</script>"}
-    laws = {"lp": 1e-6 * d**3, "milp": 1e-4 * 2**d}
-    laws["cones"] = laws["milp"] if "family" in job.tags else 0.01
-    seconds = 1e-7 * m**2 if "varied" in job.tags else laws.get(name, 0.01)
+    seconds = 1e-7 * m**2 if "varied" in job.tags else 0.01
     mistakes = 6 if name == "hinge" else 3
     return {
         "status": "optimal" if seconds < job.time_limit else "limit",
         "stop": "finished",
         "seconds": min(seconds, job.time_limit),
+        "cpu_seconds": min(seconds, job.time_limit) / 2,
         **{"mistakes": mistakes, "loss": mistakes, "lower_bound": 0, "optimal": True},
         "hypothesis": {"weights": ["0"] * d, "bias": "1"},
         "details": {"updates": 2, "nodes": 2**d},
@@ -45,16 +46,14 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     "finding",
     [
-        "The polynomial d^3.00 (typically off by a factor of 1.00) fits better",
-        "cones on graphs: the exponential 2^d (typically off by a factor of 1.00) fits better",
-        "cones takes a median of 0.1 s at m = 1,000, and is censored at m = 3,000.",
-        "its time grows like m^2.00.",
+        "cones takes a median of 0.1 s at m = 1,000, and reaches the limit at m = 3,000.",
+        "its time grows like m^2.0 (2.0 to 2.0)",
         "The updates exceed (R/γ)² in none of",
-        "the training error of logistic is on average 0.0 points above",
+        "logistic has +0.0 (+0.0 to +0.0) in training error, which is no clear difference",
         # 3 more mistakes in 184, 90 and 129 training rows
-        "the training error of hinge is on average 2.4 points above",
-        "to milp:pulp (0.5 s, 0 of 6 solved)",
-        "6 hung, crashed or ran out of memory",
+        "hinge has +2.4 (+0.3 to +4.6) in training error, which is higher",
+        "to milp:pulp (0.4 s, 0 of 6 solved)",
+        "6 failed in another way",
     ],
 )
 def test_findings_follow_the_records(folder, finding):
@@ -65,15 +64,37 @@ def test_the_page_stands_alone_and_keeps_text_as_text(folder):
     page = (folder / "report.html").read_text("utf-8")
     assert "&lt;script&gt;" in page
     assert "<script" not in page
-    figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("svg", "png")]
-    assert figures == [page.count("src="), page.count('src="data:')] == [8, 8]
+    figures = [len(list(folder.glob(f"figures/*.{kind}"))) for kind in ("svg", "png", "pdf")]
+    assert figures == [6, 6, 6]
+    assert page.count("src=") == page.count('src="data:') == 6
+    assert b"/Type3" not in (folder / "figures/dimension.pdf").read_bytes()
+
+
+def test_the_csv_has_a_row_for_each_run(folder):
+    with (folder / "records.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == sum(len(p.read_text().splitlines()) for p in folder.glob("records/*"))
+    row = next(row for row in rows if row["instance"] == "m=1000 noise=0.1")
+    assert (row["study"], row["noise"], row["details_nodes"]) == ("dimension", "0.1", "4")
+    assert float(row["seconds"]) == 2 * float(row["cpu_seconds"])
+
+
+def test_flags_set_the_seeds_the_limit_and_the_sizes(tmp_path, monkeypatch):
+    monkeypatch.setattr(Worker, "run", made_up)
+    flags = ["--seeds", "2", "--time-limit", "20", "--rows", "50,20"]
+    assert main(["bench", "dimension", *flags, "--output", str(tmp_path)]) == 0
+    runs = read_records(tmp_path / "records/dimension.jsonl")
+    assert {(run["seed"], run["time_limit"]) for run in runs} == {(0, 20), (1, 20)}
+    assert {run["rows"] for run in runs if run["varied"] == "rows"} == {20, 50}
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "CPU time is 50% of wall time. The machine was busy" in page
 
 
 def test_records_alone_give_the_same_figure(folder, tmp_path):
     (tmp_path / "records").mkdir()
-    shutil.copy(folder / "records/hardness.jsonl", tmp_path / "records")
+    shutil.copy(folder / "records/dimension.jsonl", tmp_path / "records")
     assert main(["bench", "--redraw", "--output", str(tmp_path)]) == 0
-    first, again = (place / "figures/hardness.svg" for place in (folder, tmp_path))
+    first, again = (place / "figures/dimension.svg" for place in (folder, tmp_path))
     assert first.read_bytes() == again.read_bytes()
 
 
@@ -101,9 +122,21 @@ def test_profiles_and_means_give_no_credit_for_a_fast_failure():
     assert shifted_mean(records[:2]) == pytest.approx(1.9)
 
 
-@pytest.mark.parametrize(("word", "message"), [("nope", "no study"), ("--redraw", "no records")])
-def test_nothing_to_run_or_draw_is_refused(tmp_path, capsys, word, message):
-    assert main(["bench", word, "--output", str(tmp_path)]) == 2
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("nope", "no study"),
+        ("--redraw", "no records"),
+        ("--redraw --seeds 3", "leave out --seeds"),
+        ("--seeds 0", "--seeds must be"),
+        ("--time-limit nan", "--time-limit must be"),
+        ("pac --seeds 3", "studies that time solvers"),
+        ("hardness --rows 10", "--rows is for a run of the study dimension"),
+        ("--flips 2,61", "from 0 to 60, not 61"),
+    ],
+)
+def test_what_cannot_be_run_or_drawn_is_refused(tmp_path, capsys, words, message):
+    assert main(["bench", *words.split(), "--output", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
 
 

@@ -5,10 +5,11 @@ A study's module has three names:
 TITLE : str
 run(lab: Lab) -> None
     Makes the records, with `lab.run` for timed solver runs and `lab.measure` for anything else.
-    `lab.quick` asks for sizes that take a few seconds.
+    `lab.quick` asks for sizes that take a few seconds. `lab.seeds`, `lab.time_limit` and
+    `lab.sizes` give the user's choice, or else the study's default.
 report(records: list[Record]) -> Iterable[Block]
-    Yields paragraphs (str), `Finding`, `Picture` and `Tabular` values, from the records alone.
-    Figures come from `plots.panels`.
+    Yields paragraphs (str), `Heading`, `Finding`, `Picture` and `Tabular`, from the records
+    alone. Figures come from `plots.panels`.
 """
 
 from importlib import import_module

@@ -6,9 +6,9 @@ from statistics import fmean, median
 
 import numpy as np
 
-from ermsolve import plots
+from ermsolve import Cards, Claim, Problem, plots, read, solver
 from ermsolve.basics.text import counted
-from ermsolve.bench import peers
+from ermsolve.bench import paired, peers
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
@@ -16,19 +16,19 @@ from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
 from ermsolve.classes.card.questions import questions
-from ermsolve.classes.card.rule import Card, Cards
-from ermsolve.core.problem import Problem
-from ermsolve.core.result import Claim
-from ermsolve.files.instance import read
+from ermsolve.classes.card.rule import Card
 from ermsolve.runtime.run import Run
-from ermsolve.solvers import solver
 from ermsolve.tables.library import FOLDER
 
 TITLE = "Points cards"
 
 TABLES = ("penguins", "haberman", "mammographic", "bupa", "breast-cancer-wisconsin", "tic-tac-toe")
 TRAINING_SHARE = 0.7
-_MARKERS = {"auto": "o", "milp:highs": "s", "fasterrisk": "D"}
+_MARKERS = {"auto": "o", "auto, no start": "x", "milp:highs": "s", "fasterrisk": "D"}
+_ERRORS = {
+    "training error": lambda record: record["mistakes"] / record["rows"],
+    "held-out error": lambda record: record["test_mistakes"] / record["test_rows"],
+}
 
 
 class FasterRisk(peers.Peer):
@@ -49,9 +49,15 @@ class FasterRisk(peers.Peer):
 
 
 def run(lab: Lab) -> None:
-    seeds, limit, items = (1, 2.0, 3) if lab.quick else (4, 6.0, 5)
+    seeds, limit = lab.seeds(4, quick=1), lab.time_limit(3.0, quick=1.0)
+    items = 3 if lab.quick else 5
     peer = FasterRisk(os.environ.get("FASTERRISK_PYTHON"))
-    limits = {solver("auto"): limit, solver("milp"): limit, peer: 120.0}  # it cannot stop early
+    methods = {
+        "auto": (solver("auto"), limit),
+        "auto, no start": (solver("auto", heuristic=False), limit),  # as the MILP has none
+        "milp:highs": (solver("milp"), limit),
+        "fasterrisk": (peer, 120.0),  # it cannot stop early
+    }
     jobs, splits = [], {}
     for name in TABLES[: 2 if lab.quick else None]:
         problem = read(FOLDER / f"{name}.csv", hypotheses=Cards(items=items))
@@ -60,13 +66,16 @@ def run(lab: Lab) -> None:
             train, test = np.split(order, [round(TRAINING_SHARE * len(order))])
             part, splits[name, seed] = problem.take(train), (problem, test)
             tags = {"questions": len(questions(part).asked), "items": items}
-            jobs += [Job(name, part, *pair, seed, tags=tags) for pair in limits.items()]
+            jobs += [
+                Job(name, part, *pair, seed, label=k, tags=tags) for k, pair in methods.items()
+            ]
     for record in lab.run(jobs):
         if record.get("hypothesis"):
             problem, test = splits[record["instance"], record["seed"]]
             wrong = problem.wrong(Card.from_json(record["hypothesis"]))[test]
             record.update(test_rows=len(test), test_mistakes=int(wrong.sum()))
-            record["seconds"] = record["details"].get("seconds", record["seconds"])
+            if seconds := record["details"].get("seconds"):  # the peer's, without its imports
+                record.update(seconds=seconds, cpu_seconds=None)
 
 
 def report(records: list[Record]) -> Iterator[Block]:
@@ -75,45 +84,35 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"Each method finds a card of up to {first['items']} items, worth -5 to 5 points, from the "
         f"same questions. It trains on {TRAINING_SHARE:.0%} of a table's rows, which also set the "
         f"cuts, for at most {number(first['time_limit'])} s on one thread, and is tested on the "
-        "rest. FasterRisk has no time limit. It minimises the logistic loss and gives a pool of "
-        "scores, and is credited "
+        "rest. The MILP has no heuristic start, so auto also runs without its own. FasterRisk has "
+        "no time limit. It minimises the logistic loss and gives a pool of scores, and is credited "
         "with the one that makes the fewest training mistakes at its best threshold."
     )
     for name, runs in grouped([r for r in records if r["status"] == "skipped"], "solver").items():
         yield Finding(f"Skipped {name}: {runs[0]['reason']}.")
-    if not (sound := [r for r in records if "test_rows" in r and r["status"] not in FAILED]):
+    if not (valid := [r for r in records if "test_rows" in r and r["status"] not in FAILED]):
         return
-    yield _picture(sound, splits)
-    header = ["table", "questions", "method", "training", "held-out", "seconds", "proven"]
+    yield _picture(valid, splits)
+    header = ["table", "questions", "method", "training", "held-out", "wall s", "CPU s", "proven"]
     rows = [
         [
             *(table, median(run["questions"] for run in runs), name),
             *(fmean(run[key] for run in runs) for key in ("mistakes", "test_mistakes")),
-            median(run["seconds"] for run in runs),
+            *(paired.median_of(runs, key) for key in ("seconds", "cpu_seconds")),
             f"{sum(run['optimal'] for run in runs)} of {len(runs)}",
         ]
-        for (table, name), runs in grouped(sound, "instance", "solver").items()
+        for (table, name), runs in grouped(valid, "instance", "solver").items()
     ]
     yield Tabular(header, rows, "Mean mistakes, and median times, over the splits.")
-    for name, runs in grouped(sound, "solver").items():
-        yield Finding(
+    yield paired.METHOD
+    for name, runs in grouped(valid, "solver").items():
+        text = (
             f"{name} proves {sum(run['optimal'] for run in runs)} of {len(runs)} cards optimal, "
             f"and takes a median of {number(median(run['seconds'] for run in runs))} s."
-            + _beside_the_search(sound, name)
         )
-
-
-def _beside_the_search(records: Sequence[Record], name: str) -> str:
-    splits = [{r["solver"]: r for r in rs} for rs in grouped(records, "instance", "seed").values()]
-    pairs = [(split[name], split["auto"]) for split in splits if {name, "auto"} <= split.keys()]
-    if name == "auto" or not pairs:
-        return ""
-    train, test = np.array([[a[k] - b[k] for a, b in pairs] for k in ("mistakes", "test_mistakes")])
-    return (
-        f" It makes more training mistakes than auto on {(train > 0).sum()} splits, and fewer on "
-        f"{(train < 0).sum()}; more held-out mistakes on {(test > 0).sum()}, and fewer on "
-        f"{(test < 0).sum()}."
-    )
+        if name != "auto":
+            text += f" {paired.errors(valid, name, 'auto', _ERRORS)}"
+        yield Finding(text)
 
 
 def _picture(records: Sequence[Record], splits: int) -> Picture:
@@ -128,7 +127,7 @@ def _picture(records: Sequence[Record], splits: int) -> Picture:
         for k, (name, runs) in enumerate(grouped(records, "solver").items()):
             groups = grouped(runs, "instance")
             values = [list(map(measure, group)) for group in groups.values()]
-            places = [tables.index(table) + 0.2 * (k - 1) for table in groups]
+            places = [tables.index(table) + 0.18 * (k - 1.5) for table in groups]
             shade = plots.colour(name)
             axes.hlines(places, list(map(min, values)), list(map(max, values)), shade, linewidth=1)
             axes.plot(list(map(fmean, values)), places, _MARKERS[name], c=shade, ms=5, label=name)
@@ -140,6 +139,6 @@ def _picture(records: Sequence[Record], splits: int) -> Picture:
     panels[2].xaxis.set_major_formatter("{x:g}")
     panels[2].set_xlim(left=min(0.09, *panels[2].get_xlim()))
     legend = panels[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(*legend, loc="outside lower center", ncols=4, frameon=False)
     caption = f"Means over {counted(splits, 'split')}, with their least and greatest."
     return Picture("cards", figure, caption)

@@ -8,16 +8,14 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.special import ndtr
 
-from ermsolve import plots
+from ermsolve import Halfspaces, Polygons, Polynomials, Problem, plots, solve
 from ermsolve.basics.exact import Floats
+from ermsolve.basics.text import listed
+from ermsolve.bench import intervals
 from ermsolve.bench.blocks import Block, Finding, Picture
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record
-from ermsolve.classes.halfspace.polynomial import Polynomials
-from ermsolve.classes.textbook.polygon import Polygons
-from ermsolve.core.problem import Problem
 from ermsolve.runtime.run import Run
-from ermsolve.solvers import solve
 
 TITLE = "Overfitting"
 
@@ -38,7 +36,8 @@ def run(lab: Lab) -> None:
         for degree in _DEGREES:
             point = {"part": part, "degree": degree, "draws": draws}
             lab.measure(point, partial(_repeat, partial(trial, degree), draws))
-    lab.measure({"part": "memorising", "draws": 1}, partial(_repeat, _memorising, 1))
+    for part, kind in {"memorising": Polygons(), "control": Halfspaces()}.items():
+        lab.measure({"part": part, "draws": 1}, partial(_repeat, partial(_on_parabola, kind), 1))
 
 
 def _repeat(trial: Any, draws: int) -> dict[str, Any]:
@@ -88,22 +87,22 @@ def _classification(degree: int, rng: np.random.Generator) -> dict[str, Any]:
     }
 
 
-def _memorising(rng: np.random.Generator) -> dict[str, Any]:
+def _on_parabola(kind: Any, rng: np.random.Generator) -> dict[str, Any]:
     seen, fresh = (rng.integers(_PARABOLA, size=rows) for rows in (_MEMORISED, 20_000))
     train, test = (
-        Problem(np.column_stack([t, t**2]), t < _PARABOLA / 2, hypotheses=Polygons())
+        Problem(np.column_stack([t, t**2]), t < _PARABOLA / 2, hypotheses=kind)
         for t in (seen, fresh)
     )
-    result = solve(train, "direct")
+    result = solve(train, threads=1)
     assert result.hypothesis is not None
     errors = [float(problem.wrong(result.hypothesis).mean()) for problem in (train, test)]
     return {"training": errors[0], "test": errors[1], "exact": result.optimal}
 
 
 def report(records: list[Record]) -> Iterator[Block]:
-    fits, rules, (memory,) = (
+    fits, rules, (memory,), controls = (
         [record for record in records if record["part"] == part]
-        for part in ("regression", "classification", "memorising")
+        for part in ("regression", "classification", "memorising", "control")
     )
     yield (
         f"y = sin(2πx) plus Gaussian noise of variance {_VARIANCE}, for x in [0, 1]. Least squares "
@@ -118,6 +117,7 @@ def report(records: list[Record]) -> Iterator[Block]:
             f"For {name}, the test error is lowest at degree {best['degree']}: "
             f"{np.mean(best['test']):.3f}. Degree {last['degree']} has a training error of "
             f"{np.mean(last['training']):.3f} and a test error of {np.mean(last['test']):.3f}."
+            + _ties(series, best)
         )
     yield Picture(
         "overfitting-fits", _fits(fits), "Least squares on one draw, and faintly on others."
@@ -134,6 +134,21 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"On {_MEMORISED} rows the memorising polygon has a training error of "
         f"{memory['training'][0]:g}, and on fresh rows an error of {memory['test'][0]:.3f}."
     )
+    for control in controls:
+        yield Finding(
+            f"On the same rows, a halfplane has errors of {control['training'][0]:g} "
+            f"and {control['test'][0]:.3f}."
+        )
+
+
+def _ties(series: list[Record], best: Record) -> str:
+    """The degrees whose excess test error, draw by draw, has zero in its interval."""
+    excess = {
+        r["degree"]: np.subtract(r["test"], best["test"]).tolist() for r in series if r is not best
+    }
+    tied = [degree for degree, values in excess.items() if not intervals.mean(values).sign]
+    text = f" The draws do not tell degree {best['degree']} from {listed(tied)}"
+    return f"{text}, at the {intervals.LEVEL:.0%} level." if tied else ""
 
 
 def _fits(fits: list[Record]) -> Any:

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import plots, theory
+from ermsolve import Boxes, Conjunctions, Problem, plots, theory
 from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.classes.textbook.box import Box, Boxes
-from ermsolve.classes.textbook.conjunction import Conjunction, Conjunctions
+from ermsolve.classes.textbook.box import Box
+from ermsolve.classes.textbook.conjunction import Conjunction
 from ermsolve.classes.textbook.direct import Direct
-from ermsolve.core.problem import Problem
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 
@@ -48,7 +47,11 @@ def _measure(name: str, noise: float, rows: int, draws: int) -> dict[str, Any]:
     excess = [(1 - 2 * noise) * trial(rows, noise, rng) for _ in range(draws)]
     setting = {"agnostic": noise > 0, **_CAPACITY[name]}
     bounds = [[delta, theory.guaranteed_error(rows, delta, **setting)] for delta in _DELTAS]
-    return {"excess": excess, "bounds": bounds}
+    return {
+        "excess": excess,
+        "bounds": bounds,
+        "bound": theory.guaranteed_error(rows, _DELTA, **setting),
+    }
 
 
 def _conjunction_trial(rows: int, noise: float, rng: np.random.Generator) -> float:

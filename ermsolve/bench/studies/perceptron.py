@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ermsolve import generate, plots
+from ermsolve import Problem, generate, plots, solver, theory
 from ermsolve.bench.blocks import Block, Finding, Picture
+from ermsolve.bench.growth import CLEAR_FACTOR
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab, censored
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.tables import number
-from ermsolve.classes.halfspace.solvers.margin import Separator, max_margin
-from ermsolve.core.problem import Problem
-from ermsolve.solvers import solver
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +26,7 @@ _BOUND = "(R/γ)²"
 
 
 def run(lab: Lab) -> None:
-    seeds, limit = (1, 0.5) if lab.quick else (4, 5.0)
+    seeds, limit = lab.seeds(4, quick=1), lab.time_limit(3.0, quick=0.5)
     solvers = [solver("perceptron", max_updates=2**53), solver("lp")]
     small, large, doubling = _MARKERS
 
@@ -49,10 +47,8 @@ def run(lab: Lab) -> None:
 
 def _geometry(problem: Problem) -> Record:
     """R and γ of the rows (x, 1), which are what the perceptron sees."""
-    widest = max_margin(problem, bias_in_norm=True)
-    assert isinstance(widest, Separator)
-    radius = math.sqrt(1 + (problem.X**2).sum(axis=1).max())
-    return {"R": radius, "gamma": widest.margin, "update_bound": (radius / widest.margin) ** 2}
+    margins = theory.margin(problem)
+    return {"R": margins.radius, "gamma": margins.gamma, "update_bound": margins.novikoff}
 
 
 def report(records: list[Record]) -> Iterator[Block]:
@@ -64,14 +60,14 @@ def report(records: list[Record]) -> Iterator[Block]:
         "and a family whose weights must double with each dimension."
     )
     solvers = grouped(records, "solver")
-    walks = [record for record in solvers.pop("perceptron") if "details" in record]
+    perceptrons = [record for record in solvers.pop("perceptron") if "details" in record]
     [lps] = solvers.values()
     figure, (left, right) = plots.panels(2, sharex=True, size=(10, 4.4))
     ends = [1, max(record["update_bound"] for record in records)]
     left.plot(ends, ends, color=plots.GREY, linewidth=1, label="the bound")
-    _scatter(left, walks, [_updates(record) for record in walks], labelled=True)
+    _scatter(left, perceptrons, [_updates(record) for record in perceptrons], labelled=True)
     left.set(ylabel="updates", title="Updates of the perceptron")
-    for name, runs in {"perceptron": walks, "lp": lps}.items():
+    for name, runs in {"perceptron": perceptrons, "lp": lps}.items():
         _scatter(right, runs, [record["seconds"] for record in runs])
         right.plot([], [], linewidth=5, color=plots.colour(name), label=name)
     right.set(ylabel="seconds", title="Time, beside the LP's")
@@ -79,7 +75,7 @@ def report(records: list[Record]) -> Iterator[Block]:
         axes.legend(loc="upper left", frameon=False)
     caption = "Each mark is a run. An open triangle was stopped at the limit, and is censored."
     yield Picture("perceptron", figure, caption)
-    yield from map(Finding, _findings(walks, lps))
+    yield from map(Finding, _findings(perceptrons, lps))
 
 
 def _updates(record: Record) -> int:
@@ -100,24 +96,26 @@ def _scatter(
     axes.set(xscale="log", yscale="log", xlabel=f"Novikoff's bound {_BOUND}")
 
 
-def _findings(walks: Sequence[Record], lps: Sequence[Record]) -> Iterator[str]:
-    over = sum(_updates(record) > record["update_bound"] for record in walks)
-    naive = sum(_updates(record) > record["gamma"] ** -2 for record in walks)
+def _findings(perceptrons: Sequence[Record], lps: Sequence[Record]) -> Iterator[str]:
+    over = sum(_updates(record) > record["update_bound"] for record in perceptrons)
+    naive = sum(_updates(record) > record["gamma"] ** -2 for record in perceptrons)
     yield (
-        f"The updates exceed {_BOUND} in {over or 'none'} of {len(walks)} runs, and exceed 1/γ² "
-        f"in {naive or 'none'}."
+        f"The updates exceed {_BOUND} in {over or 'none'} of {len(perceptrons)} runs, and exceed "
+        f"1/γ² in {naive or 'none'}."
     )
-    for family, runs in grouped([r for r in walks if not censored(r)], "family").items():
+    for family, runs in grouped([r for r in perceptrons if not censored(r)], "family").items():
         shares = [100 * _updates(record) / record["update_bound"] for record in runs]
         yield (
             f"On the family “{family}”, a finished run uses from {min(shares):.2g}% to "
             f"{max(shares):.2g}% of the bound."
         )
-    pairs = grouped([*walks, *lps], "instance", "seed").values()
+    pairs = grouped([*perceptrons, *lps], "instance", "seed").values()
     times = [[math.inf if censored(r) else r["seconds"] for r in p] for p in pairs if len(p) == 2]
     slowest = [max(column) for column in zip(*times, strict=True)]
-    walk, lp = (f"takes {number(t)} s" if t < math.inf else "reaches the limit" for t in slowest)
+    own, lp = (f"takes {number(t)} s" if t < math.inf else "reaches the limit" for t in slowest)
     yield (
-        f"The perceptron is faster than the LP on {sum(a < b for a, b in times)} of {len(times)} "
-        f"instances. At its slowest it {walk}, and the LP {lp}."
+        f"Of {len(times)} instances, the perceptron is over {CLEAR_FACTOR} times as fast as the LP "
+        f"on {sum(CLEAR_FACTOR * a < b for a, b in times)}, and over {CLEAR_FACTOR} times as slow "
+        f"on {sum(a > CLEAR_FACTOR * b for a, b in times)}. At its slowest it {own}, "
+        f"and the LP {lp}."
     )

@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ermsolve import generate, plots
+from ermsolve import Halfspace, Problem, generate, plots, read, solver
+from ermsolve.bench import paired
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.classes.halfspace.rule import Halfspace
-from ermsolve.core.problem import Problem
-from ermsolve.files.instance import read
-from ermsolve.solvers import solver
 from ermsolve.tables.library import FOLDER
 
 if TYPE_CHECKING:
@@ -35,7 +33,7 @@ _MARKERS = dict(zip(SOLVERS, "osD^", strict=True))
 
 
 def run(lab: Lab) -> None:
-    seeds, limit = (2, 0.3) if lab.quick else (8, 2.0)
+    seeds, limit = lab.seeds(8, quick=2), lab.time_limit(2.0, quick=0.3)
     for name in REAL[: 3 if lab.quick else None]:
         problem = read(FOLDER / f"{name}.csv")
         rows = round(TRAINING_SHARE * len(problem.y))
@@ -55,10 +53,12 @@ def _split_and_run(
         train, test = np.split(np.random.default_rng(seed).permutation(len(problem.y)), [rows])
         part = Problem(problem.X[train], problem.y[train])
         jobs += [Job(name, part, solver(s), limit, seed, tags={"outliers": share}) for s in SOLVERS]
-        tests.append((problem.X[test], problem.y[test]))
+        tests.append(
+            (problem.X[test], problem.y[test], paired.majority_error(problem, train, test))
+        )
     for record in lab.run(jobs):
         if record.get("hypothesis"):
-            X, y = tests[record["seed"]]
+            X, y, record["majority_error"] = tests[record["seed"]]
             record["training_error"] = record["mistakes"] / rows
             record["test_error"] = np.mean(Halfspace.from_json(record["hypothesis"]).sides(X) != y)
 
@@ -72,15 +72,18 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"The synthetic set has {TRAINING_ROWS} training rows in {FEATURES} dimensions, separable "
         "but for a far cluster on the wrong side, and its test rows have that cluster too."
     )
-    sound = [r for r in records if "test_error" in r and r["status"] not in FAILED]
-    real = [record for record in sound if record["outliers"] is None]
-    synthetic = [record for record in sound if record["outliers"] is not None]
+    valid = [r for r in records if "test_error" in r and r["status"] not in FAILED]
+    real = [record for record in valid if record["outliers"] is None]
+    synthetic = [record for record in valid if record["outliers"] is not None]
     yield _picture("surrogates", real, "Real sets")
     yield _table(real)
-    yield from (Finding(_paired(real, name)) for name in SURROGATES)
+    yield paired.METHOD
+    measures = {words: itemgetter(key) for key, words in _ERRORS.items()}
+    yield from (Finding(paired.errors(real, name, "auto", measures)) for name in SURROGATES)
     yield _picture("outliers", synthetic, "Outliers")
-    for share, runs in list(grouped(synthetic, "outliers").items())[-1:]:
-        means = (f"{_mean(runs, name, 'test_error'):.1%} for {name}" for name in SOLVERS)
+    shares = grouped(synthetic, "outliers")
+    for share in sorted({min(shares), max(shares)}) if shares else ():
+        means = (f"{_mean(shares[share], name, 'test_error'):.1%} for {name}" for name in SOLVERS)
         yield Finding(f"With {share:.0%} outliers, the mean test error is {', '.join(means)}.")
     exact = [record for record in records if record["solver"] == "auto"]
     proven = sum(record["optimal"] for record in exact)
@@ -140,24 +143,8 @@ def _table(records: Sequence[Record]) -> Tabular:
     rows = [
         [instance]
         + [" / ".join(f"{100 * _mean(runs, name, key):.1f}" for key in _ERRORS) for name in SOLVERS]
+        + [paired.majority_cell(runs)]
         for instance, runs in grouped(records, "instance").items()
     ]
-    return Tabular(["instance", *SOLVERS], rows, "Mean training / test error, in per cent.")
-
-
-def _paired(records: Sequence[Record], name: str) -> str:
-    """A surrogate against the fewest mistakes, split by split."""
-    splits = [{r["solver"]: r for r in rs} for rs in grouped(records, "instance", "seed").values()]
-    pairs = [(split[name], split["auto"]) for split in splits if {name, "auto"} <= split.keys()]
-    if not pairs:
-        return f"There is no split on which both {name} and auto gave an answer."
-    training, test = 100 * np.array([[a[key] - b[key] for a, b in pairs] for key in _ERRORS])
-    return (
-        f"On the real sets, the training error of {name} is on average {_points(training.mean())} "
-        f"that of auto, and its test error is {_points(test.mean())} it. It tests better on "
-        f"{(test < 0).sum()} of {len(pairs)} splits, and worse on {(test > 0).sum()}."
-    )
-
-
-def _points(difference: float) -> str:
-    return f"{abs(difference):.1f} points {'below' if difference < 0 else 'above'}"
+    caption = f"Mean training / test error, in per cent. {paired.MAJORITY}"
+    return Tabular(["instance", *SOLVERS, "majority"], rows, caption)
