@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"format": 1, "instances": index()}))
         return 0
     width = max(map(len, index()))
-    print(f"{'name':{width}}  rows  features  mistakes")
+    print(f"{'name':{width}}  rows  features   optimum")
     for name, entry in index().items():
         best = f"{'' if entry['proven'] else '<= '}{entry['best']}"
         about = entry["about"] + (f"; for --class {entry['class']}" if "class" in entry else "")

@@ -64,7 +64,7 @@ class MILP(Solver):
     def unsupported(self, problem: Problem) -> str | None:
         kind = problem.hypotheses
         if "milp" not in kind.formulations:
-            return f"the class {kind.name} has no mixed-integer program"
+            return f"the class {kind.name} has no mixed-integer linear program"
         if self._options.keys() - signature(resolve_name(kind.formulations["milp"])).parameters:
             return f"the option {min(self._options)} is for halfspaces"
         if self.warm_start and "local" not in kind.solvers:

@@ -22,7 +22,7 @@ def test_the_index_agrees_with_the_solvers(name):
     assert entry["source"]
     assert entry["licence"]
     result = solve(problem, time_limit=1 if name in SLOW else 60, threads=1)
-    assert result.lower_bound <= entry["best"] <= result.mistakes
+    assert result.lower_bound <= entry["best"] <= result.loss
     assert result.optimal or name in SLOW
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_TICKS = 14
+_MOST_BARS = 50  # that fit side by side and still show
 
 
 class RiskScene(CardScene):
@@ -28,6 +29,7 @@ class RiskScene(CardScene):
         )
         # The rows stand along the bottom, on an axis of their own.
         counts, step = axes.twinx(), np.diff(totals).min() if len(totals) > 1 else 1
+        step = max(step, np.ptp(totals) / _MOST_BARS)
         counts.bar(totals, rows, 0.8 * step, color="#E4E4E4", label="rows")
         counts.set(ylim=(-0.09 * rows.max(), 3.09 * rows.max()), yticks=[0, rows.max()])
         counts.set_ylabel("rows", loc="bottom", color=GREY)
@@ -44,7 +46,7 @@ class RiskScene(CardScene):
         about = fitted(self.problem.positive_label, 24)
         axes.set(xlabel="total", ylabel=f"chance of the label {about}", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter("{x:.0%}")
-        if len(totals) <= _MOST_TICKS and np.ptp(totals) <= 2 * _MOST_TICKS * step:
+        if len(totals) <= _MOST_TICKS and np.ptp(totals) <= 2 * _MOST_TICKS:
             axes.set_xticks(totals)
         else:
             axes.locator_params("x", integer=True)

@@ -90,8 +90,9 @@ class RiskScores(PointSystems):
     Examples
     --------
     >>> import ermsolve
-    >>> ermsolve.RiskScores(items=3).noun()
-    'score of up to 3 items'
+    >>> problem = ermsolve.read("nhefs", hypotheses=ermsolve.RiskScores(items=2))
+    >>> ermsolve.solve(problem).hypothesis.risks(problem.X[:3]).round(2).tolist()
+    [0.19, 0.06, 0.58]
     """
 
     name: ClassVar[str] = "risk"

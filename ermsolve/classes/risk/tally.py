@@ -15,6 +15,7 @@ from ermsolve.tables.table import Table
 
 _Z = 1.959964  # the normal quantile for 95%
 _MOST_TOTALS = 36  # 7 items of 5 points can have that many
+_BANDS = 14  # into which more totals are grouped
 
 
 class Level(NamedTuple):
@@ -62,7 +63,7 @@ class RiskTally(card.Tally):
 
     def levels(self, score: RiskScore) -> list[Level]:
         totals = np.array(self.totals)
-        step = -(-(np.ptp(totals) + 1) // _MOST_TOTALS) if len(totals) > _MOST_TOTALS else 1
+        step = -(-(np.ptp(totals) + 1) // _BANDS) if len(totals) > _MOST_TOTALS else 1
         bands = (totals - score.least) // step
         return [self._level(score, bands == band) for band in np.unique(bands)]
 

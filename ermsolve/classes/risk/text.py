@@ -13,6 +13,7 @@ from ermsolve.core.result import Result
 from ermsolve.core.score import Score
 
 _WIDTH = 100
+_EVENTS_AN_ITEM = 10  # the usual rule of thumb for a logistic regression
 
 
 def describe(kind: RiskScores, result: Result) -> Iterator[str]:
@@ -24,8 +25,9 @@ def describe(kind: RiskScores, result: Result) -> Iterator[str]:
     yield _context(kind, counts, score)
     yield from ("", f"Risk score: {heading(rule, (result.reading or {}).get('label'))}")
     yield from item_lines(rule, counts) if rule.items else ["  no items"]
-    yield from ("", *_table(counts.levels(rule)), "", formula(rule))
-    yield from _cautions(counts, score)
+    yield from ("", *_table(counts.levels(rule)), "")
+    yield from [formula(rule)] if rule.items else []
+    yield from _cautions(rule, counts, score)
     yield from _labelling(rule, counts, score)
     yield scope(kind, counts)
     for table in (list(_sizes(kind, result)), list(_alternatives(kind, result))):
@@ -56,7 +58,8 @@ def percent(share: float, exact: bool = False) -> str:
 def _context(kind: RiskScores, counts: RiskTally, score: Score) -> str:
     shares = [float(rational(weight) / score.weight) for weight in score.weights]
     loss = float(score.weight) * -sum(share * math.log(share) for share in shares if share)
-    auc = "" if counts.auc is None else f" The score's AUC on these rows is {counts.auc:.3f}."
+    ranks = counts.auc is not None and len(counts.totals) > 1
+    auc = f" The score's AUC on these rows is {counts.auc:.3f}." if ranks else ""
     return (
         f"One risk for every row, {percent(shares[1], exact=True)}, "
         f"has a loss of {kind.loss.text(rational(loss))}.{auc}"
@@ -84,7 +87,7 @@ def _table(levels: Sequence[Level]) -> Iterator[str]:
         yield from aligned(list(zip(titles, *block, strict=True)))
 
 
-def _cautions(counts: RiskTally, score: Score) -> Iterator[str]:
+def _cautions(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str]:
     if score.weighted:
         yield "Risks and observed shares are by weight. Intervals use the effective number of rows."
     if not all(score.weights):
@@ -94,6 +97,11 @@ def _cautions(counts: RiskTally, score: Score) -> Iterator[str]:
         yield f"The data is separated: the totals tell the labels apart{how}, so no slope is best."
         yield "This one is steep enough for the tolerance, and its risks are too sure."
         yield "Go by the intervals, and look for a column that gives the label away."
+    elif (fewest := min(score.sizes)) < _EVENTS_AN_ITEM * len(rule.items):
+        yield (
+            f"The rarer label has {counted(fewest, 'row')}, few for "
+            f"{counted(len(rule.items), 'item')}: the score may not hold on new rows. See evaluate."
+        )
 
 
 def _labelling(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str]:
