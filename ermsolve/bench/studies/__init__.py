@@ -25,6 +25,7 @@ STUDIES = (
     "surrogates",
     "library",
     "cards",
+    "risk",
     "pac",
     "overfitting",
 )
