@@ -114,7 +114,7 @@ class Series:
 
 
 def _degree(value: float) -> str:
-    return f"{value:.1f}"
+    return f"{value:z.1f}"
 
 
 def _timed(record: Record) -> bool:
@@ -162,7 +162,7 @@ def contrast(treated: Series, control: Series, words: tuple[str, str]) -> str:
     text += f"{words[1].capitalize()}, it {control.reach()}."
     if found := effect(treated, control):
         text += f" At {treated.at(found.size)} it takes {found.text()} as long {words[0]}"
-        text += "." if found.clear else ", which shows no clear slowdown."
+        text += "." if found.clear else f", so it is not clearly {CLEAR_FACTOR} times slower."
     if control.stopped and control.points[-1].size < CLEAR_FACTOR * treated.points[-1].size:
         text += " Both series end at similar sizes, so the method itself is the obstacle."
     return text

@@ -54,4 +54,6 @@ def _around(value: float, standard_error: float, n: int) -> Estimate:
 def factor(logarithm: float) -> str:
     """A ratio that was estimated by its logarithm, to two digits or so."""
     ratio = math.exp(min(logarithm, 700))
+    if 0 < abs(logarithm) < 0.1:  # the digits that matter come after those of 1
+        return f"{ratio:.{min(1 - math.floor(math.log10(abs(logarithm))), 9)}f}"
     return number(float(f"{ratio:.{2 if ratio > 3 else 3}g}")) if ratio < 1e9 else "over 10⁹"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.bench import intervals
+from ermsolve.bench.growth import named
 from ermsolve.bench.records import Record, grouped
 from ermsolve.core.problem import Problem
 
@@ -15,7 +16,7 @@ METHOD = (
     "intervals over the data sets, since the splits of one set share their rows."
 )
 MAJORITY = "Majority is the test error of always giving the commoner training label."
-_VERDICTS = {-1: "lower", 0: "no clear difference", 1: "higher"}
+_VERDICTS = {-1: "is lower", 0: "is not shown to differ", 1: "is higher"}
 
 
 def errors(
@@ -24,7 +25,7 @@ def errors(
     reference: str,
     measures: Mapping[str, Callable[[Record], float]],
 ) -> str:
-    """A sentence on one solver's error rates less those of another."""
+    """One solver's error rates less another's, and a verdict on the last, which is held out."""
     splits = [{r["solver"]: r for r in rs} for rs in grouped(records, "instance", "seed").values()]
     pairs = [
         (split[name], split[reference]) for split in splits if {name, reference} <= split.keys()
@@ -37,9 +38,13 @@ def errors(
         for a, b in pairs:
             by_set.setdefault(a["instance"], []).append(100 * (measure(a) - measure(b)))
         difference = intervals.mean(list(map(fmean, by_set.values())))
-        verdict = _VERDICTS[difference.sign]
-        parts.append(f"{difference.text('{:+z.1f}'.format)} in {words}, which is {verdict}")
-    return f"Against {reference}, {name} has {'; and '.join(parts)}."
+        signs = np.sign([value for values in by_set.values() for value in values])
+        parts.append(
+            f"{difference.text('{:+z.1f}'.format)} in {words}, which is higher on "
+            f"{(signs > 0).sum()} of {len(signs)} splits and lower on {(signs < 0).sum()}"
+        )
+    verdict = f"Over the data sets, its {words} {_VERDICTS[difference.sign]}."
+    return f"Against {reference}, {named(name)} has {'; and '.join(parts)}. {verdict}"
 
 
 def majority_error(problem: Problem, train: NDArray[np.intp], test: NDArray[np.intp]) -> float:

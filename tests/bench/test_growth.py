@@ -106,7 +106,10 @@ def test_the_nodes_of_a_censored_run_are_only_a_lower_bound():
     ("control", "words"),
     [
         (lambda d: 0, "at least 6,000 times (6,000 to 6,000) as long with noise."),
-        (doubling, "1 times (1 to 1) as long with noise, which shows no clear slowdown. Both"),
+        (
+            doubling,
+            "1 times (1 to 1) as long with noise, so it is not clearly 2 times slower. Both",
+        ),
         (lambda d: doubling(d) / 9, "so the method itself is the obstacle."),
     ],
 )
@@ -128,6 +131,10 @@ def test_the_best_solver_is_taken_instance_by_instance():
     records = [{"d": 1, "seed": k, "status": status, "seconds": t} for k, status, t in runs]
     best = growth.virtual_best(records, "d")
     assert [(run["status"], run["seconds"]) for run in best] == [("optimal", 1), ("limit", 3)]
+
+
+def test_a_base_near_one_keeps_its_digits():
+    assert [intervals.factor(math.log(b)) for b in (1.00083, 1.5, 123)] == ["1.00083", "1.5", "120"]
 
 
 def test_the_jackknife_of_a_mean_is_students_interval():

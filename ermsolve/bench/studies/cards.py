@@ -11,6 +11,7 @@ from ermsolve.basics.text import counted
 from ermsolve.bench import paired, peers
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
+from ermsolve.bench.growth import named
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
@@ -106,8 +107,9 @@ def report(records: list[Record]) -> Iterator[Block]:
     yield Tabular(header, rows, "Mean mistakes, and median times, over the splits.")
     yield paired.METHOD
     for name, runs in grouped(valid, "solver").items():
+        proven = sum(run["optimal"] for run in runs)
         text = (
-            f"{name} proves {sum(run['optimal'] for run in runs)} of {len(runs)} cards optimal, "
+            f"{named(name)} proves {proven} of {len(runs)} cards optimal, "
             f"and takes a median of {number(median(run['seconds'] for run in runs))} s."
         )
         if name != "auto":

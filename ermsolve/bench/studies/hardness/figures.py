@@ -38,9 +38,7 @@ def with_and_without_noise(noisy: Mapping[str, Series], separable: Mapping[str, 
             title=title, xlabel=f"dimension d, with {first['rows'] // first['columns']}·d rows"
         )
     curves.legend(figure, _limit(noisy))
-    caption = (
-        "One solver on the same points, with and without noise. A power of d is straight here."
-    )
+    caption = "One solver on the same points, with and without noise. A power of d tends to a line."
     return Picture("hardness", figure, f"{caption} {curves.CAPTION}")
 
 
