@@ -67,6 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words in ([], ["generate"], ["theory"]):  # these can only list what may follow
         words.append("--help")
     args = parser.parse_args(words)
+    args.words = words
     try:
         with warnings.catch_warnings(), sigterm_as_ctrl_c():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)

@@ -79,10 +79,13 @@ def table_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _TABLE_FLAGS}
 
 
-def read_problem(file: str, args: argparse.Namespace, hypotheses: HypothesisClass) -> Problem:
+def read_problem(
+    file: str, args: argparse.Namespace, hypotheses: HypothesisClass, side_columns: Any = None
+) -> Problem:
     given = {name: getattr(args, name) for name in _TABLE_FLAGS | _PROBLEM_FLAGS}
     given["class_weight"] = args.class_weight and _class_weight(args.class_weight)
     given["group_column"] = getattr(args, "group_column", None)
+    given["side_columns"] = side_columns
     return read(file, hypotheses=hypotheses, **{k: v for k, v in given.items() if v is not None})
 
 

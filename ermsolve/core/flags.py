@@ -25,6 +25,9 @@ def whole(text: str) -> int | str:
     return int(text) if text.isdecimal() and len(text) < 10 else text
 
 
+CAP = {"type": whole, "metavar": "K"}
+
+
 def _group_caps(caps: Sequence[Sequence[str]]) -> list[tuple[Any, ...]]:
     return [(*words, whole(most)) for *words, most in caps]
 
@@ -35,10 +38,10 @@ SIGNS = {
 }
 CAPS = {
     "max_false_positives": Flag(
-        "--max-false-positives", "at most K mistakes on negative rows", COUNT
+        "--max-false-positives", "at most K mistakes on negative rows, or a rate such as 5%%", CAP
     ),
     "max_false_negatives": Flag(
-        "--max-false-negatives", "at most K mistakes on positive rows", COUNT
+        "--max-false-negatives", "at most K mistakes on positive rows, or a rate such as 5%%", CAP
     ),
     "group_caps": Flag(
         "--group-cap",

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.core.hypothesis_class import Cap
+from ermsolve.core.caps import Cap, Limit, cap_on, checked_limit
 from ermsolve.tables.frames import as_table
 from ermsolve.tables.raw import spelled
 from ermsolve.tables.table import Levels, Table
@@ -25,15 +24,16 @@ class GroupCap(NamedTuple):
     column: str
     value: str
     kind: str
-    most: int
+    most: Limit
 
     def __str__(self) -> str:
-        what = counted(self.most, self.kind.replace("_", " ").removesuffix("s"))
+        noun = self.kind.replace("_", " ").removesuffix("s")
+        what = f"{self.most} {noun}s" if isinstance(self.most, str) else counted(self.most, noun)
         return f"at most {what} where {self.column} = {self.value}"
 
     def on(self, members: NDArray[np.bool_], y: Signs) -> Cap:
         side = _SIDES[self.kind]
-        return Cap(members & (y == side) if side else members, min(self.most, len(y)))
+        return cap_on(members & (y == side) if side else members, self.most)
 
     def members(self, *tables: Table | None, must_occur: bool) -> NDArray[np.bool_]:
         """The rows of the group, by the first table with the column. Missing values never match."""
@@ -89,8 +89,8 @@ def checked_group_caps(given: Any) -> tuple[GroupCap, ...]:
         column, value, kind, most = cap
         if (kind := str(kind).replace("-", "_")) not in _SIDES:
             raise InputError(f"a group cap counts {', '.join(_SIDES)}, and not {kind!r}")
-        check_whole("the number in a group cap", most, 0)
-        caps.append(GroupCap(str(column), spelled(value), kind, int(most)))
+        most = checked_limit("the number in a group cap", most)
+        caps.append(GroupCap(str(column), spelled(value), kind, most))
     if len(caps) > MAX_CAPS:
         raise InputError(f"there are {len(caps):,} group caps, over the limit of {MAX_CAPS}")
     return tuple(caps)

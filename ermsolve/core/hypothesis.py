@@ -91,6 +91,10 @@ class Hypothesis(ABC):
         """What it gives each row beside a label, such as a "total"."""
         return {}
 
+    def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
+        """The column, the question and the points of each item of its total, if it has one."""
+        return []
+
     def coefficients(self) -> Floats | None:
         """The weights and then the bias of each decision score, if it is linear in the features."""
         return None

@@ -4,14 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import printable
+from ermsolve.core.caps import Cap
 from ermsolve.core.flags import CAPS, Flag
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.loss import Loss, ZeroOne
@@ -42,18 +40,6 @@ def stored_fields(value: Any) -> dict[str, Any]:
     """The fields of a dataclass, less those that are omitted at their default."""
     given = ((field, getattr(value, field.name)) for field in fields(value))
     return {f.name: v for f, v in given if f.metadata != OMIT_DEFAULT or v != f.default}
-
-
-class Cap(NamedTuple):
-    """At most so many of these rows are mistakes. With 0, the rows must all be right."""
-
-    rows: NDArray[np.bool_]
-    most: int
-
-
-def side_caps(y: Signs, false_positives: int | None, false_negatives: int | None) -> list[Cap]:
-    sides = (-1, false_positives), (1, false_negatives)
-    return [Cap(y == side, min(most, len(y))) for side, most in sides if most is not None]
 
 
 @dataclass(frozen=True, kw_only=True)

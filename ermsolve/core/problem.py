@@ -14,12 +14,12 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
+from ermsolve.core.caps import Cap
 from ermsolve.core.groups import group_caps_of, side_table
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import (
     DEFAULT_CLASS,
     MAX_LABELS,
-    Cap,
     HypothesisClass,
     check_class,
     classes,

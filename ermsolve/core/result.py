@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.notebook import html_table
-from ermsolve.basics.text import places, printable
+from ermsolve.basics.text import percent, places, printable
 from ermsolve.core.conflict import Conflict
 from ermsolve.core.groups import group_caps_of
 from ermsolve.core.hypothesis import Hypothesis
@@ -22,6 +22,7 @@ from ermsolve.runtime.run import Progress, Run, Stop
 
 Evidence: TypeAlias = Literal["exact", "floating-point"]
 SCRIPT_MODEL = "the solutions of the model that was solved"  # of which only its script knows
+_RARE = 0.25  # of the weight; with more, a constant wins because the columns say little
 _HEADINGS = {"Rule", "Points card", "Risk score", "Sizes", "Alternatives"}
 _HEADINGS |= {"Cap", "Wrong", "Conflict", "Solver"}
 
@@ -174,6 +175,7 @@ class Result:
         counts_mistakes = self.hypotheses.loss.counts_mistakes
         lines += self.score.context() if self.score and counts_mistakes else []
         lines += self.hypotheses.describe(self) if self.hypothesis else []
+        lines += self.rare_label_advice()
         lines += self._mistake_lines() if counts_mistakes else []
         if self.conflict:
             rows = _places(self.conflict.rows, self.conflict_lines, most=100)
@@ -186,6 +188,24 @@ class Result:
         return "\n".join(
             [*lines, f"Solver: {printable(self.solver)}, {self.seconds:.3g} s{counts}"]
         )
+
+    def rare_label_advice(self) -> list[str]:
+        """Why the best rule is a constant, if the rarity of a label explains it."""
+        score, kind = self.score, self.hypotheses
+        if not (score and self.optimal and kind.loss.counts_mistakes and len(score.sizes) == 2):
+            return []
+        rare = int(score.weights[1] < score.weights[0])
+        constant = score.losses[rare] == score.weights[rare] and not score.losses[1 - rare]
+        share = score.weights[rare] / score.weight
+        if not constant or not 0 < share <= _RARE or any(getattr(kind, s) == 0 for s in kind.sizes):
+            return []
+        label = printable(score.labels[rare])
+        return [
+            f"Label {label} is rare ({percent(float(share))}), so a constant rule is optimal: it "
+            f"never says {label}.",
+            "Try --class risk to estimate its risk, or --class-weight balanced to weigh both "
+            "labels equally.",
+        ]
 
     def _mistake_lines(self) -> Iterator[str]:
         yield from (printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses))

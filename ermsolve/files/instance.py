@@ -26,7 +26,7 @@ from ermsolve.tables.frames import frame_column, is_frame
 from ermsolve.tables.inference import Inference
 from ermsolve.tables.options import Options, split
 from ermsolve.tables.raw import RawTable, spelled
-from ermsolve.tables.table import Table
+from ermsolve.tables.table import Table, joined
 
 Columns: TypeAlias = str | int | Iterable[str | int]
 
@@ -51,6 +51,7 @@ def read(
     weight_column: str | int | None = None,
     class_weight: str | Mapping[Any, Any] | None = None,
     group_column: str | int | None = None,
+    side_columns: bool | Columns = (),
     missing: object = (),
     not_missing: str | Iterable[str] = (),
     keep_missing: bool = False,
@@ -91,6 +92,8 @@ def read(
         A factor on that cost. "balanced" gives every label the same total.
     group_column : column, optional
         No feature, but what `evaluate` keeps within one fold, such as a patient's ID.
+    side_columns : bool or columns
+        Keep these, or all, for the `by` and `against` of `evaluate`, though they are no features.
     missing : value or values
         More cells that mean a missing value, such as -999.
     not_missing : str or several
@@ -115,10 +118,10 @@ def read(
     <Problem: 100 rows, 2 features, halfspace>
     """
     given = dict(locals())
-    del given["path"], given["hypotheses"]
+    del given["path"], given["hypotheses"], given["side_columns"]
     hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
     check_class(hypotheses)
-    return _read(path, hypotheses, given)
+    return _read(path, hypotheses, given, side=side_columns)
 
 
 def read_again(path: Any, result: Result) -> Problem:
@@ -138,6 +141,7 @@ def _read(
     kind: HypothesisClass,
     given: Mapping[str, Any],
     former: Collection[str] | None = None,
+    side: bool | Columns = (),
 ) -> Problem:
     """`former` names the categorical columns of a result from before columns were described."""
     with naming(path) as name:
@@ -149,7 +153,8 @@ def _read(
             pairs = zip(raw.names, raw.columns, strict=True)
             own = [raw[name].astype(float) if name in cast else column for name, column in pairs]
             raw = replace(raw, columns=own, nominal=(), ordered={})
-        return _problem(name, raw, kind, options, path if is_frame(path) else None, former)
+        frame = path if is_frame(path) else None
+        return _problem(name, raw, kind, options, frame, former, side)
 
 
 def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
@@ -198,6 +203,7 @@ def _problem(
     options: Options,
     frame: Any,
     former: Collection[str] | None,
+    side: bool | Columns,
 ) -> Problem:
     roles = _roles(raw, options)
     reader, table = _features(raw, roles, options, kind, former)
@@ -223,7 +229,9 @@ def _problem(
         hypotheses=kind,
         sample_weight=weights,
         positive=typed.get(sides.positive, sides.positive),
-        side_columns=_capped_columns(raw, kind, options, keep),
+        side_columns=_side_columns(
+            raw, kind, options, keep, _wanted(raw, roles, table, kind, side)
+        ),
     )
     if weights is not None and scale != 1:  # one division spares a Fraction for each row
         problem = problem.weighted(weights, Fraction(1, scale))
@@ -253,15 +261,33 @@ def _typed_labels(frame: Any, position: int) -> dict[str | None, Any]:
     return {spelled(v): v for v in {v for v in found if isinstance(v, int | float)}}
 
 
-def _capped_columns(
-    raw: RawTable, kind: HypothesisClass, options: Options, keep: features.Mask
+def _wanted(
+    raw: RawTable, roles: _Roles, table: Table, kind: HypothesisClass, side: bool | Columns
+) -> list[str]:
+    """Of the columns that were asked for, those that are not features as they stand."""
+    if isinstance(side, bool):
+        names = [name for name in raw.names if side and name != roles.label]
+    else:
+        names = list(map(raw.find, [side] if isinstance(side, str | int) else side))
+    own = [
+        n for n, text in zip(table.names, table.levels, strict=True) if kind.takes_table or not text
+    ]
+    return [name for name in names if name not in own]
+
+
+def _side_columns(
+    raw: RawTable, kind: HypothesisClass, options: Options, keep: features.Mask, wanted: list[str]
 ) -> Table | None:
-    """The columns that group caps name, whether or not they are features."""
-    if not (given := tuple(dict.fromkeys(cap.column for cap in group_caps_of(kind)))):
-        return None
-    names = list(map(raw.find, given))
-    reader = Inference(raw, options, names, codes=True, lenient=True, ordered=False)
-    return replace(reader.table(names)[keep], names=given)
+    """The columns that group caps name, whether or not they are features, and the `wanted` ones."""
+    tables = []
+    if given := tuple(dict.fromkeys(cap.column for cap in group_caps_of(kind))):
+        names = list(map(raw.find, given))
+        reader = Inference(raw, options, names, codes=True, lenient=True, ordered=False)
+        tables.append(replace(reader.table(names), names=given))
+    if names := [name for name in wanted if name not in given]:
+        reader = Inference(raw, options, names, codes=True, lenient=True, censored=True)
+        tables.append(reader.table(names))
+    return joined(*tables)[keep] if tables else None
 
 
 def _features(

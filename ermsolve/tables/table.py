@@ -102,3 +102,14 @@ class Table:
                 f"X has NaN in row {i}, column {self.names[j]!r}; fill it in, drop the row, {cards}"
             )
         return self.values
+
+
+def joined(first: Table, *others: Table | None) -> Table:
+    """The columns of several tables of the same rows. Of two with one name, the earlier counts."""
+    if not (tables := [table for table in others if table is not None]):
+        return first
+    owners: dict[str, Table] = {}
+    for table in (first, *tables):
+        owners |= {name: table for name in table.names if name not in owners}
+    columns = ((table.described(name), table.column(name)[0]) for name, table in owners.items())
+    return Table.of(len(first), len(owners), columns)

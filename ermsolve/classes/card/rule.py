@@ -13,14 +13,15 @@ from ermsolve.basics import exact
 from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.basics.text import counted
+from ermsolve.basics.text import counted, printable
 from ermsolve.classes.card.base import PointSystems, Signed
 from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.items import Item
+from ermsolve.core.caps import Cap, Limit, checked_limit, side_caps
 from ermsolve.core.flags import CAPS
 from ermsolve.core.groups import checked_group_caps
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import OMIT_DEFAULT, Cap, side_caps, stored_fields
+from ermsolve.core.hypothesis_class import OMIT_DEFAULT, stored_fields
 from ermsolve.core.parts import sides_of
 from ermsolve.core.problem import Problem
 from ermsolve.tables.column import Column
@@ -89,6 +90,10 @@ class Card(Hypothesis):
     def outputs(self, X: Any) -> dict[str, NDArray[Any]]:
         return {"total": self.sums(X)}
 
+    def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
+        wording = tally.wording if tally else printable
+        return [(item.column, wording(item), item.points) for item in self.items]
+
     @staticmethod
     def view(table: Table) -> Table:
         return table
@@ -137,8 +142,8 @@ class Cards(PointSystems):
     nonnegative, nonpositive : sequence of columns
         No item lowers, or none raises, the total as the column's value rises. For a categorical
         column, name a value: with "smoker=yes", no item scores it below, or above, another value.
-    max_false_positives, max_false_negatives : int, optional
-        At most this many negative, or positive, training rows are mistakes.
+    max_false_positives, max_false_negatives : int or str, optional
+        At most this many negative, or positive, training rows are mistakes; or a rate, as "10%".
     group_caps : sequence of (column, value, kind, most)
         Among the rows with this value in this column, at most so many "mistakes",
         "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
@@ -162,16 +167,16 @@ class Cards(PointSystems):
     consistent = deferred(f"{__package__}.tally:consistent")
     describe = deferred(f"{__package__}.tally:describe")
 
-    max_false_positives: int | None = None
-    max_false_negatives: int | None = None
+    max_false_positives: Limit | None = None
+    max_false_negatives: Limit | None = None
     group_caps: Sequence[Any] = field(default=(), metadata=OMIT_DEFAULT)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "group_caps", checked_group_caps(self.group_caps))
         for name in ("max_false_positives", "max_false_negatives"):
-            if getattr(self, name) is not None:
-                self._check_whole(name, 0)
+            if (limit := getattr(self, name)) is not None:
+                object.__setattr__(self, name, checked_limit(name, limit))
 
     @property
     def restricted(self) -> bool:

@@ -136,6 +136,7 @@ def describe(kind: Cards, result: Result) -> Iterator[str]:
             columns.insert(below, ["|"] * 3)
         titles = ["Total", "Rows", outcome(card, label)]
         yield from aligned(list(zip(titles, *columns, strict=True)))
+        yield "These rows chose the card, so they overstate the jump; evaluate gives it held out."
     yield scope(kind, counts)
     if kind == kind.former():
         yield (

@@ -13,10 +13,11 @@ from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
 from ermsolve.basics.text import counted, printable
+from ermsolve.core.caps import Cap, Limit, checked_limit, side_caps
 from ermsolve.core.flags import CAPS, COUNT, FEATURES, SIGNS, Flag
 from ermsolve.core.groups import checked_group_caps
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import OMIT_DEFAULT, Cap, HypothesisClass, side_caps
+from ermsolve.core.hypothesis_class import OMIT_DEFAULT, HypothesisClass
 from ermsolve.core.parts import column_list, column_position
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
@@ -119,8 +120,8 @@ class LinearClass(HypothesisClass):
     integer_weights: int | None = None
     nonnegative: Sequence[str | int] = ()
     nonpositive: Sequence[str | int] = ()
-    max_false_positives: int | None = None
-    max_false_negatives: int | None = None
+    max_false_positives: Limit | None = None
+    max_false_negatives: Limit | None = None
     group_caps: Sequence[Any] = ()
     keep: Sequence[str | int] = ()
     normalise: str | int | None = None
@@ -197,8 +198,8 @@ class Halfspaces(LinearClass):
         The weights are integers of at most this size. The bias stays free.
     nonnegative, nonpositive : sequence of column names or positions
         These weights are ≥ 0, or ≤ 0.
-    max_false_positives, max_false_negatives : int, optional
-        At most this many negative, or positive, training rows are mistakes.
+    max_false_positives, max_false_negatives : int or str, optional
+        At most this many negative, or positive, training rows are mistakes; or a rate, as "10%".
     group_caps : sequence of (column, value, kind, most)
         Among the rows with this value in this column, at most so many "mistakes",
         "false_positives" or "false_negatives": `[("sex", "female", "false_negatives", 2)]`.
@@ -237,8 +238,8 @@ class Halfspaces(LinearClass):
     integer_weights: int | None = None
     nonnegative: Sequence[str | int] = ()
     nonpositive: Sequence[str | int] = ()
-    max_false_positives: int | None = None
-    max_false_negatives: int | None = None
+    max_false_positives: Limit | None = None
+    max_false_negatives: Limit | None = None
     group_caps: Sequence[Any] = field(default=(), metadata=OMIT_DEFAULT)
     keep: Sequence[str | int] = field(default=(), metadata=OMIT_DEFAULT)
     normalise: str | int | None = field(default=None, metadata=OMIT_DEFAULT)
@@ -255,6 +256,8 @@ class Halfspaces(LinearClass):
                 if len(columns := column_list(name, value)) != 1:
                     raise InputError(f"normalise takes one feature, not {value!r}")
                 value = columns[0]
+            elif name in CAPS and value is not None:
+                value = checked_limit(name, value)
             elif value is not None:
                 check_whole(name, value, 0)
                 value = int(value)

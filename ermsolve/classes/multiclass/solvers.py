@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ermsolve.basics.exact import Integers
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.schedule import Portfolio
 from ermsolve.classes.halfspace.search.convex.surrogates import least_hinge, least_smooth
@@ -135,6 +136,9 @@ class Logistic(_AnySize, logistic.Logistic):
     """Softmax regression."""
 
     def claim(self, problem: Problem, run: Run) -> Claim:
+        return self.fit(problem, run)
+
+    def baseline(self, problem: Problem, folds: Integers, run: Run) -> Claim:
         return self.fit(problem, run)
 
     def fit(self, problem: Problem, run: Run) -> Claim:

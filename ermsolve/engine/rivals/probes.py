@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from ermsolve.core.caps import Cap
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import Cap, HypothesisClass
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 from ermsolve.engine.rivals.rivals import Mask, Rivals
 

@@ -12,7 +12,7 @@ from ermsolve import Cards, Halfspaces, InputError, Problem, read, solve, solver
 from ermsolve.classes.card.search import boxes, matching, subsets, tree
 from ermsolve.classes.card.search.presolve import Presolved
 from ermsolve.classes.card.search.task import task_of
-from ermsolve.core.hypothesis_class import Cap
+from ermsolve.core.caps import Cap
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.files.results import from_json, to_json

@@ -13,8 +13,8 @@ from ermsolve.basics.exact import Integers
 from ermsolve.classes.card.questions import questions
 from ermsolve.classes.card.rule import Cards
 from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
+from ermsolve.core.caps import Cap
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import Cap
 from ermsolve.core.problem import Problem
 
 Array: TypeAlias = NDArray[Any]

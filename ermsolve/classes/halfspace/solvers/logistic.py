@@ -3,8 +3,10 @@
 import warnings
 from dataclasses import dataclass, replace
 
+from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted
 from ermsolve.classes.halfspace.linear.standard import standardise
+from ermsolve.classes.halfspace.search.convex.ridge import ridge_claim
 from ermsolve.classes.halfspace.search.convex.surrogates import least_logistic
 from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.core.problem import Problem
@@ -49,6 +51,10 @@ class Logistic(Solver):
         if split or not run.over:
             warnings.warn(f"{text}; `ermsolve separation` says more", stacklevel=3)
         return replace(claim, details={"separation": verdict})
+
+    def baseline(self, problem: Problem, folds: Integers, run: Run) -> Claim:
+        """The rival in `evaluate`: within the caps, and with a penalty that these folds choose."""
+        return ridge_claim(problem, folds, run)
 
     def fit(self, problem: Problem, run: Run) -> Claim:
         if not (rows := in_time(run.overtime(0.2), lambda: standardise(problem))):
