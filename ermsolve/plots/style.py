@@ -74,6 +74,12 @@ def panels(
     return figure, grid
 
 
+def legend_below(figure: "Figure") -> None:
+    """One legend for panels that all show what the first does."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)
+
+
 def literal(text: object) -> str:
     """A user's text, which matplotlib must not read as mathematics."""
     return printable(text).replace("$", r"\$")

@@ -5,12 +5,12 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 import ermsolve
-from ermsolve.bench import peers, worker
+from ermsolve.bench import worker
 from ermsolve.bench.blocks import Finding
 from ermsolve.bench.isolation import Worker
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal
-from ermsolve.bench.studies import risk
+from ermsolve.bench.studies import peers, risk
 
 
 def test_peers_are_refitted_and_all_are_tested_on_the_other_rows(monkeypatch):

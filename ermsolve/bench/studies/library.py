@@ -125,8 +125,7 @@ def _traces(instances: Mapping[str, list[Record]]) -> Picture:
         axes.set(xscale="log", xlabel="seconds", ylim=(-0.05 * best, 2 * best))
         axes.set_title(plots.literal(name))
     grid[0].set_ylabel("mistakes")
-    legend = grid[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=len(METHODS), frameon=False)
+    plots.legend_below(figure)
     caption = (
         "The best value (solid, with a dot where the run ends) and the bound for all halfspaces "
         "(dashed) over time. The MILP's own bound holds only for its model, and is not drawn."

@@ -176,7 +176,7 @@ def _rules(rules: list[Record]) -> Any:
     axes.plot(x[y], np.full(y.sum(), -1), "o", color=plots.POSITIVE, label="y > 0")
     axes.plot(x[~y], np.full((~y).sum(), -1.6), "s", color=plots.NEGATIVE, label="y ≤ 0")
     axes.set(xlabel="x", ylabel="degree", yticks=_DEGREES)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    plots.legend_below(figure)
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from operator import itemgetter
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -9,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ermsolve import Halfspace, Problem, generate, plots, read, solver
-from ermsolve.bench import paired
 from ermsolve.bench.audit import FAILED
-from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
+from ermsolve.bench.blocks import Block, Finding, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
+from ermsolve.bench.studies import paired
 from ermsolve.tables.library import FOLDER
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 TITLE = "The price of a surrogate"
 
@@ -50,12 +51,10 @@ def _split_and_run(
     """Train on random rows of each problem, and add the errors to the records."""
     jobs, tests = [], []
     for seed, problem in enumerate(problems):
-        train, test = np.split(np.random.default_rng(seed).permutation(len(problem.y)), [rows])
-        part = Problem(problem.X[train], problem.y[train])
+        train, test = paired.split(problem, rows, seed)
+        part = Problem(train.X, train.y)
         jobs += [Job(name, part, solver(s), limit, seed, tags={"outliers": share}) for s in SOLVERS]
-        tests.append(
-            (problem.X[test], problem.y[test], paired.majority_error(problem, train, test))
-        )
+        tests.append((test.X, test.y, float(np.mean((test.y > 0) != (train.y.sum() > 0)))))
     for record in lab.run(jobs):
         if record.get("hypothesis"):
             X, y, record["majority_error"] = tests[record["seed"]]
@@ -75,12 +74,12 @@ def report(records: list[Record]) -> Iterator[Block]:
     valid = [r for r in records if "test_error" in r and r["status"] not in FAILED]
     real = [record for record in valid if record["outliers"] is None]
     synthetic = [record for record in valid if record["outliers"] is not None]
-    yield _picture("surrogates", real, "Real sets")
+    yield paired.picture("surrogates", _by_data_set(real), real)
     yield _table(real)
     yield paired.METHOD
     measures = {words: itemgetter(key) for key, words in _ERRORS.items()}
     yield from (Finding(paired.errors(real, name, "auto", measures)) for name in SURROGATES)
-    yield _picture("outliers", synthetic, "Outliers")
+    yield paired.picture("outliers", _by_outliers(synthetic), synthetic)
     shares = grouped(synthetic, "outliers")
     for share in sorted({min(shares), max(shares)}) if shares else ():
         means = (f"{_mean(shares[share], name, 'test_error'):.1%} for {name}" for name in SOLVERS)
@@ -97,54 +96,49 @@ def _mean(records: Sequence[Record], name: str, key: str) -> float:
     return fmean([record[key] for record in records if record["solver"] == name] or [math.nan])
 
 
-def _picture(name: str, records: Sequence[Record], subject: str) -> Picture:
+def _percent(key: str, record: Record) -> float:
+    return 100 * record[key]
+
+
+def _by_data_set(records: Sequence[Record]) -> "Figure":
+    measures = {words: partial(_percent, key) for key, words in _ERRORS.items()}
+    figure = paired.by_data_set(records, measures, _MARKERS, sharex=True)
+    for axes, words in zip(figure.axes, measures, strict=True):
+        axes.set(title=f"Real sets: {words}", xlabel="rows wrong, %")
+    return figure
+
+
+def _by_outliers(records: Sequence[Record]) -> "Figure":
     figure, both = plots.panels(2, sharex=True, sharey=True)
     for axes, (key, words) in zip(both, _ERRORS.items(), strict=True):
-        (_draw_outliers if name == "outliers" else _draw_real)(axes, records, key)
-        axes.set_title(f"{subject}: {words}")
+        for name, runs in grouped(records, "solver").items():
+            groups, shade = grouped(runs, "outliers"), plots.colour(name)
+            low, mean, high = paired.spread(groups.values(), partial(_percent, key))
+            shares = [100 * share for share in groups]
+            width = 2.5 if name == "auto" else 1.3  # so that it shows under a line that agrees
+            style: dict[str, Any] = {"lw": width, "ms": 3.5 * width, "color": shade}
+            axes.plot(shares, mean, marker=_MARKERS[name], label=name, **style)
+            axes.fill_between(shares, low, high, color=shade, alpha=0.12, linewidth=0)
+        axes.set(title=f"Outliers: {words}", xlabel="outliers, % of rows", ylabel="rows wrong, %")
         axes.label_outer()
-    legend = both[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=len(SOLVERS), frameon=False)
-    seeds = len(grouped(records, "seed"))
-    return Picture(name, figure, f"Means over {seeds} splits, with their least and greatest.")
-
-
-def _spread(records: Sequence[Record], by: str, key: str) -> np.ndarray:
-    """The least, mean and greatest error of each group, in per cent, shape (3, groups)."""
-    groups = [[100 * run[key] for run in runs] for runs in grouped(records, by).values()]
-    return np.array([(min(errors), fmean(errors), max(errors)) for errors in groups]).T
-
-
-def _draw_real(axes: "Axes", records: Sequence[Record], key: str) -> None:
-    names = list(grouped(records, "instance"))
-    for name, runs in grouped(records, "solver").items():
-        low, mean, high = _spread(runs, "instance", key)
-        offset = 0.18 * (SOLVERS.index(name) - 1.5)
-        places = [names.index(instance) + offset for instance in grouped(runs, "instance")]
-        axes.hlines(places, low, high, color=plots.colour(name), linewidth=1)
-        axes.plot(mean, places, _MARKERS[name], color=plots.colour(name), ms=5, label=name)
-    axes.set_yticks(range(len(names)), map(plots.literal, names))
-    axes.set(xlabel="rows wrong, %", ylim=(len(names) - 0.5, -0.5))
-    axes.grid(False, axis="y")
-
-
-def _draw_outliers(axes: "Axes", records: Sequence[Record], key: str) -> None:
-    for name, runs in grouped(records, "solver").items():
-        low, mean, high = _spread(runs, "outliers", key)
-        shares = [100 * share for share in grouped(runs, "outliers")]
-        width = 2.5 if name == "auto" else 1.3  # so that it shows under a line that agrees with it
-        style: dict[str, Any] = {"lw": width, "ms": 3.5 * width, "color": plots.colour(name)}
-        axes.plot(shares, mean, marker=_MARKERS[name], label=name, **style)
-        axes.fill_between(shares, low, high, color=plots.colour(name), alpha=0.12, linewidth=0)
-    axes.set(xlabel="outliers, % of rows", ylabel="rows wrong, %")
+    return figure
 
 
 def _table(records: Sequence[Record]) -> Tabular:
     rows = [
         [instance]
         + [" / ".join(f"{100 * _mean(runs, name, key):.1f}" for key in _ERRORS) for name in SOLVERS]
-        + [paired.majority_cell(runs)]
+        + [_majority(runs)]
         for instance, runs in grouped(records, "instance").items()
     ]
-    caption = f"Mean training / test error, in per cent. {paired.MAJORITY}"
+    caption = (
+        "Mean training / test error, in per cent. "
+        "Majority is the test error of always giving the commoner training label."
+    )
     return Tabular(["instance", *SOLVERS, "majority"], rows, caption)
+
+
+def _majority(runs: Sequence[Record]) -> str | None:
+    """None for records that are older than this baseline."""
+    values = [run["majority_error"] for run in runs if "majority_error" in run]
+    return f"{100 * fmean(values):.1f}" if values else None
