@@ -23,11 +23,13 @@ from .core.problem import Problem as Problem
 from .core.result import Claim as Claim
 from .core.result import Result as Result
 from .core.solver import Solver as Solver
+from .deployment import deploy as deploy
 from .engine.precompile import precompile as precompile
 from .estimators import ERMClassifier as ERMClassifier
 from .files.instance import read as read
 from .files.results import load as load
 from .files.results import save as save
+from .files.rules import load_rule as load_rule
 from .files.verification import verify as verify
 from .programs.formulate import formulate as formulate
 from .solvers import solve as solve

@@ -18,9 +18,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-    for language, code in blocks:
-        if language == "python":
+    blocks = re.findall(
+        r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```', page.read_text(encoding="utf-8"), re.M | re.S
+    )
+    for language, title, code in blocks:
+        if title:
+            Path(title).write_text(code, encoding="utf-8")
+        elif language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
             for line in re.findall(r"^ermsolve (.*)", code.replace("\\\n", ""), re.M):

@@ -9,6 +9,7 @@ LAYERS = [
     {"__version__", "basics"},
     {"runtime"},
     {"tables", "core", "engine", "programs", "classes", "solvers", "files", "analysis", "plots"},
+    {"deployment"},
     *({name} for name in ("theory", "generate", "estimators", "bench", "cli", "__main__")),
 ]
 ROOT = Path(ermsolve.__file__).parent

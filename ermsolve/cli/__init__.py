@@ -20,7 +20,8 @@ from ermsolve.runtime.run import sigterm_as_ctrl_c
 # Each is a module here with add_arguments(parser) and run(args) -> exit status.
 COMMANDS = {
     "solve": "find the hypothesis with the fewest mistakes in a file",
-    "predict": "label new rows with a saved result",
+    "predict": "label new rows with a saved result or a typed card",
+    "deploy": "write a rule as SQL, as a workbook or as a calculator page",
     "verify": "check a saved result, and its proof, against the data",
     "evaluate": "estimate the error on new rows, and choose a size",
     "separation": "decide whether logistic regression has a finite estimate",

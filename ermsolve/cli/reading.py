@@ -63,8 +63,8 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     _add(parser, _TABLE_FLAGS | _PROBLEM_FLAGS)
 
 
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    _add(parser, _TABLE_FLAGS)
+def add_table_arguments(parser: argparse.ArgumentParser, but: tuple[str, ...] = ()) -> None:
+    _add(parser, {name: flag for name, flag in _TABLE_FLAGS.items() if name not in but})
 
 
 def _add(parser: argparse.ArgumentParser, flags: dict[str, tuple[str, dict[str, Any]]]) -> None:
@@ -76,7 +76,7 @@ def _add(parser: argparse.ArgumentParser, flags: dict[str, tuple[str, dict[str, 
 
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _TABLE_FLAGS}
+    return {name: getattr(args, name) for name in _TABLE_FLAGS if name in args}
 
 
 def read_problem(

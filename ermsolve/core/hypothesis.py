@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
+from ermsolve.core.additive import Additive
 from ermsolve.core.score import Score, score
 from ermsolve.tables import matching
 from ermsolve.tables.column import Column
@@ -94,6 +95,14 @@ class Hypothesis(ABC):
     def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
         """The column, the question and the points of each item of its total, if it has one."""
         return []
+
+    def reasons(self, X: Any) -> list[list[tuple[str, int]]]:
+        """For each row of X, the items that gave it its points, and those, the largest first."""
+        raise InputError(f"only cards and risk scores give reasons, and this is a {self.name}")
+
+    def additive(self) -> Additive | None:
+        """The rule as a sum of terms in its columns, if it is one."""
+        return None
 
     def coefficients(self) -> Floats | None:
         """The weights and then the bias of each decision score, if it is linear in the features."""

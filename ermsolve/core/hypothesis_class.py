@@ -64,6 +64,8 @@ class HypothesisClass(ABC):
     sizes: ClassVar[tuple[str, ...]] = ()  # the fields that `evaluate` can choose
     size_words: ClassVar[tuple[str, str]] = "rule", "features"  # for the table of `each_size`
     kernels: ClassVar[tuple[str, ...]] = ()  # functions that each compile a search, slowest first
+    # A function (numbered lines, Available) -> (member, name of the label column) or None.
+    typed: ClassVar[str | None] = None
     no_ambiguity: ClassVar[str | None] = None  # why `ambiguity` refuses the class, if it does
 
     def __init_subclass__(cls) -> None:

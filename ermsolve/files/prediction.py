@@ -1,4 +1,4 @@
-"""Apply a result to the rows of another table."""
+"""Apply a rule to the rows of another table."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,13 +14,13 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers, Signs
 from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.result import Result
 from ermsolve.core.score import Score
+from ermsolve.files.rules import is_typed, rule_of
 from ermsolve.tables import features, labels, matching
-from ermsolve.tables.cells import is_number, numbers
+from ermsolve.tables.cells import is_number, numbers, spellings
 from ermsolve.tables.column import Column
 from ermsolve.tables.formats import naming, read_table
-from ermsolve.tables.options import Options
+from ermsolve.tables.options import Options, split
 from ermsolve.tables.raw import RawTable, numbered
 from ermsolve.tables.reader import Reader
 from ermsolve.tables.table import Table
@@ -34,10 +34,12 @@ class NewRows:
     weights: Integers  # in multiples of `unit`; 0 without a known label
     unit: Fraction
     notes: tuple[str, ...]
+    carried: Mapping[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions(NewRows):
+    hypothesis: Hypothesis
     sides: Signs  # a label's code, or 0 on a boundary
     picks: NDArray[np.intp]  # the place of each prediction among the rule's labels
     score: Score | None
@@ -64,18 +66,33 @@ class _Training:
     options: Options
 
 
-def predict(result: Result, source: Any, **given: Any) -> Predictions:
-    """Find the sides of a table's rows, and score those that have a label."""
-    hypothesis = result.hypothesis
-    if hypothesis is None:
-        raise InputError("the result has no hypothesis to predict with")
-    rows = read_new(source, result.reading, hypothesis, result.hypotheses.takes_table, given)
+def predict(rule: Any, source: Any, *, carry: Sequence[str] = (), **given: Any) -> Predictions:
+    """Find the sides of a table's rows, and score those that have a label.
+
+    `rule` is as for `rule_of`, and `carry` names columns to keep as they are written.
+    """
+    if is_typed(rule):
+        with naming(source):
+            raw = read_table(source, options := Options(**given))
+        hypothesis, takes_missing, label, _ = rule_of(rule, raw, options)
+        source, reading = raw, _typed_reading(hypothesis, label, raw)
+    else:
+        hypothesis, takes_missing, _, reading = rule_of(rule, None, Options())
+    rows = read_new(source, reading, hypothesis, takes_missing, given, carry=carry)
     sides, picks = hypothesis.sides(X := hypothesis.seen(rows.table)), hypothesis.picks(X)
     found = hypothesis.score(sides, rows.truth, hypothesis.outcomes, rows.weights, rows.unit)
     # A row without a label has no weight either, but is no sign of weights.
     found = replace(found, weightless=tuple(i for i in found.weightless if rows.truth[i]))
     score, outputs = found if found.rows else None, hypothesis.outputs(X)
-    return Predictions(**vars(rows), sides=sides, picks=picks, score=score, outputs=outputs)
+    return Predictions(
+        **vars(rows), hypothesis=hypothesis, sides=sides, picks=picks, score=score, outputs=outputs
+    )
+
+
+def _typed_reading(rule: Hypothesis, label: str | None, raw: RawTable) -> Mapping[str, Any] | None:
+    """A typed card has no training table, so the new one stands in."""
+    layout = {"names": raw.names, "named": True, "columns": list(rule.features), "options": {}}
+    return layout | {"label": label or "label", "one_against_rest": False}
 
 
 def read_new(
@@ -85,6 +102,7 @@ def read_new(
     takes_missing: bool,
     given: Mapping[str, Any],
     like: Table | None = None,
+    carry: Sequence[str] = (),
 ) -> NewRows:
     """Read the columns that a rule uses or, for any rule to come, all those of a table `like`."""
     schema = like.schema if like else rule.schema or rule.implied_schema()
@@ -108,8 +126,15 @@ def read_new(
         truth = _truth(reader, column, rule, training) if column else np.zeros(len(raw), "i1")
         weights, unit, notes = _weights(reader, truth * keep, rule, training, needed)
         table = features.one_hot(table, needed)
+        carried = {name: raw[name][keep] for name in map(raw.find, split(carry, raw.match))}
+    texts = {name: _as_text(cells) for name, cells in carried.items()}
     notes = (*raw.notes, *dropped, *notes)
-    return NewRows(table, raw.lines[keep], truth[keep], weights[keep], unit, notes)
+    return NewRows(table, raw.lines[keep], truth[keep], weights[keep], unit, notes, texts)
+
+
+def _as_text(cells: NDArray[Any]) -> list[str]:
+    found, rows = spellings(cells)
+    return [found[k] for k in rows.tolist()]
 
 
 def _any_cuts(training: Table, rule: Hypothesis, feature: str) -> Sequence[float] | None:

@@ -20,8 +20,8 @@ from ermsolve.basics.exact import Floats, rational
 from ermsolve.tables import dates
 from ermsolve.tables.raw import TEXT, Cells, RawTable, folded, spelled
 
-_MISSING = {"", "?", ".", "na", "n/a", "<na>", "nan", "null", "<null>"}
-_MISSING |= {
+MISSING_CODES = {"", "?", ".", "na", "n/a", "<na>", "nan", "null", "<null>"}
+MISSING_CODES |= {
     "#n/a",
     "#null!",
     "#div/0!",
@@ -75,7 +75,7 @@ class Quantity(NamedTuple):
 
 
 def is_missing(cell: str) -> bool:
-    return folded(cell) in _MISSING
+    return folded(cell) in MISSING_CODES
 
 
 def is_number(cell: str) -> bool:

@@ -45,8 +45,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
     ----------
     missing, not_missing : tuple of str
         Codes for a missing value beyond the standard ones, and standard ones that are categories.
-    complete : bool
-        Whether training saw no missing value.
+    complete, binary : bool
+        Whether training saw no missing value, and no number but 0 and 1.
     decimal : ".", "," or None
         None if no training cell showed it.
     thousands, prefix, suffix : str
@@ -69,6 +69,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     complete: bool = False
+    binary: bool = False
     decimal: Literal[".", ","] | None = None
     thousands: Literal["", ".", ",", " ", "'"] = ""
     prefix: str = ""
@@ -186,25 +187,15 @@ class Column(Struct, frozen=True, omit_defaults=True):
         above, at_most, at_least, below = _PHRASES.get(self.kind, _PHRASES["number"])
         if self.kind == "ordinal" and test == ">" and -1 <= cut < len(self.values) - 1:
             return at_least.format(self.spell(cut + 1))
-        if _just_below(cut):
+        if self.binary and cut == 0 and not (self.recoded or self.unit or self.censored):
+            return f"is {int(test == '>')}"
+        if just_below(cut):
             limit = self.spell(math.nextafter(cut, math.inf) + 0.0)
             return (at_least if test == ">" else below).format(limit)
         return (above if test == ">" else at_most).format(self.spell(cut))
 
-    def parse_phrase(self, words: str) -> tuple[str, float]:
-        """The inverse of `phrase`: the test, ">" or "<=", and the cut."""
-        phrases = _PHRASES.get(self.kind, _PHRASES["number"])
-        for k, phrase in sorted(enumerate(phrases), key=lambda pair: pair[1].endswith("{}")):
-            if found := re.fullmatch(phrase.format("(.+)"), " ".join(words.split()), re.I):
-                cut = self.parse(found[1])
-                if k >= 2:  # x >= v is x > the value before v
-                    cut = cut - 1 if self.kind == "ordinal" else math.nextafter(cut, -math.inf)
-                return (">", "<=")[k % 2], cut
-        forms = listed([phrase.format("...") for phrase in phrases])
-        raise InputError(f"{words!r} is no comparison for column {self.name!r}; use one of {forms}")
 
-
-def _just_below(cut: float) -> bool:
+def just_below(cut: float) -> bool:
     """Whether it is the last float before a short decimal, so that x > cut is x >= that decimal."""
     following = math.nextafter(cut, math.inf)
     own, other = (

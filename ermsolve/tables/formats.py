@@ -35,6 +35,8 @@ def read_table(source: Any, options: Options, alone: str | None = None) -> RawTa
 
     A text file whose first line is the name `alone` has that one column, and no delimiter.
     """
+    if isinstance(source, RawTable):
+        return source
     if is_frame(source):
         check_shape(*source.shape)
     table = read_frame(source) if is_frame(source) else _file(os.fspath(source), options, alone)
@@ -76,6 +78,9 @@ def _file(name: str, options: Options, alone: str | None) -> RawTable:
 @contextmanager
 def naming(source: Any) -> Iterator[str]:
     """Give the source's name, and put it before each refusal."""
+    if isinstance(source, RawTable):  # its reader names it
+        yield ""
+        return
     if not is_frame(source) and not isinstance(source, str | os.PathLike):
         raise InputError(
             "read takes a path, or a data frame of pandas or polars; "

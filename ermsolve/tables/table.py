@@ -57,16 +57,17 @@ class Table:
             return self.read_as
         complete = (~np.isnan(self.values.min(axis=0, initial=0))).tolist()
         return tuple(
-            msgspec.structs.replace(column, name=name, complete=whole)
+            msgspec.structs.replace(column, name=name, complete=whole, binary=_is_binary(values))
             if levels is None
             else msgspec.structs.replace(
                 column, name=name, complete=whole, kind="category", values=levels
             )
-            for column, name, levels, whole in zip(
+            for column, name, levels, whole, values in zip(
                 self.read_as or map(Column, self.names),
                 self.names,
                 self.levels,
                 complete,
+                self.values.T,
                 strict=True,
             )
         )
@@ -113,3 +114,8 @@ def joined(first: Table, *others: Table | None) -> Table:
         owners |= {name: table for name in table.names if name not in owners}
     columns = ((table.described(name), table.column(name)[0]) for name, table in owners.items())
     return Table.of(len(first), len(owners), columns)
+
+
+def _is_binary(values: Floats) -> bool:
+    # The first rows settle it for most columns.
+    return all(((own == 0) | (own == 1) | (own != own)).all() for own in (values[:64], values))

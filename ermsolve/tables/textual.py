@@ -51,6 +51,10 @@ def read_text(content: bytes, options: Options, alone: str | None) -> RawTable:
     return replace(tabulate(_delimited(lines, delimiter), options.header), delimiter=delimiter)
 
 
+def decoded(content: bytes) -> str:
+    return content.decode(_encoding(content)).removeprefix("\ufeff")
+
+
 def _encoding(content: bytes) -> str:
     from charset_normalizer import from_bytes
 

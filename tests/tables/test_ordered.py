@@ -15,6 +15,7 @@ import pytest
 
 import ermsolve
 from ermsolve import Cards, Halfspaces, InputError, Problem, Stumps, read, solve
+from ermsolve.classes.card.typed_items import comparison
 from ermsolve.files.prediction import predict
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -95,7 +96,7 @@ def test_a_cut_is_printed_in_its_columns_form_and_read_back(cells, words, write)
     (item,), column = result.hypothesis.items, result.hypothesis.column("x")
     assert (result.mistakes, str(item)) == (0, f"x {words}")
     for test in ">", "<=":
-        assert column.parse_phrase(column.phrase(test, item.value)) == (test, item.value)
+        assert comparison(column, column.phrase(test, item.value)) == (test, item.value)
     for cell, label in zip(cells, "aabb", strict=True):
         assert result.hypothesis.predict([[cell]]).tolist() == [label]
 

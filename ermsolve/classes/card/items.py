@@ -1,5 +1,6 @@
 """The yes/no questions that a card may ask of one column."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,6 +26,20 @@ _WORDS = {  # those for > and <= depend on the column
     "missing": "is missing",
     "present": "is present",
 }
+
+# The usual spellings of each comparison, after "is": before the value, and after it.
+_SPELLINGS = {
+    ">=": (">=|≥|at least|on or after", r" or (?:more|above|over|higher|greater|later|older)|\+"),
+    "<=": ("<=|≤|at most|up to|on or before", " or (?:less|below|under|lower|fewer|earlier)"),
+    ">": (">|(?:above|over|after|(?:more|greater|higher|later) than) ", "(?!)"),
+    "<": ("<(?!>)|(?:below|under|before|(?:less|fewer|lower|earlier) than) ", "(?!)"),
+}
+COMPARISON = {
+    sign: re.compile(f"(?:{before}) ?(.+)|(.+)(?:{after})", re.I)
+    for sign, (before, after) in _SPELLINGS.items()
+}
+# A category that a reader of the printed card could take for another question.
+_MISLEADING = re.compile(r"missing|null|present|not .*|[\"'“].*", re.I), *COMPARISON.values()
 
 
 @dataclass(frozen=True)
@@ -56,7 +71,8 @@ class Question:
     def __str__(self) -> str:
         if self.test in (">", "<="):
             return f"{self.column} {self.form.phrase(self.test, self.value)}"
-        return f"{self.column} {_WORDS[self.test].format(self.spelled_value)}"
+        quote = '"' * any(pattern.fullmatch(self.value or "") for pattern in _MISLEADING)
+        return f"{self.column} {_WORDS[self.test].format(f'{quote}{self.value}{quote}')}"
 
     def opposite(self) -> "Question":
         """The question that every value but a missing one answers the other way."""

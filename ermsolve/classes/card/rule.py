@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from ermsolve.basics.text import counted, printable
 from ermsolve.classes.card.base import PointSystems, Signed
 from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.items import Item
+from ermsolve.core.additive import Additive, Term
 from ermsolve.core.caps import Cap, Limit, checked_limit, side_caps
 from ermsolve.core.flags import CAPS
 from ermsolve.core.groups import checked_group_caps
@@ -29,6 +31,16 @@ from ermsolve.tables.table import Table
 
 QUESTION_SET = 2  # stored with the class; files without it are for `FormerCards`
 FORMER = "from the fewer questions of an earlier version"
+_OTHER_LABEL = {
+    case(yes): case(no)
+    for yes, no in (("1", "0"), ("yes", "no"), ("true", "false"))
+    for case in (str.lower, str.title, str.upper)
+}
+
+
+def other_label(positive: str) -> str | None:
+    """The negative label of a card that does not name one."""
+    return _OTHER_LABEL.get(positive)
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,18 @@ class Card(Hypothesis):
     def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
         wording = tally.wording if tally else printable
         return [(item.column, wording(item), item.points) for item in self.items]
+
+    def reasons(self, X: Any) -> list[list[tuple[str, int]]]:
+        table, items = self.matched(X), sorted(self.items, key=lambda item: -item.points)
+        answers = np.zeros((len(table), len(items)), bool)
+        for j, item in enumerate(items):
+            answers[:, j] = item.answers(*table.column(item.column))
+        worded = [(str(item), item.points) for item in items]
+        return [list(compress(worded, row)) for row in answers.tolist()]
+
+    def additive(self) -> Additive:
+        terms = (Term(i.column, i.test, i.value, i.points, str(i)) for i in self.items)
+        return Additive(tuple(terms), self.threshold)
 
     @staticmethod
     def view(table: Table) -> Table:
@@ -162,6 +186,7 @@ class Cards(PointSystems):
     formulations: ClassVar = {"milp": f"{__package__}.milp:formulate"}
     flags: ClassVar = FLAGS | CAPS
     size_words: ClassVar = "card", "items"
+    typed: ClassVar = f"{__package__}.typed:read_card"
     check_bound = deferred(f"{__package__}.check:check_bound")
     tally = deferred(f"{__package__}.tally:tally")
     consistent = deferred(f"{__package__}.tally:consistent")

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from ermsolve.basics.text import counted, listed, printable, width
 from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.items import Item
-from ermsolve.classes.card.rule import Card, Cards
+from ermsolve.classes.card.rule import Card, Cards, other_label
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
@@ -43,10 +44,8 @@ class Tally:
             raise ValueError("the counts of its tally do not fit together")
 
     def wording(self, item: Item) -> str:
-        plain = not (item.form.recoded or item.form.unit or item.form.censored)
-        if item.column in self.bits and item.test in (">", "<=") and item.value == 0 and plain:
-            return printable(f"{item.column} is {int(item.test == '>')}")
-        return printable(item)
+        form = msgspec.structs.replace(item.form, binary=item.column in self.bits)
+        return printable(replace(item, form=form))
 
     def bands(self, least: int, most: int = _MOST_BANDS) -> list[Band]:
         """The totals, in ranges if there are many. No range spans the threshold."""
@@ -103,16 +102,8 @@ def consistent(kind: Cards, result: Result) -> bool:
 
 
 def outcome(card: Card, label: object) -> str:
-    """What a positive row is, as in "survived" or "sex is male". `label` names its column."""
-    positive = printable(card.positive_label)
-    if not isinstance(label, str):
-        return positive
-    if positive.lower() in ("1", "+1", "yes", "true") and label.lower() not in _NO_OUTCOME:
-        return printable(label)
-    return f"{printable(label)} is {positive}"
-
-
-_NO_OUTCOME = ("y", "label", "class", "target", "outcome", "type", "result", "status")
+    """What a positive row is, as in "sex is male". `label` names its column."""
+    return printable(f"{label if isinstance(label, str) else 'the label'} is {card.positive_label}")
 
 
 def heading(card: Card, label: object) -> str:
@@ -130,6 +121,7 @@ def describe(kind: Cards, result: Result) -> Iterator[str]:
     yield f"Points card: {heading(card, label)}"
     yield from item_lines(card, counts)
     if card.items:
+        yield from otherwise(card)
         bands = counts.bands(card.least)
         columns = [[b.totals, f"{b.rows:,}", share(b.positive, b.rows)] for b in bands]
         if 0 < (below := sum(not band.says_positive for band in bands)) < len(bands):
@@ -150,6 +142,14 @@ def item_lines(card: Card, counts: Tally) -> Iterator[str]:
     if names := [i.column for i in card.items if i.column in counts.gaps and i.value is not None]:
         but = ', except to "is missing"' * any(item.test == "missing" for item in card.items)
         yield f"  A missing value in {listed(list(dict.fromkeys(names)))} answers no{but}."
+
+
+def otherwise(card: Card) -> Iterator[str]:
+    """The negative label, unless it goes without saying."""
+    if (negative := card.negative_label) is not None and str(negative) != other_label(
+        str(card.positive_label)
+    ):
+        yield f"  Otherwise it is {printable(negative)}."
 
 
 def scope(kind: PointSystems, counts: Tally) -> str:

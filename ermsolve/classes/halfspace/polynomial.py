@@ -63,6 +63,9 @@ class Polynomial(Halfspace):
     def coefficients(self) -> None:
         return None
 
+    def additive(self) -> None:
+        return None
+
     def used(self) -> list[int]:
         terms = zip(self.weights, _monomials(self._dimension(), self.degree), strict=True)
         return sorted({j for weight, factors in terms if weight for j in factors})

@@ -13,6 +13,7 @@ from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Numbers, Signs
 from ermsolve.basics.text import counted, printable
+from ermsolve.core.additive import Additive, Term
 from ermsolve.core.caps import Cap, Limit, checked_limit, side_caps
 from ermsolve.core.flags import CAPS, COUNT, FEATURES, SIGNS, Flag
 from ermsolve.core.groups import checked_group_caps
@@ -65,6 +66,22 @@ class Halfspace(Hypothesis):
 
     def coefficients(self) -> Floats | None:
         return np.array([*self.weights, self.bias], float)
+
+    def additive(self) -> Additive | None:
+        categories = {
+            feature: (column.name, "=", value)
+            for column in self.schema
+            if column.one_hot
+            for feature, value in zip(column.features, column.values, strict=True)
+        }
+        terms = (
+            Term(*categories[name], weight, name)
+            if name in categories
+            else Term(name, "times", None, weight, name)
+            for weight, name in zip(self.weights, self.terms(), strict=True)
+            if weight
+        )
+        return Additive(tuple(terms), Fraction(0), self.bias, points=False)
 
     def used(self) -> list[int]:
         return [j for j, weight in enumerate(self.weights) if weight]

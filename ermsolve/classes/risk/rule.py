@@ -16,6 +16,7 @@ from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.rule import Card
 from ermsolve.classes.risk.loss import Logistic
+from ermsolve.core.additive import Additive
 from ermsolve.core.flags import CAPS
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.loss import Loss
@@ -62,6 +63,9 @@ class RiskScore(Card):
     def outputs(self, X: Any) -> dict[str, Any]:
         return {"total": (totals := self.sums(X)), "risk": self.risks_at(totals)}
 
+    def additive(self) -> Additive:
+        return replace(super().additive(), curve=(self.slope, self.intercept))
+
     def to_json(self) -> dict[str, Any]:
         curve = {"slope": exact.spell(self.slope), "intercept": exact.spell(self.intercept)}
         return curve | super().to_json()
@@ -104,6 +108,7 @@ class RiskScores(PointSystems):
     flags: ClassVar = FLAGS
     instead: ClassVar = dict.fromkeys(CAPS, _NO_CAPS)
     size_words: ClassVar = "score", "items"
+    typed: ClassVar = f"{__package__}.typed:read_score"
     no_ambiguity: ClassVar = (
         "it counts mistakes, which a risk score does not minimise; "
         "list its near-equals with solve --alternatives N"

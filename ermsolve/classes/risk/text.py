@@ -6,7 +6,7 @@ from typing import Any
 
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.text import counted, printable
-from ermsolve.classes.card.tally import aligned, item_lines, scope
+from ermsolve.classes.card.tally import aligned, item_lines, otherwise, outcome, scope
 from ermsolve.classes.risk.rule import RiskScore, RiskScores
 from ermsolve.classes.risk.tally import Level, RiskTally, worded
 from ermsolve.core.result import Result
@@ -26,7 +26,7 @@ def describe(kind: RiskScores, result: Result) -> Iterator[str]:
     yield from ("", f"Risk score: {heading(rule, (result.reading or {}).get('label'))}")
     yield from item_lines(rule, counts) if rule.items else ["  no items"]
     yield from ("", *_table(counts.levels(rule)), "")
-    yield from [formula(rule)] if rule.items else []
+    yield formula(rule)
     yield from _cautions(rule, counts, score)
     yield from _labelling(rule, counts, score)
     yield scope(kind, counts)
@@ -35,9 +35,7 @@ def describe(kind: RiskScores, result: Result) -> Iterator[str]:
 
 
 def heading(rule: RiskScore, label: object) -> str:
-    """Whose risk it is. `label` names the column of labels."""
-    about = printable(label) if isinstance(label, str) else "the label"
-    return f"the chance that {about} is {printable(rule.positive_label)}"
+    return f"the chance that {outcome(rule, label)}"
 
 
 def formula(rule: RiskScore) -> str:
@@ -106,13 +104,15 @@ def _cautions(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str]
 
 def _labelling(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str]:
     mistakes, positive = counted(score.mistakes, "mistake"), printable(rule.positive_label)
-    if rule.least > counts.totals[-1]:
-        yield f"As a label, never saying {positive} does best, with {mistakes}. Go by the risks."
-    elif rule.least <= counts.totals[0]:
-        yield f"As a label, always saying {positive} does best, with {mistakes}. Go by the risks."
-    else:
-        yield f"As a label, it says {positive} from a total of {rule.least}, and makes {mistakes}."
+    negative = "".join(f" {line.strip()}" for line in otherwise(rule))
+    yield (
+        f"As a label, it says {positive} from a total of {rule.least}, "
+        f"and makes {mistakes}.{negative}"
+    )
+    if counts.totals[0] < rule.least <= counts.totals[-1]:
         yield score.context()[0]
+    else:
+        yield "That gives every row the same label, as no threshold does better. Go by the risks."
 
 
 def _sizes(kind: RiskScores, result: Result) -> Iterator[str]:

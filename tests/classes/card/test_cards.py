@@ -162,7 +162,7 @@ def test_the_questions_of_each_kind_of_column():
     assert list(map(str, questions(ward(cuts=2)).asked)) == [
         *("age is above 47.25", "age is above 68", "age is 68 or less", "age is 47.25 or less"),
         *("age is missing", "smoker is no", "smoker is yes", "ward is a", "ward is b", "ward is c"),
-        *("ward is not a", "ward is not b", "ward is not c", "ward is missing", "fever is above 0"),
+        *("ward is not a", "ward is not b", "ward is not c", "ward is missing", "fever is 1"),
     ]
 
 
@@ -180,7 +180,7 @@ def test_a_cut_moves_to_the_shortest_number_that_splits_alike(cut, above, short)
 
 def test_points_lose_their_common_factor():
     card = questions(ward(cuts=2)).card({0: 4, 14: 2}, 3)
-    assert card.condition() == "2 [age is above 50] +1 [fever is above 0] ≥ 2"
+    assert card.condition() == "2 [age is above 50] +1 [fever is 1] ≥ 2"
 
 
 def test_a_question_is_negated_only_where_that_is_exact():
@@ -188,7 +188,7 @@ def test_a_question_is_negated_only_where_that_is_exact():
     asked = questions(problem)
     card = asked.card({0: -1, 5: -3, 7: -1, 13: -2, 14: -2}, -4)
     assert card.condition() == (
-        "3 [smoker is yes] +2 [fever is 0 or less] +1 [ward is not a] +1 [ward is present] "
+        "3 [smoker is yes] +2 [fever is 0] +1 [ward is not a] +1 [ward is present] "
         "-1 [age is above 50] ≥ 4"
     )
 
@@ -275,14 +275,15 @@ def test_the_text_of_a_card():
         "1 mistake in 8 rows. Not proven optimal: the lower bound is 0 (exact).",
         "1 false positive and 0 false negatives: sensitivity 100.0%, specificity 75.0%.",
         "The best constant rule, always yes, makes 4 mistakes.",
-        "Points card: yes if the total is 2 or more",
+        "Points card: the label is yes if the total is 2 or more",
         "  age is above 50  2",
         "  smoker is yes    1",
         "  fever is 1       1",
         "  A missing value in age answers no.",
-        "Total   0   1  |     2    3     4",
-        "Rows    2   1  |     1    3     1",
-        "yes    0%  0%  |  100%  67%  100%",
+        "Total              0   1  |     2    3     4",
+        "Rows               2   1  |     1    3     1",
+        "the label is yes  0%  0%  |  100%  67%  100%",
+        "These rows chose the card, so they overstate the jump; evaluate gives it held out.",
         "The bound holds for 23 questions (up to 9 cuts of each numeric column) "
         "and points from -5 to 5.",
         "Wrong: row 2",
@@ -360,7 +361,7 @@ def test_the_command_line_from_a_file_with_text_and_gaps(tmp_path, monkeypatch, 
     WARD.assign(ill=ILL).to_csv("ward.csv", index=False)
     flags = "ward.csv --class card --items 3 --cuts 1 --cuts age=45,70 --item-cost 0.1"
     assert main(f"solve {flags} --output r.json".split()) == 0
-    assert "Points card: ill if the total is" in capsys.readouterr().out
+    assert "Points card: ill is yes if the total is" in capsys.readouterr().out
     data = json.loads(Path("r.json").read_text())
     assert data["hypotheses"]["cuts"] == [["*", 1], ["age", [45, 70]]]
     assert data["loss"] == pytest.approx(data["mistakes"] + len(data["hypothesis"]["items"]) / 10)

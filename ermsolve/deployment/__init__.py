@@ -1,0 +1,47 @@
+"""Write a rule as a query, a workbook or a page that runs without ermsolve."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from ermsolve.basics.atomic import FilePath, replacing
+from ermsolve.basics.errors import InputError
+from ermsolve.deployment.model import Model
+from ermsolve.files.rules import rule_of
+from ermsolve.tables.options import Options
+
+_WRITERS = {".sql": "sql", ".xlsx": "workbook", ".html": "calculator"}
+
+
+def deploy(
+    rule: Any, path: FilePath, *, table: str = "data", data: Any = None, **options: Any
+) -> None:
+    """Write a card, a risk score or a halfspace as SQL, as a workbook or as a calculator page.
+
+    Parameters
+    ----------
+    rule : hypothesis, Result or path
+        A path is that of a result or of a typed card.
+    path : path
+        It ends in .sql, .xlsx or .html.
+    table : str
+        The table that the SQL selects from. A dot separates its schema.
+    data, **options
+        For a typed card, as for `load_rule`.
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.deploy(ermsolve.solve(ermsolve.read("and")), "rule.sql", table="gates")
+    >>> 'FROM "gates"' in open("rule.sql").read()
+    True
+    """
+    if not (writer := _WRITERS.get(Path(path).suffix.lower())):
+        raise InputError(f"cannot tell the format of {path}; end its name in .sql, .xlsx or .html")
+    if table != "data" and writer != "sql":
+        raise InputError("only SQL has a table to name; leave out --table")
+    given = Options(**options)
+    model = Model.of(rule_of(rule, data, given), given, table)
+    content = resolve_name(f"{__name__}.{writer}:written")(model)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
