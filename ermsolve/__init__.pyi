@@ -31,7 +31,7 @@ from .files.results import load as load
 from .files.results import save as save
 from .files.rules import load_rule as load_rule
 from .files.verification import verify as verify
-from .programs.formulate import formulate as formulate
+from .programs.formulation import formulate as formulate
 from .solvers import solve as solve
 from .solvers import solver as solver
 

@@ -1,7 +1,6 @@
 """Users' arrays and sparse matrices, as checked float64 matrices."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ _BLOCK = 2**16  # cells that stay in the cache
 _POWERS = np.array([float(10**k) for k in range(23)])
 
 
-def feature_matrix(X: Any, missing: bool = False, names: Sequence[str | int] = ()) -> Floats:
-    """Copy X to a matrix of finite numbers and, with `missing`, of NaN."""
+def feature_matrix(X: Any) -> Floats:
+    """Copy X to a matrix of finite numbers, with NaN for a missing one."""
     if sparse := hasattr(X, "toarray"):
         if X.shape[0] * X.shape[-1] > MAX_CELLS:
             raise InputError(f"X has shape {X.shape}; the limit is {MAX_CELLS:,} cells")
@@ -34,11 +33,9 @@ def feature_matrix(X: Any, missing: bool = False, names: Sequence[str | int] = (
             f"X must have shape (rows, features), not {matrix.shape}; "
             "write one row as [[a, b]], or one feature as [[a], [b]]"
         )
-    if (bad := np.isinf(matrix) if missing else ~np.isfinite(matrix)).any():
-        i, j = np.argwhere(bad)[0]
-        value = "NaN" if np.isnan(matrix[i, j]) else "infinity"
-        column = repr(names[j]) if names else j
-        raise InputError(f"X has {value} in row {i}, column {column}; fill it in or drop the row")
+    if (infinite := np.isinf(matrix)).any():
+        i, j = np.argwhere(infinite)[0]
+        raise InputError(f"X has infinity in row {i}, column {j}; fill it in or drop the row")
     if given.dtype.kind in "iuO":
         _warn_of_long_integers(given[np.abs(matrix) >= 2**53])
     return matrix

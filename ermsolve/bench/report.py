@@ -19,7 +19,7 @@ from ermsolve.bench.blocks import Block, Finding, Heading, Picture, Tabular
 from ermsolve.bench.records import Record
 from ermsolve.bench.studies import study
 from ermsolve.bench.suite import finished_studies
-from ermsolve.bench.tidy import tidy
+from ermsolve.bench.tables import tidy
 
 _IDLE = 0.9  # of the wall time; a run with less CPU time had to wait for the processor
 _TIMED = 0.5  # seconds from which the system's CPU clock is fine enough to tell

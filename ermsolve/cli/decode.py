@@ -6,7 +6,7 @@ import json
 from ermsolve.basics.atomic import check_writable
 from ermsolve.cli import export, options, reading
 from ermsolve.files.results import save, to_json
-from ermsolve.programs.formulate import formulate
+from ermsolve.programs.formulation import formulate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,7 @@ import argparse
 from ermsolve.basics.atomic import check_writable
 from ermsolve.basics.text import counted, printable
 from ermsolve.cli import options, reading
-from ermsolve.programs.formulate import formulate, formulation_names
-from ermsolve.programs.formulation import check_model_name
+from ermsolve.programs.formulation import check_model_name, formulate, formulation_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

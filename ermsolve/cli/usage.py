@@ -38,7 +38,7 @@ class Parser(argparse.ArgumentParser):
         self._words, self.given = args or (), {}
         namespace, unknown = super().parse_known_args(args, namespace)
         if unknown:
-            self.error(f"unrecognized arguments: {' '.join(unknown)}{self._mend(unknown[0])}")
+            self.error(f"unrecognized arguments: {' '.join(unknown)}{self._suggestion(unknown[0])}")
         return namespace, []
 
     def error(self, message: str) -> NoReturn:
@@ -47,7 +47,7 @@ class Parser(argparse.ArgumentParser):
             message += " (put it before --one-hot, which takes the next word for columns)"
         self.exit(2, f"{self.prog}: error: {printable(message)}; see {self.prog} --help\n")
 
-    def _mend(self, word: str) -> str:
+    def _suggestion(self, word: str) -> str:
         usage = self.format_usage()
         if re.match(r"-[\d.]", word) and "POINT" in usage:
             return " (put -- before negative points)"

@@ -10,7 +10,7 @@ from ermsolve.runtime.child import Child, Ended
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import check_limits, cores
 
-_MEND = "set NUMBA_CACHE_DIR to a writable folder with room, now and when solving"
+_REMEDY = "set NUMBA_CACHE_DIR to a writable folder with room, now and when solving"
 
 
 def precompile(*, threads: int | None = None) -> int:
@@ -34,12 +34,12 @@ def precompile(*, threads: int | None = None) -> int:
 
     check_limits(None, threads, 0)
     if not can_cache():
-        raise InputError(f"no folder can hold compiled kernels; {_MEND}")
+        raise InputError(f"no folder can hold compiled kernels; {_REMEDY}")
     loaders = list(dict.fromkeys(name for kind in classes().values() for name in kind.kernels))
     compiled = _load_all(loaders, threads or cores())
     # A solve ignores a cache that cannot be written, so only a new process shows what was kept.
     if compiled and _load_all(loaders, 1):
-        raise InputError(f"the compiled kernels could not be saved; {_MEND}")
+        raise InputError(f"the compiled kernels could not be saved; {_REMEDY}")
     return compiled
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ermsolve.basics.exact import spell
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Progress, Run
+from ermsolve.runtime.run import Run
 
 
 def smaller_sizes(
@@ -18,8 +18,7 @@ def smaller_sizes(
     kind: Any = problem.hypotheses
     start = None
     for size in sizes:
-        share = run.part(run.remaining / (sizes.stop - size + 1))
-        share = replace(share, history=[Progress(0, None, 0)])  # its bound is for a smaller class
+        share = run.part(run.remaining / (sizes.stop - size + 1)).aside()
         smaller = Incumbent(problem.over(replace(kind, **{field: size})), share)
         for rule in filter(None, (start, incumbent.hypothesis)):
             smaller.offer(rule)

@@ -6,18 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from ermsolve.basics.arguments import check_options
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import counted
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.problem import Problem
+from ermsolve.core.hypothesis_class import classes
+from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import SCRIPT_MODEL, Claim, Result, judge
 from ermsolve.programs import decoding
 from ermsolve.programs.answers import answer_of
@@ -204,3 +208,38 @@ def check_model_name(path: FilePath) -> None:
 def check_margin(margin: object) -> None:
     if margin is not None and not (isinstance(margin, float) and 0 < margin < 1):
         raise InputError(f"the margin must be a number above 0 and below 1, not {margin!r}")
+
+
+def formulation_names() -> list[str]:
+    return list(dict.fromkeys(name for kind in classes().values() for name in kind.formulations))
+
+
+def formulate(problem: Problem, name: str | None = None, **options: Any) -> Formulation:
+    """Write a problem as a program that a script can change and solve.
+
+    Parameters
+    ----------
+    problem : Problem
+    name : "milp", "lp", "cover" or "conic", optional
+        By default "milp" or, for risk scores, "conic".
+    **options
+        The formulation's own options, such as `margin` and `two_way` for "milp".
+
+    Examples
+    --------
+    >>> import ermsolve
+    >>> ermsolve.formulate(ermsolve.read("xor"))
+    <Formulation: 11 rows, 14 variables in v, c, t, w, b, z>
+    """
+    check_problem("formulate", problem)
+    own = problem.hypotheses.formulations
+    if name is None:
+        name = "milp" if "milp" in own else next(iter(own), "milp")
+    if name not in (known := formulation_names()):
+        raise InputError(f"there is no formulation {name!r}; choose one of {', '.join(known)}")
+    if name not in own:
+        others = f"; it has {', '.join(own)}" if own else ""
+        raise InputError(f"the class {problem.hypotheses.name} has no formulation {name}{others}")
+    build = resolve_name(own[name])
+    check_options(f"formulation {name}", options, list(signature(build).parameters)[1:])
+    return build(problem, **options)

@@ -19,8 +19,7 @@ from ermsolve.core.result import Claim
 from ermsolve.core.solver import Solver
 from ermsolve.programs import backends
 from ermsolve.programs.backends.base import Solution
-from ermsolve.programs.formulate import formulate
-from ermsolve.programs.formulation import Formulation, check_margin
+from ermsolve.programs.formulation import Formulation, check_margin, formulate
 from ermsolve.runtime.run import Run, Stop
 
 _VISIBLE = "the rules that the back end's tolerances can see"

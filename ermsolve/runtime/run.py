@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -66,20 +67,17 @@ class Run:
         """Why the solver returns now."""
         return "finished" if finished else "interrupted" if self.interrupt.is_set() else "limit"
 
-    def part(
-        self,
-        seconds: float = math.inf,
-        *,
-        threads: int | None = None,
-        until: Callable[[], bool] = bool,
-    ) -> "Run":
+    def part(self, seconds: float = math.inf, *, until: Callable[[], bool] = bool) -> "Run":
         """A step of this run, over after `seconds` or once `until()` holds."""
         return replace(
             self,
             time_limit=min(self.time_limit, self.seconds + seconds),
-            threads=threads or self.threads,
             also_over=lambda: until() or self.also_over(),
         )
+
+    def aside(self) -> "Run":
+        """The same run with a history of its own, for the losses and bounds of another problem."""
+        return replace(self, history=[Progress(0, None, 0)])
 
     def overtime(self, seconds: float) -> "Run":
         """A last step, which gets at least `seconds` even if the run is over."""
@@ -182,3 +180,12 @@ def check_limits(time_limit: float | None, threads: int | None, seed: int) -> No
 def start(time_limit: float | None, threads: int | None = 1, seed: int = 0) -> Run:
     """A run under limits as users give them, whose clock starts now."""
     return Run(math.inf if time_limit is None else time_limit, int(threads or cores()), int(seed))
+
+
+def on_threads(work: Callable[[int], object], count: int) -> None:
+    """Call work(0) here and work(1) to work(count - 1) beside it. An error in any is raised."""
+    with ThreadPoolExecutor(count) as pool:
+        others = [pool.submit(work, k) for k in range(1, count)]
+        work(0)
+        for other in others:
+            other.result()

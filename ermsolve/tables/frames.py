@@ -43,7 +43,7 @@ def as_table(X: Any, codes: bool = True, censored: bool = True) -> Table:
     if isinstance(X, Table):
         return X
     if is_numeric(X) and not (censored and isinstance(X, np.ndarray) and np.isinf(X).any()):
-        values = feature_matrix(X, missing=True)
+        values = feature_matrix(X)
         return Table(values, (), (None,) * values.shape[1])
     raw = read_array(X)
     raw = replace(raw, verbatim=set(raw.names), nominal=set(raw.nominal))
@@ -72,7 +72,7 @@ def read_array(X: Any) -> RawTable:
     if not hasattr(X, "toarray"):
         X = np.asarray(X, None if hasattr(X, "dtype") else object)
     if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind == "c":
-        X = feature_matrix(X, missing=True)  # or says what is wrong with it
+        X = feature_matrix(X)  # or says what is wrong with it
     return replace(typed_table(numbered(X.shape[1]), list(X.T), len(X)), named=False)
 
 

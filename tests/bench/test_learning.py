@@ -4,7 +4,7 @@ from ermsolve.bench.blocks import Finding, Picture
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Journal
 from ermsolve.bench.studies import overfitting, pac
-from ermsolve.bench.tidy import tidy
+from ermsolve.bench.tables import tidy
 
 
 def reported(study):

@@ -10,8 +10,7 @@ from ermsolve.classes.halfspace.search.cover.model import DROPPED, FORCED, Model
 from ermsolve.classes.halfspace.search.cover.relaxation import Relaxation
 from ermsolve.classes.multiclass.kesler import Kesler
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
-from ermsolve.runtime.threads import on_threads
+from ermsolve.runtime.run import Run, on_threads
 
 _TRADED = 3  # mistakes that one search may trade, at most
 _NODES = 6  # of one search

@@ -21,7 +21,7 @@ from ermsolve.engine.branching import Branching
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.schedule import Step
-from ermsolve.runtime.run import Progress, Run, in_time
+from ermsolve.runtime.run import Run, in_time
 
 _LONGEST = 480  # seconds that the early steps share, at most
 
@@ -105,7 +105,7 @@ class Perceptron(_Dense, perceptron.Perceptron):
         rows, k = np.flatnonzero(problem.weights), len(problem.labels)
         flat = kesler.inequalities(problem, rows, every_label=True)
         flat.weights = problem.weights[rows].repeat(k - 1)
-        claim = super().claim(flat, replace(run, history=[Progress(0, None, 0)]))
+        claim = super().claim(flat, run.aside())
         details = dict(claim.details)
         if "trace" in details:
             details["trace"] = rows.repeat(k - 1)[details["trace"]].tolist()

@@ -32,7 +32,7 @@ from ermsolve.core.result import Claim
 from ermsolve.engine.driver import Driver
 from ermsolve.engine.loading import load_together
 from ermsolve.engine.schedule import Schedule, Step
-from ermsolve.runtime.run import Progress, Run, brief, in_time
+from ermsolve.runtime.run import Run, brief, in_time
 
 _ENTRY = 1.5e-7  # seconds to build an entry of the construction
 _SMALL = 200_000  # entries of a construction that is always built
@@ -114,8 +114,8 @@ class Steps(Schedule):
     def _pair(self, a: int, b: int, rows: Any, run: Run) -> tuple[int, bool]:
         part = as_binary(self.problem, self.problem.places == b).take(rows)
         # With a clock and a history of its own, since its losses are not those of the problem.
-        own = replace(run, time_limit=run.remaining, history=[Progress(0, None, 0)], pauses=[])
-        claim = Portfolio().claim(part, own := replace(own, started=Run().started))
+        own = replace(run.aside(), time_limit=run.remaining, started=Run().started, pauses=[])
+        claim = Portfolio().claim(part, own)
         run.pauses.extend(own.pauses)
         rule = claim.hypothesis
         assert isinstance(rule, Halfspace)

@@ -66,7 +66,7 @@ class Boxes(RegionClass):
     name: ClassVar[str] = "box"
     member: ClassVar[type[Hypothesis]] = Box
     solvers: ClassVar = DIRECT
-    formulations: ClassVar = {"milp": f"{__package__}.box_milp:formulate"}
+    formulations: ClassVar = {"milp": f"{__package__}.formulations:box"}
 
     def around(self, points: Floats) -> Box:
         return Box(tuple(points.min(axis=0)), tuple(points.max(axis=0))) if len(points) else Box()

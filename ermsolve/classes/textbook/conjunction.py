@@ -68,7 +68,7 @@ class Conjunctions(RegionClass, FiniteClass):
     name: ClassVar[str] = "conjunction"
     member: ClassVar[type[Hypothesis]] = Conjunction
     solvers: ClassVar = DIRECT
-    formulations: ClassVar = {"milp": f"{__package__}.conjunction_milp:formulate"}
+    formulations: ClassVar = {"milp": f"{__package__}.formulations:conjunction"}
 
     def validate(self, X: Floats, features: tuple[str, ...]) -> None:
         _check_bits(X, features)

@@ -58,7 +58,7 @@ class BestRegion:
         self.run.report(bound=(self.total - self.ceiling) * self.unit)
 
 
-def solve(search: Callable[[BestRegion, Run], None], problem: Problem, run: Run) -> Claim:
+def solve_region(search: Callable[[BestRegion, Run], None], problem: Problem, run: Run) -> Claim:
     """Try the smallest member around all positive points, and search only if it errs."""
     best = BestRegion(problem, run)
     best.offer(best.points[best.positive])

@@ -9,8 +9,7 @@ from typing import Any
 
 from ermsolve.engine.driver.tree import Tree
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run
-from ermsolve.runtime.threads import on_threads
+from ermsolve.runtime.run import Run, on_threads
 
 _POLL = 0.02  # seconds between an idle thread's checks of the clock
 

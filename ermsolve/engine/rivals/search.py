@@ -14,7 +14,7 @@ from ermsolve.engine.auto import Auto
 from ermsolve.engine.rivals.joint import JointSearch, Pass, TreeFactory
 from ermsolve.engine.rivals.probes import ProbeProblem
 from ermsolve.engine.rivals.rivals import Mask, Rivals
-from ermsolve.runtime.run import Progress, Run
+from ermsolve.runtime.run import Run
 
 # Takes a problem with a forced probe. Returns a rival if it found one, and whether there is proven
 # to be none.
@@ -25,13 +25,13 @@ _FIRST_TURN, _FIRST_TRY = 1.0, 0.5  # seconds: for each search, and for one forc
 
 def by_solving(probed: ProbeProblem, run: Run) -> tuple[Hypothesis | None, bool]:
     """Solve until it is known on which side of the limit the optimum lies."""
-    history, most = [Progress(0, None, 0)], probed.limit * probed.unit
+    own, most = run.aside(), probed.limit * probed.unit
 
     def decided() -> bool:
-        _, loss, bound = history[-1]
+        _, loss, bound = own.history[-1]
         return bound > float(most) or (loss is not None and loss <= float(most))
 
-    claim = Auto().claim(probed, replace(run.part(until=decided), history=history))
+    claim = Auto().claim(probed, own.part(until=decided))
     if claim.hypothesis and probed.cost(claim.hypothesis) <= probed.limit:
         return claim.hypothesis, False
     proven = claim.lower_bound > most or claim.stop == "infeasible"

@@ -7,7 +7,7 @@ import cvxpy
 import numpy as np
 
 from ermsolve.basics.exact import Floats
-from ermsolve.programs.backends import highs_, improving
+from ermsolve.programs.backends import highs_
 from ermsolve.programs.backends.base import Report, Settings, Solution
 from ermsolve.programs.program import Program
 
@@ -57,7 +57,7 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
     model = translate(program)
     problem = cvxpy.Problem(model.objective, model.constraints)
     problem.get_problem_data(cvxpy.HIGHS)  # compiles it, so that the time left is known
-    with improving.reporting(report) as options:
-        problem.solve(cvxpy.HIGHS, **options, **highs_.options(settings))
+    with highs_.reporting(settings, report) as options:
+        problem.solve(cvxpy.HIGHS, **options)
     word = _WORDS.get(problem.status, problem.status)
     return highs_.conclude(program, word, problem.solver_stats.extra_stats, model.x)

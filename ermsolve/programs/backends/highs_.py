@@ -2,6 +2,10 @@
 
 import errno
 import math
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +25,7 @@ _STATUSES: dict[str, Status] = {
 }
 # CBC takes HiGHS's short headings for variables, and then solves the relaxation.
 _HEADINGS = {"bin\n": "binary\n", "gen\n": "general\n", "semi\n": ""}
+_POLL = 0.1  # seconds between reads of the file
 
 
 def options(settings: Settings) -> dict[str, Any]:
@@ -107,3 +112,37 @@ def write(program: Program, path: Path) -> None:
     if path.suffix == ".lp":
         lines = path.read_text(encoding="ascii").splitlines(keepends=True)
         path.write_text("".join(_HEADINGS.get(line, line) for line in lines), encoding="ascii")
+
+
+@contextmanager
+def reporting(settings: Settings, report: Report) -> Iterator[dict[str, Any]]:
+    """Options that get HiGHS's improving points reported, under a library that does not do so.
+
+    HiGHS appends each to a file. Passing them on keeps the best from being lost to Ctrl-C.
+    """
+    done = threading.Event()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "points")
+        path.touch()
+        thread = threading.Thread(target=_follow, args=(path, report, done))
+        thread.start()
+        try:
+            saving = {"mip_improving_solution_save": True, "mip_improving_solution_file": str(path)}
+            yield options(settings) | saving
+        finally:
+            done.set()
+            thread.join()
+
+
+def _follow(path: Path, report: Report, done: threading.Event) -> None:
+    """A point is a line "# Columns n" and then n lines that each end in a value."""
+    text = ""
+    with path.open() as file:
+        while not done.wait(_POLL):
+            _, found, text = (text + file.read()).rpartition("# Columns ")
+            count, *lines = text.split("\n")
+            if found and lines and len(lines) > int(count):
+                values = [float(line.split()[-1]) for line in lines[: int(count)]]
+                report(Solution("stopped", np.array(values)))
+            else:
+                text = found + text

@@ -12,7 +12,7 @@ import numpy as np
 import pulp
 
 from ermsolve.basics.exact import Floats
-from ermsolve.programs.backends import highs_, improving
+from ermsolve.programs.backends import highs_
 from ermsolve.programs.backends.base import Report, Settings, Solution, finite
 from ermsolve.programs.program import Program
 
@@ -97,8 +97,8 @@ def solve(program: Program, settings: Settings, report: Report) -> Solution:
     model = translate(program)
     if _CBC:
         return _solve_with_cbc(program, model, settings)
-    with improving.reporting(report) as options:
-        model.problem.solve(pulp.HiGHS(msg=False, **options, **highs_.options(settings)))
+    with highs_.reporting(settings, report) as options:
+        model.problem.solve(pulp.HiGHS(msg=False, **options))
     highs: Any = model.problem.solverModel
     x = np.array(model.values, np.float64)
     return highs_.conclude(program, highs.getModelStatus().name, highs.getInfo(), x)

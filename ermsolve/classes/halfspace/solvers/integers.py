@@ -24,7 +24,7 @@ from ermsolve.engine.driver import Driver
 from ermsolve.engine.driver.tree import WORK_PER_SECOND
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.schedule import Schedule, Step
-from ermsolve.runtime.run import Progress, Run, in_time
+from ermsolve.runtime.run import Run, in_time
 
 _FINE = 50  # weights this large can often match the best real ones
 _FEW_ROWS, _FEW_MISTAKES = 1000, 20
@@ -128,19 +128,17 @@ class _Steps(Schedule):
             return
         from ermsolve.programs.milp import MILP  # which imports SciPy
 
-        history, enough = [Progress(0, None, 0)], float(incumbent.bound * problem.unit)
-        run = run.part(step.work, until=lambda: history[-1].loss == enough)
+        own, enough = run.aside(), float(incumbent.bound * problem.unit)
+        run = own.part(step.work, until=lambda: own.history[-1].loss == enough)
         with warnings.catch_warnings(action="ignore"), suppress(InputError):  # on extreme values
-            if rule := MILP().claim(problem, replace(run, history=history)).hypothesis:
+            if rule := MILP().claim(problem, run).hypothesis:
                 incumbent.offer(rule)
 
     def real(self, step: Step, run: Run) -> None:
         if self.driver.notes.get("real") == _SOLVED:
             return
         incumbent = self.incumbent
-        # Its losses are not attained in the class, so they stay out of the run's history.
-        run = replace(run.part(step.work), history=[Progress(0, None, 0)])
-        claim = Portfolio().claim(_relaxed(incumbent.problem), run)
+        claim = Portfolio().claim(_relaxed(incumbent.problem), run.part(step.work).aside())
         empty = claim.stop == "infeasible"
         incumbent.prove(
             incumbent.cost if empty else int(claim.lower_bound / incumbent.problem.unit)

@@ -54,10 +54,7 @@ class LP(Solver):
 
     def load(self, problem: Problem) -> None:
         if self.backend != "highs":
-            from ermsolve.programs import (
-                backends,
-                formulate,  # noqa: F401
-            )
+            from ermsolve.programs import backends, formulation  # noqa: F401
 
             backends.load(self.backend, "ermsolve.classes.halfspace.formulations.lp")
 
@@ -77,7 +74,7 @@ class LP(Solver):
     def _ask_backend(self, incumbent: Incumbent, run: Run) -> dict[str, Any]:
         from ermsolve.programs import backends
         from ermsolve.programs.backends.base import Solution
-        from ermsolve.programs.formulate import formulate
+        from ermsolve.programs.formulation import formulate
 
         started = run.seconds
         formulation = backends.prepare(

@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ermsolve.basics import exact
 from ermsolve.classes.halfspace.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.cones import kernel, pairs, proof_writer, splits
-from ermsolve.classes.halfspace.search.cones.blocks import NUMBERS, VALUES, WEIGHTS, Array, Scratch
-from ermsolve.classes.halfspace.search.cones.cone import Cone, reduced, split
+from ermsolve.classes.halfspace.search.cones.blocks import (
+    NUMBERS,
+    VALUES,
+    WEIGHT_BITS,
+    WEIGHTS,
+    Array,
+    Scratch,
+)
+from ermsolve.classes.halfspace.search.cones.cone import Cone, Coordinates, reduced, split
 from ermsolve.classes.halfspace.search.cones.kernel import (
     BLOCK,
     COST,
@@ -25,7 +35,6 @@ from ermsolve.classes.halfspace.search.cones.kernel import (
 )
 from ermsolve.classes.halfspace.search.cones.path import Path
 from ermsolve.classes.halfspace.search.cones.values import upper_bounds
-from ermsolve.classes.halfspace.search.cones.weights import quantised
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.vectors import WIDTH
 
@@ -36,6 +45,44 @@ _EXACT_ONLY = -1  # marks such a cone in its history
 _MAX_DEPTH = 400
 _POOL_BLOCKS = 12  # of the root's size; most of it is never touched
 _POOL_SPARE = 2**21
+
+
+class Weights(NamedTuple):
+    """Any set of rows weighs at least the sum of `scaled`, times 2**shift, less `excess`."""
+
+    scaled: NDArray[np.int32]
+    shift: int = 0
+    excess: int = 0
+
+    def to_kernel(self, cost: int) -> int:
+        """The least sum of scaled weights that proves this cost."""
+        return min(-(-(cost + self.excess) >> self.shift), 2**62) if cost > 0 else 0
+
+    def from_kernel(self, total: int) -> int:
+        return (total << self.shift) - self.excess
+
+
+def quantised(space: Coordinates, incumbent: Incumbent) -> Weights:
+    """Round down, except on the incumbent's mistakes.
+
+    Those are rounded up, and the excess is subtracted from bounds, so that the incumbent's own cell
+    loses nothing to the rounding. Otherwise no cone that touches it could be pruned.
+    """
+    system, best, weights = space.system, incumbent.hypothesis, space.weights
+    if (heaviest := int(weights.max())) >> WEIGHT_BITS == 0:
+        return Weights(weights.astype(np.int32))
+    # A row that alone prunes a cone need weigh no more, and would round the others to zero.
+    heaviest = min(heaviest, incumbent.cost)
+    weights = np.minimum(weights, heaviest)
+    shift = max(heaviest.bit_length() - WEIGHT_BITS + 1, 0)
+    scaled = (weights >> shift).astype(np.int32)
+    if not (shift and best):
+        return Weights(scaled, shift)
+    up = (exact.signs(system.X, best.weights, best.bias) != system.y)[space.order]
+    scaled += up
+    return Weights(
+        scaled, shift, (int(scaled[up].sum(dtype=int)) << shift) - int(weights[up].sum())
+    )
 
 
 class Workspace(Path):

@@ -19,8 +19,7 @@ from ermsolve.classes.halfspace.search.local.arrangement import SAMPLE, Arrangem
 from ermsolve.classes.halfspace.search.local.smooth import logistic, sharpen, unit
 from ermsolve.engine.compiled import announced
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.runtime.run import Run, in_time
-from ermsolve.runtime.threads import on_threads
+from ermsolve.runtime.run import Run, in_time, on_threads
 
 LARGEST_TURN = 22_000  # the work of an effort of 1 on large data
 _WORTH_THREADS = 50  # less effort is over too soon to share
