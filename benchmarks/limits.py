@@ -50,7 +50,7 @@ def shape(name: str, size: float) -> tuple[Any, Any]:
     if name.endswith("labels"):
         k = int(name.partition("-")[0])
         y = (X @ rng.normal(size=(d, k)) + rng.gumbel(size=(m, k))).argmax(axis=1)
-    if name == "card-missing":
+    if name.endswith("missing"):
         X[rng.integers(10, size=X.shape, dtype=np.int8) == 0] = np.nan
     if name == "midway":
         X = X.round(2)
@@ -69,6 +69,9 @@ SHAPES = {
     "card": (1_000_000, 30),
     "card-missing": (1_000_000, 30),  # a tenth of the values
     "card-weighted": (1_000_000, 30),  # with weights of full precision
+    "risk": (1_000_000, 30),
+    "risk-missing": (1_000_000, 30),
+    "risk-weighted": (1_000_000, 30),
     "7-items": (1000, 20),
     "3-labels": (100_000, 5),
     "10-labels": (100_000, 20),
@@ -78,6 +81,7 @@ CLASSES = {
     "polynomial": ermsolve.Polynomials(2),
     "7-items": ermsolve.Cards(items=7),
     **{name: ermsolve.Cards() for name in SHAPES if name.startswith("card")},
+    **{name: ermsolve.RiskScores() for name in SHAPES if name.startswith("risk")},
     **{name: ermsolve.Multiclass() for name in SHAPES if name.endswith("labels")},
 }
 ADDRESS_SPACE = 6 * 2**30
@@ -86,7 +90,7 @@ ADDRESS_SPACE = 6 * 2**30
 def solved(name: str, size: float, solver: str, limit: float) -> list[Any]:
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
     X, y = shape(name, size)
-    weights = np.random.default_rng(1).random(len(y)) if name == "card-weighted" else None
+    weights = np.random.default_rng(1).random(len(y)) if name.endswith("weighted") else None
     kind = CLASSES.get(name, ermsolve.Halfspaces())
     problem = ermsolve.Problem(X, y, hypotheses=kind, sample_weight=weights)
     del X
@@ -113,7 +117,7 @@ def logistic_mistakes(name: str, size: float) -> int:
     X, y = shape(name, size)
     if name == "polynomial":
         X = PolynomialFeatures(2, include_bias=False).fit_transform(X)
-    if name == "card-missing":
+    if name.endswith("missing"):
         X = np.nan_to_num(X)
     with warnings.catch_warnings(action="ignore"):
         return int((LogisticRegression(max_iter=1000).fit(X, y).predict(X) != y).sum())

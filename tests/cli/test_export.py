@@ -107,7 +107,8 @@ def test_a_solution_file_comes_home(tmp_path, capsys, flags, mistakes, solve, su
     )
     result = json.loads(saved.read_text())
     assert (result["mistakes"], result["lower_bound"]) == (mistakes, 0)
-    assert result["model_bound"] == (None if solve is by_scip else mistakes)
+    stated = "Objective_bound" in (tmp_path / "answer").read_text()  # only by a recent HiGHS
+    assert result["model_bound"] == (mistakes if stated else None)
     assert main(["verify", str(data), str(saved)]) == 0
     assert not capsys.readouterr().err
 
