@@ -1,5 +1,6 @@
 """A scikit-learn classifier that makes the fewest training mistakes."""
 
+import math
 import warnings
 from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
@@ -15,13 +16,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import (
-    DEFAULT_CLASS,
-    MAX_LABELS,
-    HypothesisClass,
-    check_class,
-    classes,
-)
+from ermsolve.core.hypothesis_class import HypothesisClass, class_for_many_labels, class_or_default
 from ermsolve.core.problem import Problem
 from ermsolve.core.solver import Solver
 from ermsolve.solvers import solve
@@ -47,12 +42,6 @@ _NESTED = "hypotheses", "solver"
 def _fields(value: Any) -> dict[str, Any]:
     names = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
     return {name: getattr(value, name) for name in names}
-
-
-def _default_class(labels: int) -> HypothesisClass:
-    if labels <= (default := classes()[DEFAULT_CLASS]).most_labels:
-        return default()
-    return max(classes().values(), key=lambda kind: kind.most_labels)()
 
 
 class ERMClassifier(ClassifierMixin, BaseEstimator):
@@ -126,7 +115,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
         for name, prefix in zip(_NESTED, nested, strict=True):
             own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
             if own:
-                value: Any = getattr(self, name) or _default_class(2)
+                value: Any = getattr(self, name) or class_or_default(None)
                 value = solver_named(value) if isinstance(value, str) else value
                 if unknown := sorted(own.keys() - _fields(value).keys()):
                     raise InputError(
@@ -138,7 +127,7 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = getattr(self.hypotheses, "most_labels", MAX_LABELS) > 2
+        tags.classifier_tags.multi_class = getattr(self.hypotheses, "most_labels", math.inf) > 2
         # With lopsided class weights on noise, the training optimum misses the checks' test score.
         tags.classifier_tags.poor_score = True
         tags.input_tags.sparse = True
@@ -154,8 +143,8 @@ class ERMClassifier(ClassifierMixin, BaseEstimator):
             X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         labels, rows = np.unique(y, return_counts=True)
-        kind = self.hypotheses or _default_class(len(labels))
-        check_class(kind)
+        several = class_for_many_labels()() if len(labels) > 2 else None
+        kind = class_or_default(self.hypotheses or several)
         if len(labels) > kind.most_labels == 2:
             raise InputError(
                 f"Only binary classification is supported by the class {kind.name}. "

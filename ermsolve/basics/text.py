@@ -1,8 +1,9 @@
 """Small pieces of wording shared by messages and reports."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import add
 
 
 def printable(text: object) -> str:
@@ -14,6 +15,14 @@ def width(text: str) -> int:
     """The cells of a terminal that it fills."""
     wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first column to the left, and the others to the right."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        first, *rest = (" " * (size - width(cell)) for cell, size in zip(row, widths, strict=True))
+        yield "  ".join([row[0] + first, *map(add, rest, row[1:])])
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -52,9 +52,10 @@ class Hypothesis(ABC):
         """The subclass's own fields, with exact numbers as strings."""
 
     @classmethod
-    @abstractmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        """The inverse of `to_json`."""
+        """The inverse of `to_json`. By default, each own field gets the value under its name."""
+        shared = {own.name for own in fields(Hypothesis)}
+        return cls(**{own.name: data[own.name] for own in fields(cls) if own.name not in shared})
 
     @staticmethod
     def view(table: Table) -> Any:

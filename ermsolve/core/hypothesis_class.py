@@ -196,3 +196,12 @@ class HypothesisClass(ABC):
 def check_class(value: object) -> None:
     if not isinstance(value, HypothesisClass):
         raise InputError(f"hypotheses must be a value such as Halfspaces(), not {value!r}")
+
+
+def class_or_default(value: HypothesisClass | None) -> HypothesisClass:
+    check_class(kind := classes()[DEFAULT_CLASS]() if value is None else value)
+    return kind
+
+
+def class_for_many_labels() -> type[HypothesisClass]:
+    return max(classes().values(), key=lambda kind: kind.most_labels)

@@ -18,11 +18,10 @@ from ermsolve.core.caps import Cap
 from ermsolve.core.groups import group_caps_of, side_table
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import (
-    DEFAULT_CLASS,
     MAX_LABELS,
     HypothesisClass,
     check_class,
-    classes,
+    class_or_default,
 )
 from ermsolve.core.score import Score
 from ermsolve.tables.cells import label_order
@@ -97,8 +96,7 @@ class Problem:
     ) -> None:
         if hasattr(X, "__len__") and 0 in (getattr(X, "shape", None) or np.shape(X[:1])):
             raise InputError("X has no rows or no columns; give at least one of each")
-        hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
-        check_class(hypotheses)
+        hypotheses = class_or_default(hypotheses)
         table = as_table(X, hypotheses.takes_table, hypotheses.member.order_only)
         m, d = table.shape
         self.features = _names(table.names if features is None else features, d)

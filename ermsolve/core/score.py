@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ermsolve.basics.exact import Integers, Signs, exponent, spell, to_digits
-from ermsolve.basics.text import counted, percent, printable, width
+from ermsolve.basics.text import aligned, counted, percent, printable, width
 
 Rational: TypeAlias = int | Fraction
 
@@ -168,13 +168,7 @@ class Confusion(Score):
         for head, *counts in zip([*heads, "tie"], *self.confusion, strict=True):
             if len(columns) <= len(names) or any(counts):
                 columns.append([head, *(f"{count:,}" for count in counts)])
-        lines = [""] * (len(names) + 1)
-        for k, column in enumerate(columns):
-            room = max(map(width, column))
-            for i, cell in enumerate(column):
-                gap = " " * (room - width(cell))
-                lines[i] += f"  {gap}{cell}" if k else f"  {cell}{gap}"
-        return lines
+        return [f"  {line}" for line in aligned(list(zip(*columns, strict=True)))]
 
 
 def score(

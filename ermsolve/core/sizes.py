@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ermsolve.basics.exact import rational
-from ermsolve.basics.text import printable
+from ermsolve.basics.text import aligned, printable
 
 
 def size_lines(sizes: object, noun: str, parts: str, text: Callable[[Any], str]) -> Iterator[str]:
@@ -21,7 +21,6 @@ def size_lines(sizes: object, noun: str, parts: str, text: Callable[[Any], str])
     if all(row[1] == row[2] for row in rows[1:]):
         rows = [row[:2] + row[3:] for row in rows]
     rules = ["Positive if", *(printable(size.get("condition") or f"no {noun}") for size in sizes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield f"The best {noun} of up to so many {parts}:"
-    for row, rule in zip(rows, rules, strict=True):
-        yield "  ".join(["", *map(str.rjust, row, widths), rule])
+    for line, rule in zip(aligned([["", *row] for row in rows]), rules, strict=True):
+        yield f"{line}  {rule}"

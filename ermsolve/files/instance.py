@@ -11,12 +11,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.groups import group_caps_of
-from ermsolve.core.hypothesis_class import (
-    DEFAULT_CLASS,
-    HypothesisClass,
-    check_class,
-    classes,
-)
+from ermsolve.core.hypothesis_class import HypothesisClass, class_for_many_labels, class_or_default
 from ermsolve.core.problem import Problem, Source
 from ermsolve.core.result import Result
 from ermsolve.tables import advice, cells, features, labels
@@ -119,9 +114,7 @@ def read(
     """
     given = dict(locals())
     del given["path"], given["hypotheses"], given["side_columns"]
-    hypotheses = classes()[DEFAULT_CLASS]() if hypotheses is None else hypotheses
-    check_class(hypotheses)
-    return _read(path, hypotheses, given, side=side_columns)
+    return _read(path, class_or_default(hypotheses), given, side=side_columns)
 
 
 def read_again(path: Any, result: Result) -> Problem:
@@ -251,7 +244,7 @@ def _problem(
 
 def _widest() -> tuple[str, int]:
     """The class that takes the most labels, and how many."""
-    widest = max(classes().values(), key=lambda kind: kind.most_labels)
+    widest = class_for_many_labels()
     return widest.name, widest.most_labels
 
 

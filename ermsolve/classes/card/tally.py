@@ -1,14 +1,14 @@
 """How a card fares on its training rows, and the card as it is printed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from ermsolve.basics.text import counted, listed, printable, width
+from ermsolve.basics.text import aligned, counted, listed, printable
 from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.items import Item
 from ermsolve.classes.card.rule import Card, Cards, other_label
@@ -47,11 +47,11 @@ class Tally:
         form = msgspec.structs.replace(item.form, binary=item.column in self.bits)
         return printable(replace(item, form=form))
 
-    def bands(self, least: int, most: int = _MOST_BANDS) -> list[Band]:
+    def bands(self, least: int) -> list[Band]:
         """The totals, in ranges if there are many. No range spans the threshold."""
         step = 1
-        if len(self.totals) > most:
-            step = math.ceil((self.totals[-1] - self.totals[0] + 1) / (most - 1))
+        if len(self.totals) > _MOST_BANDS:
+            step = math.ceil((self.totals[-1] - self.totals[0] + 1) / (_MOST_BANDS - 1))
         groups: dict[int, list[tuple[int, int, int]]] = {}
         for entry in zip(self.totals, self.rows, self.positive, strict=True):
             groups.setdefault((entry[0] - least) // step, []).append(entry)
@@ -170,11 +170,3 @@ def _cuts(kind: PointSystems) -> str:
         return "with the cuts that were set"
     most = "every cut" if kind.cuts == "all" else f"up to {counted(kind.cuts, 'cut')}"
     return f"{most} of each numeric column"
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first column to the left, and the others to the right."""
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    for first, *cells in rows:
-        rest = (cell.rjust(size) for cell, size in zip(cells, widths[1:], strict=True))
-        yield "  ".join([first + " " * (widths[0] - width(first)), *rest])

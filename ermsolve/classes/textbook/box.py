@@ -1,8 +1,7 @@
 """Closed axis-aligned boxes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,10 +45,6 @@ class Box(Hypothesis):
 
     def to_json(self) -> dict[str, Any]:
         return {"lower": list(map(spelled, self.lower)), "upper": list(map(spelled, self.upper))}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["lower"], data["upper"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,9 @@
 """Conjunctions of Boolean literals."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,10 +48,6 @@ class Conjunction(Hypothesis):
 
     def to_json(self) -> dict[str, Any]:
         return {"ones": list(self.ones), "zeros": list(self.zeros)}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["ones"], data["zeros"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,9 @@
 """Closed convex polygons in the plane."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -51,10 +51,6 @@ class Polygon(Hypothesis):
 
     def to_json(self) -> dict[str, Any]:
         return {"vertices": [list(map(spelled, vertex)) for vertex in self.vertices]}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["vertices"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,10 +2,10 @@
 
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
@@ -57,10 +57,6 @@ class Stump(Hypothesis):
             "threshold": spelled(self.threshold),
             "above": self.above,
         }
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["position"], data["threshold"], data["above"])
 
 
 @dataclass(frozen=True, kw_only=True)
