@@ -10,7 +10,7 @@ import pytest
 
 from ermsolve import InputError, Problem, RiskScores, solve, solver
 from ermsolve.classes.card.questions import questions
-from ermsolve.classes.risk.search import reals, tree, triples
+from ermsolve.classes.risk.search import reals, tallies, tree, triples
 from ermsolve.classes.risk.search.design import Design
 from ermsolve.classes.risk.search.families import Families
 from ermsolve.engine.compiled import kernel
@@ -99,7 +99,7 @@ def wide(seed):
 
 @pytest.mark.parametrize("seed", range(2 * SEEDS))
 def test_no_set_below_the_limit_is_screened_out(seed, monkeypatch):
-    monkeypatch.setattr(triples, "_CACHED", seed % 3 * 200)
+    monkeypatch.setattr(tallies, "_CACHED", seed % 3 * 200)
     rows, answers, loss = wide(seed)
     size, order = 3 + seed % 4, np.random.default_rng(seed).permutation(len(answers))
     prefix, order = order[: size - 3].tolist(), order[size - 3 :][:10]

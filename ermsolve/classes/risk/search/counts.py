@@ -109,6 +109,8 @@ def tally(
 def is_allowed(rows: Rows, chosen: Array, count: int, more: int) -> bool:
     """Whether the first `count` questions and so many more can keep the limits on columns."""
     missing = rows.required
+    if not missing and rows.per_column >= count:
+        return True
     for j in range(count):
         column, earlier = rows.column[chosen[j]], 0
         for k in range(j):

@@ -35,7 +35,7 @@ from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import at, muladd, store
 
 WIDEST = 640  # questions in one fit, whose cost grows with their cube
-_MOST_STEPS = 12
+_MOST_STEPS = 16
 _RELATIVE, _RIDGE = 1e-11, 1e-14 * TOTAL
 _MARGIN = 2e-4 * TOTAL  # by which the quadratic model must clear the limit
 _LONGEST = 6.0  # change of a logit in one step; there is no line search
@@ -83,13 +83,10 @@ class Families:
                 self.rows, self._space, fit, features, stride, fixed, n, limit
             )
             self.work += work
-            self.steps += 1
             best = max(best, bound) if limit <= 0 else bound
             if bound >= limit > 0 or loss - bound < 1e-7 * TOTAL:
                 break
         return features[fixed:], n - fixed if best >= limit else 0, best
-
-    steps = 0
 
 
 @bare
@@ -244,7 +241,8 @@ def _step(
         step[j] += beta[j] / hessian[j, j]
         for i in range(j + 1, n):
             step[j] += hessian[i, j] * beta[i]
-    while kept > fixed and limit > 0 and model < limit + _MARGIN:
+    # The model understates what separating features are worth, so only a few go in one step.
+    while kept > max(fixed, n - 3 - n // 16) and limit > 0 and model < limit + _MARGIN:
         kept -= 1
         model += step[kept] ** 2 / 2
     solve_upper(hessian, step, kept)

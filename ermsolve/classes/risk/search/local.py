@@ -27,11 +27,12 @@ class Local:
         self._added: dict[tuple[int, ...], list[Fitted]] = {}
         self._scored: set[tuple[int, ...]] = set()
         self._steps, self._work = self._rounds(), 0
+        self._width = 0  # of the last beam that is finished
 
     def search(self, run: Run, work: float) -> None:
-        """Go on with this much work, and in any case to the end of the greedy choice."""
+        """Go on with this much work, and in any case to the end of the first round."""
         end = self._work + work
-        while (self._work < end or not self._scored) and not (run.over or self._incumbent.closed):
+        while (self._work < end or not self._width) and not (run.over or self._incumbent.closed):
             if (more := next(self._steps, None)) is None:
                 break
             self._work += more
@@ -56,6 +57,7 @@ class Local:
             for start in [*bests[0], *(own[0] for own in bests[1:3])]:
                 yield from self._score(start)
                 yield from self._score((yield from self._swapped(start)))
+            self._width = width
             if len(self._added) == known:
                 return
 

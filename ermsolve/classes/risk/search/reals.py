@@ -25,6 +25,7 @@ load, splat = vectors.loader(LANES), vectors.broadcaster(np.float64, LANES)
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, which is then in the lowest bits
 _ONE, _ROOT_HALF, _TWO_52 = (int(np.float64(x).view(np.int64)) for x in (1, 0.5**0.5, 2**52))
+_ROUGH_ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 _ATANH_SERIES = tuple(2 / k for k in range(15, 0, -2))
 
@@ -61,6 +62,11 @@ def item(builder: Any, data: Any, index: Any) -> Any:
     return builder.load(builder.gep(data, [index]))
 
 
+@vectors.operation(lambda vector, _: vector.dtype)
+def in_lane(builder: Any, vector: Any, lane: Any) -> Any:
+    return builder.extract_element(vector, lane)
+
+
 @bare
 def padded(count: int) -> int:
     return (count + LANES - 1) & -LANES
@@ -89,6 +95,17 @@ def log(x: Any) -> Any:
     for coefficient in _ATANH_SERIES:
         series = muladd(series, square, coefficient)
     return muladd(exponent - (2.0**52 + 1023), _LN2, series * ratio)
+
+
+@bare
+def rough_log(x: Any) -> Any:
+    """In float32. For 1 ≤ x ≤ 2^30 the absolute error is below 4e-6, and at 0 it is finite."""
+    bits = vectors.sub(bitcast(x, np.int32), _ROUGH_ROOT_HALF)
+    exponent = vectors.convert(shift_right(bits, 23), np.float32)
+    mantissa = bitcast(vectors.add(vectors.bit_and(bits, 2**23 - 1), _ROUGH_ROOT_HALF), np.float32)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    square = ratio * ratio
+    return muladd(exponent, _LN2, muladd(muladd(square, 2 / 5, 2 / 3), square, 2.0) * ratio)
 
 
 @bare

@@ -104,8 +104,9 @@ class RiskTree(Tree[Piece]):
         else:
             rest = self._list(piece, turn) if piece.cursor else _halves(piece)
         self.publish(turn.incumbent)
-        if (least := self.ranking.limits().strict) < math.inf:
-            turn.settle_for(self.design.cost(max(least, 0)))  # should the incumbent be worse
+        # Should the incumbent be worse: pruning and the fit of points each leave up to a TIE open.
+        for best in self.ranking.scores[:1]:
+            turn.settle_for(self.design.cost(max(best.value - 2 * TIE, 0)))
         return list(rest)
 
     def publish(self, incumbent: Incumbent) -> None:
