@@ -11,7 +11,7 @@ import numpy as np
 from ermsolve.classes.card.questions import Questions, questions
 from ermsolve.classes.risk.rule import RiskScore, RiskScores
 from ermsolve.classes.risk.search.design import Design
-from ermsolve.classes.risk.search.families import WIDEST, Families
+from ermsolve.classes.risk.search.floors import matching, relaxation
 from ermsolve.classes.risk.search.local import Local
 from ermsolve.classes.risk.search.ranking import TIE
 from ermsolve.classes.risk.search.tree import RiskTree
@@ -111,21 +111,24 @@ class _Steps(Schedule):
     def __init__(self, tree: RiskTree, driver: Driver, run: Run, heuristic: bool) -> None:
         super().__init__(driver, run, heuristic)
         self.tree, self.search = tree, driver.search(tree)
-        self._local = Local(tree, self.incumbent)
+        self._local, self._matching = Local(tree, self.incumbent), matching(tree.design)
 
     def steps(self) -> Iterator[Step]:
         """A better score and a bound for an early end take small turns with the proof."""
-        run, driver = self.run, self.driver
-        yield Step("local", 0.02)
-        yield Step("relaxation", clock=run.remaining / 4)
+        run, driver, design = self.run, self.driver, self.tree.design
+        first = [Step("local", 0.02), Step("relaxation", clock=run.remaining / 2)]
+        sampled = len(design.rows.label) * design.count >= 2 * _SAMPLE
+        yield from reversed(first) if sampled else first
         seconds, opening = 0.5, run.part(min(run.time_limit / 3, 600))
         while not (opening.over or self.search.finished):
             yield Step("subsets", seconds, clock=opening.remaining)
             share = seconds / 15 / run.threads
             yield Step("local", min(share, 5 if driver.workers else 60))
+            yield Step("matching", clock=min(share + 0.1, opening.remaining))
             if seconds > 2 and not self.search.finished:
                 yield Step("climb", clock=min(share, opening.remaining))
             seconds *= 3
+        yield Step("matching", clock=min(run.remaining / 8, 600))
         # Each size takes many times as long as the one before.
         alone = not (driver.checkpoint or driver.workers or self.search.finished)
         if alone and run.time_limit < math.inf and self.tree.begun < self.tree.items:
@@ -138,12 +141,18 @@ class _Steps(Schedule):
             self._local.search(run, step.work * WORK_PER_SECOND)
 
     def relaxation(self, _: Step, run: Run) -> None:
-        """The fit of all questions at once, with real coefficients."""
         tree, design = self.tree, self.tree.design
-        if design.count <= WIDEST:
-            every = np.arange(design.count)
-            tree.floor = tree.workspace(Families).split([], every, 0.0, lambda: run.over)[2]
-        self.incumbent.prove(design.cost(tree.floor))
+        self.incumbent.prove(design.cost(0.0))
+        for tree.floor in relaxation(design, lambda: run.over):
+            self.incumbent.prove(design.cost(tree.floor))
+
+    def matching(self, _: Step, run: Run) -> None:
+        """It seldom reaches half the loss, so it only runs while the bound is lower."""
+        incumbent = self.incumbent
+        while not (run.over or self.search.finished) and 2 * incumbent.bound < incumbent.cost:
+            if (value := next(self._matching, None)) is None:
+                break
+            incumbent.prove(self.tree.design.cost(value))
 
     def climb(self, _: Step, run: Run) -> None:
         self.search.climb(run)

@@ -10,7 +10,8 @@ import pytest
 
 from ermsolve import InputError, Problem, RiskScores, solve, solver
 from ermsolve.classes.card.questions import questions
-from ermsolve.classes.risk.search import reals, tallies, tree, triples
+from ermsolve.classes.card.search import matching
+from ermsolve.classes.risk.search import floors, reals, tallies, tree, triples
 from ermsolve.classes.risk.search.design import Design
 from ermsolve.classes.risk.search.families import Families
 from ermsolve.engine.compiled import kernel
@@ -128,6 +129,18 @@ def test_a_family_bound_is_below_the_fit_of_its_tail(seed):
         assert not tail or loss([*prefix, *order[:tail]]) >= limit
 
 
+@pytest.mark.parametrize("seed", range(4 * SEEDS))
+def test_the_bounds_for_all_scores_at_once_are_true(seed, monkeypatch):
+    monkeypatch.setattr(matching, "_ROUNDS", 8)
+    monkeypatch.setattr(floors, "_PART", 0.1)
+    names = [[], ["signs"], ["require", "item_cost"]][seed % 3]
+    problem, scores = case(seed, names, list(WEIGHTS)[seed % 4], rows=300)
+    design = Design(problem, questions(problem))
+    for values in floors.relaxation(design, bool), floors.matching(design):
+        bound = design.cost(max(values)) * problem.cost_unit
+        assert 0 < bound <= scores[0][0] or (not bound and seed % 4 == 3)
+
+
 def test_exp_and_log_are_as_accurate_as_the_allowance_assumes():
     exp, log, load = reals.exp, reals.log, reals.load
 
@@ -142,6 +155,20 @@ def test_exp_and_log_are_as_accurate_as_the_allowance_assumes():
     both(x, powers, logs)
     assert abs(powers / np.exp(x) - 1).max() < 1e-13
     assert abs(logs - np.log(powers)).max() < 1e-12
+
+
+def test_the_rough_log_is_as_accurate_as_the_entropy_assumes():
+    rough_log, load = reals.rough_log, reals.load
+
+    @kernel
+    def logs_of(x, logs):
+        for k in range(0, len(x), 8):
+            store(logs, k, rough_log(load(x, k)))
+
+    x = np.append(0, np.geomspace(1, 2**30, 799_999)).astype(np.float32)
+    logs_of(x, logs := np.zeros_like(x))
+    assert np.isfinite(logs[0])
+    assert abs(logs[1:] - np.log(x[1:].astype(float))).max() < 4e-6
 
 
 def test_copies_of_a_question_add_up_their_points():

@@ -6,8 +6,10 @@ k items loses at least the weight of the matching less the k largest loads: this
 the LP relaxation of maximum coverage. Floats only choose the matching, which is then integral.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +25,32 @@ _SWEEPS = 20  # of that iteration
 _RATE = 2.0  # the first step of the multiplicative weights
 
 
+class Matchable(NamedTuple):
+    net: Array  # whole weights, of at most 2^32 in all, with the sign of the label
+    signs: Array  # that each question's points must have, or 0
+    items: int
+    of_rows: Callable[[Array], Array]  # their answers, with shape (rows, questions)
+    of_question: Callable[[int], Array]  # the answers of all rows
+
+
 def matching_bounds(data: Presolved) -> Iterator[int]:
     """Lower bounds on the cost, one after each short step."""
+
+    def of_rows(rows: Array) -> Array:
+        words = np.ascontiguousarray(data.rows.yes[:, rows].T, "<i2")
+        bits = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
+        return bits[:, data.first : data.stop]
+
     net, signs = data.model.rounded.net, data.rows.signs[data.first :]
+    own = Matchable(net, signs, data.items, of_rows, lambda j: data.answers(data.first + j))
+    for weights in uncovered(own):
+        losses = (data.model.least_loss(math.ceil(weight)) for weight in weights)
+        yield min(loss + k * data.task.item_weight for k, loss in enumerate(losses))
+
+
+def uncovered(data: Matchable) -> Iterator[list[float]]:
+    """After each short step, the weight of pairs that 0, 1, ... items cannot put in order."""
+    net, signs = data.net, data.signs
     allowed = np.array([signs >= 0, signs <= 0])  # an item's points may be positive, or negative
     logits = np.where(allowed, 0.0, -np.inf)
     mean = np.zeros(1 + allowed.size, np.int64)  # of a matching's weight, and then its loads
@@ -35,47 +60,40 @@ def matching_bounds(data: Presolved) -> Iterator[int]:
         for block in blocks:
             shares = np.exp(logits - logits.max())
             multipliers = np.minimum(data.items * shares / shares.sum(), 1)
-            found = _matching(_answers(data, block), net[block], multipliers)
+            found = _matching(data.of_rows(block), net[block], multipliers)
             total, batch, rows = total + found, batch + found, rows + len(block)
             seen.append(block)
             if rows >= period:
                 loads, updates = batch[1:].reshape(2, -1) * allowed, updates + 1
                 logits += _RATE / np.sqrt(updates) * loads / max(loads.max(), 1)
                 batch, rows = np.zeros_like(mean), 0
-            yield _bound(data, total, allowed)
+            yield _left(total, allowed, data.items)
         # A mean of matchings is one too, with more even loads. It is rounded against the bound.
         share = max(rounds // 3, 1)
         mean = (mean.astype(object) * (share - 1) + total) // share
         mean = (mean + (np.arange(len(mean)) > 0)).astype(np.int64)
         blocks = iter(seen)
-        yield _bound(data, mean, allowed)
+        yield _left(mean, allowed, data.items)
 
 
-def _bound(data: Presolved, matching: Array, allowed: Array) -> int:
-    loads = np.sort((matching[1:].reshape(2, -1) * allowed).max(axis=0))[::-1][: data.items]
-    sizes = enumerate(accumulate(loads.tolist(), initial=0))
-    left = ((k, -(-max(int(matching[0]) - covered, 0) // _SCALE)) for k, covered in sizes)
-    return min(data.model.least_loss(rounded) + k * data.task.item_weight for k, rounded in left)
+def _left(matching: Array, allowed: Array, items: int) -> list[float]:
+    loads = np.sort((matching[1:].reshape(2, -1) * allowed).max(axis=0))[::-1][:items]
+    covers = accumulate(loads.tolist(), initial=0)
+    return [max(int(matching[0]) - covered, 0) / _SCALE for covered in covers]
 
 
-def _answers(data: Presolved, rows: Array) -> Array:
-    """Shape (rows, questions)."""
-    words = np.ascontiguousarray(data.rows.yes[:, rows].T, "<i2")
-    return np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")[:, data.first : data.stop]
-
-
-def _blocks(data: Presolved, rows: Array) -> Iterator[Array]:
+def _blocks(data: Matchable, rows: Array) -> Iterator[Array]:
     """The leaves of a k-d tree, whose splits are those most correlated with the label."""
-    size = min(_BLOCK, int(np.sqrt(_PRODUCT / data.stop)))
+    size = min(_BLOCK, int(np.sqrt(_PRODUCT / len(data.signs))))
     if len(rows) <= size:
         yield rows
         return
     sample = rows[:: len(rows) // size]
-    answers, labels = _answers(data, sample), np.sign(data.rows.net[sample])
+    answers, labels = data.of_rows(sample), np.sign(data.net[sample])
     shares = answers.mean(axis=0)
     covariances = np.abs((labels - labels.mean()) @ answers) / len(sample)
-    position = data.first + int(np.argmax((covariances + 0.05) * shares * (1 - shares)))
-    yes = data.answers(position)[rows] > 0
+    position = int(np.argmax((covariances + 0.05) * shares * (1 - shares)))
+    yes = data.of_question(position)[rows] > 0
     if not 1 / 16 < yes.mean() < 15 / 16:  # a lopsided split would make the tree deep
         yes = np.arange(len(rows)) < len(rows) // 2
     yield from _blocks(data, rows[yes])

@@ -16,6 +16,8 @@ Fitted: TypeAlias = tuple[float, tuple[int, ...]]  # a loss with real coefficien
 
 _CALL = 40_000  # work of the interpreter around a kernel
 _BRANCHES = 8  # sets that are kept of those that add to one
+_FIRST_ROUND = 25  # times the work that is asked for, until that round is finished
+_TABLE = 2**23  # the most cells times questions, which limits the size of sets on a long table
 _GAIN = 1e-5 * TOTAL  # the least that counts as better, beside the precision of the fits
 
 
@@ -28,12 +30,15 @@ class Local:
         self._scored: set[tuple[int, ...]] = set()
         self._steps, self._work = self._rounds(), 0
         self._width = 0  # of the last beam that is finished
+        cells = _TABLE // len(self._design.rows.bits)
+        fits = len(self._design.rows.label) <= cells
+        self._items = tree.items if fits else min(tree.items, cells.bit_length() + 2)
+        self._triples: dict[int, Triples] = {}
 
     def search(self, run: Run, work: float) -> None:
-        """Go on with this much work, and in any case to the end of the first round."""
-        end = self._work + work
-        while (self._work < end or not self._width) and not (run.over or self._incumbent.closed):
-            if (more := next(self._steps, None)) is None:
+        start = self._work
+        while self._work < start + work * (1 if self._width else _FIRST_ROUND):
+            if run.over or self._incumbent.closed or (more := next(self._steps, None)) is None:
                 break
             self._work += more
         self._tree.publish(self._incumbent)
@@ -47,8 +52,10 @@ class Local:
             bests = []
             while beam:
                 bests.append(beam[:width])
+                if width == 1 and len(beam[0][1]) % 4 == 3:  # should time run out on the way
+                    yield from self._score(beam[0])
                 grown: dict[tuple[int, ...], float] = {}
-                for loss, chosen in beam[: width * (len(beam[0][1]) < self._tree.items)]:
+                for loss, chosen in beam[: width * (len(beam[0][1]) < self._items)]:
                     for less, larger in (yield from self._add(chosen)):
                         if less < loss - _GAIN:
                             grown[larger] = less
@@ -78,8 +85,7 @@ class Local:
         best: list[tuple[float, int]] = []
         fixed = [design.never] * (2 - len(chosen)) + list(chosen)
         order = np.append(np.delete(np.arange(design.count), list(chosen))[::-1], fixed[-2:])
-        # A workspace of its own, since the tree's may be used while this is paused.
-        triples, last = self._tree.workspace(_Triples, len(fixed) + 1), len(order) - 1
+        triples, last = self._workspace(len(fixed) + 1), len(order) - 1
         triples.start(fixed[:-2], order, (last, last - 1, 0))
         while triples.cursor[0] == last:
             limit = best[-1][0] if len(best) == _BRANCHES else TOTAL
@@ -90,19 +96,22 @@ class Local:
         self._added[chosen] = [(loss, tuple(sorted((*chosen, j)))) for loss, j in best]
         return self._added[chosen]
 
+    def _workspace(self, size: int) -> Triples:
+        """Not the tree's, which is used while this is paused. Only one large one is kept."""
+        if size not in self._triples:
+            self._triples = {k: own for k, own in self._triples.items() if k < 8}
+            self._triples[size] = Triples(self._design.rows, size)
+        return self._triples[size]
+
     def _score(self, fitted: Fitted) -> Iterator[int]:
         """A few slices of the search over its points, which tries rounded ones first."""
         (_, chosen), ranking = fitted, self._tree.ranking
         pieces = [Chosen(list(chosen), ())] if chosen and chosen not in self._scored else []
         self._scored.add(chosen)
-        for _ in range(2):
+        for _ in range(2 + len(chosen) ** 2 // 25):
             if pieces:
                 pieces, work, _ = self._tree.search_points(
                     pieces[0], lambda: ranking.limits(chosen)
                 )
                 self._tree.publish(self._incumbent)
                 yield work
-
-
-class _Triples(Triples):
-    pass

@@ -68,7 +68,7 @@ def _tally(
 def set_prefix(
     rows: Rows, own: Tallies, chosen: Array, size: int, order: Array, count: int
 ) -> None:
-    """The prefix is the first `size` chosen questions, and a and b are among `count` of the order."""
+    """The prefix is `size` chosen questions. Both a and b are among `count` of the order."""
     always = len(rows.bits) - 1
     own.sizes[SLOTS] = 2 * label_cells(rows, chosen, size, own.slot, own.pattern)
     own.sizes[_WIDEST] = 8 * pack(rows, order, count, own.packed, own.listed)

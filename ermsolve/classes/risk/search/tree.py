@@ -23,7 +23,7 @@ from ermsolve.engine.incumbent import Incumbent
 T = TypeVar("T")
 
 SLICE = 4_000_000  # work between looks at the clock
-_WORTH = 30
+_WORTH = 3  # a family is fitted if it has more sets than this times its questions squared
 
 
 class Sizes(NamedTuple):
@@ -163,14 +163,12 @@ class RiskTree(Tree[Piece]):
         if len(order) < more:
             return []
         self.begun, tail, width = max(self.begun, size), 0, min(len(order), WIDEST)
-        if math.comb(len(order), more) > _WORTH * width**2 / 10:
+        if math.comb(len(order), more) > _WORTH * width**2:
             families = self.workspace(Families)
             order[:width], tail, _ = families.split(
                 prefix, order[:width], self._limit(turn, size), lambda: turn.run.over
             )
-            turn.count(
-                families=1, work=families.work, fwork=families.work, tails=tail, widths=width
-            )
+            turn.count(families=1, work=families.work)
         if more < 3:  # questions that no row affirms stand in for the others
             order = np.append(order, [self.design.never] * (3 - more))
             tail = len(order) - (tail < len(order) - 3 + more)
@@ -197,7 +195,7 @@ class RiskTree(Tree[Piece]):
 
     def _search_points(self, piece: Chosen, turn: Turn) -> list[Piece]:
         rest, work, unsettled = self.search_points(piece, lambda: self._limits(turn, piece.chosen))
-        turn.count(work=work, pwork=work)
+        turn.count(work=work)
         if unsettled < math.inf:
             turn.settle_for(self.design.cost(unsettled))
         return [*rest]
@@ -210,11 +208,8 @@ class RiskTree(Tree[Piece]):
         points = self.workspace(Points, design.items, design.most_points)
         size, penalty = len(piece.chosen), design.penalty(len(piece.chosen))
         if piece.stack is None:
-            return (
-                [Chosen(own, ()) for own in design.with_copies(piece.chosen)][::-1],
-                1000,
-                math.inf,
-            )
+            sets = [Chosen(own, ()) for own in design.with_copies(piece.chosen)]
+            return sets[::-1], 1000, math.inf
         if (limit := wanted().of_size(size) - penalty) <= self.floor:
             return [], 1000, math.inf
         chosen, stack, work, unsettled = piece.chosen, np.array(piece.stack), 0, math.inf
