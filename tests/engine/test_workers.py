@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from ermsolve import Halfspaces, Problem, generate, read, solve, solver
+from ermsolve.classes.halfspace.search.boxes.tree import BoxTree
 from ermsolve.classes.halfspace.search.cones.tree import ConeTree
-from ermsolve.classes.halfspace.search.directions.tree import DirectionTree
 from ermsolve.cli import main
 from ermsolve.engine import driver
 from ermsolve.engine.driver import workers
@@ -42,11 +42,11 @@ def test_workers_find_and_prove_the_optimum(client, merged, monkeypatch):
     verify(problem, result, "p")
 
 
-def test_workers_search_directions(client, merged):
+def test_workers_search_boxes(client, merged):
     problem = generate.gaussians(200, 4)
     incumbent = Incumbent(problem, run := Run())
     with driver.Driver(incumbent, client=client) as shared:
-        shared.search(DirectionTree(problem, 0)).attempt(run)
+        shared.search(BoxTree(problem, 0)).attempt(run)
     assert merged
     assert incumbent.bound == incumbent.cost == solve(problem).mistakes
 

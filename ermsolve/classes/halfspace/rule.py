@@ -120,10 +120,10 @@ class LinearClass(HypothesisClass):
         name: f"{__package__}.formulations.{name}:formulate" for name in ("lp", "milp", "cover")
     }
     kernels: ClassVar = tuple(
-        f"{__package__}.search.{module}:load"
+        f"{__package__}.{module}:load"
         for module in (
-            *("cones.tree", "directions.tree", "cover.tree", "integers.tree"),
-            *("local", "subsets.screen", "convex.perceptron"),
+            *(f"search.{name}.tree" for name in ("cones", "boxes", "cover", "integers")),
+            *("search.local", "search.subsets.screen", "search.convex.perceptron", "proofs.boxes"),
         )
     )
     repaired = deferred(f"{__package__}.linear.boundary:repaired")

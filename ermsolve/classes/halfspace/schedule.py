@@ -11,8 +11,8 @@ from ermsolve.engine.schedule import Step
 CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32  # cover may prove so many
 _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
-_DIRECTIONS_FROM = 5  # columns
-_FEW_PAIRS, _MOST_PAIRS = 2**21, 2**23  # past the first, directions is quicker at low targets only
+_BOXES_FROM = 5  # columns
+_FEW_ROWS = 3000
 
 # Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
 OPENING = [Step("lp"), Step("local", 0.0025)]
@@ -28,7 +28,7 @@ def schedule(shape: Shape) -> list[Step]:
     few = shape.mistakes <= _FEW_MISTAKES
     if shape.screening is not None:
         return [*screen_first(shape, shape.screening), *schedule(shape._replace(screening=None))]
-    if shape.restricted or by_directions(shape) or (shape.columns <= CONES_QUICK and not few):
+    if shape.restricted or by_boxes(shape) or (shape.columns <= CONES_QUICK and not few):
         tries = try_cones(shape)
         return [*OPENING, *tries, long_local(shape), Step(tries[-1].method, targets=True)]
     if shape.columns > _CONES_POSSIBLE or (shape.columns > CONES_QUICK and few):
@@ -39,20 +39,17 @@ def schedule(shape: Shape) -> list[Step]:
         first = [Step("cones", 0.01), Step("local", 0.01), Step("cones", 0.21)]
         turns = [Step("cover", 3), Step("cones", 3), Step("cover")]
         return [*OPENING, *first, *local_before_cover(shape), *turns]
-    # 8 or 9 columns, and not by directions: where cones is slow, cover raises the bound sooner.
+    # 8 or 9 columns, and not by boxes: where cones is slow, cover raises the bound sooner.
     share = 0.3 if shape.mistakes <= _MANY_MISTAKES else 0.04
     turn = Step("cover", clock=share * min(shape.time_limit, 200))
     return [*OPENING, *try_cones(shape), long_local(shape), turn, Step("cones", targets=True)]
 
 
-def by_directions(shape: Shape) -> bool:
-    """Whether to leave the bias out of the cones. That pays when many rows are wrong.
-
-    `pairs` is the positive rows times the negative ones, or 0 where that search is no option.
-    """
-    most = _FEW_PAIRS if shape.columns <= CONES_QUICK else _MOST_PAIRS
-    many = shape.mistakes > max(_FEW_MISTAKES, 5 * shape.columns)
-    return many and shape.columns >= _DIRECTIONS_FROM and 0 < shape.pairs <= most
+def by_boxes(shape: Shape) -> bool:
+    """Whether to search boxes of directions. That pays when many rows are wrong."""
+    many = shape.mistakes > max(_FEW_MISTAKES, 3.5 * shape.columns)
+    fewest = _BOXES_FROM if shape.rows <= _FEW_ROWS else CONES_QUICK + 1
+    return shape.pairs and many and shape.columns >= fewest
 
 
 def screen_first(shape: Shape, estimate: float) -> list[Step]:
@@ -69,7 +66,7 @@ def screen_first(shape: Shape, estimate: float) -> list[Step]:
 def try_cones(shape: Shape) -> list[Step]:
     """Two short tries at the whole proof, and then rising targets, which show if it is in reach."""
     size = max(1, shape.rows * shape.columns / 50_000)  # a large set needs longer to show anything
-    method: Literal["cones", "directions"] = "directions" if by_directions(shape) else "cones"
+    method: Literal["cones", "boxes"] = "boxes" if by_boxes(shape) else "cones"
     return [
         Step("cones", 0.03 * size),
         Step("local", 0.01),

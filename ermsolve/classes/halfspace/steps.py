@@ -12,14 +12,14 @@ from ermsolve.classes.halfspace.linear.limits import fits_a_tree
 from ermsolve.classes.halfspace.linear.presolve import System, independent
 from ermsolve.classes.halfspace.linear.system import feature_choice
 from ermsolve.classes.halfspace.search import local
+from ermsolve.classes.halfspace.search.boxes import tree as boxes
+from ermsolve.classes.halfspace.search.boxes.tree import BoxTree
 from ermsolve.classes.halfspace.search.cones import tree as cones
 from ermsolve.classes.halfspace.search.cones.tree import ConeTree
 from ermsolve.classes.halfspace.search.convex.separate import decide
 from ermsolve.classes.halfspace.search.cover import tree as cover
 from ermsolve.classes.halfspace.search.cover.tree import CoverTree
 from ermsolve.classes.halfspace.search.descent import descend, set_up
-from ermsolve.classes.halfspace.search.directions import tree as directions
-from ermsolve.classes.halfspace.search.directions.tree import DirectionTree
 from ermsolve.classes.halfspace.search.local import restricted
 from ermsolve.classes.halfspace.search.subsets import screen, swaps
 from ermsolve.classes.halfspace.search.subsets.columns import SortedColumns
@@ -45,9 +45,10 @@ _LOADERS = {
     "cones": cones.load,
     "cover": cover.load,
     "local": local.load,
-    "directions": directions.load,
+    "boxes": boxes.load,
 }
-_MIN_EVIDENCE = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `directions`
+_MIN_EVIDENCE = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `boxes`
+_STUCK, _EXACT = 2_000_000, 200_000  # extra work of these steps in the long integers of its cones
 _MIN_CHOICES = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
 
@@ -63,9 +64,7 @@ class Shape(NamedTuple):
     threads: int = 1
     # If choices of features are screened: the seconds of work that the rest are expected to take.
     screening: float | None = None
-    pairs: int = (
-        0  # of rows with opposite labels, while `directions` can be used and makes progress
-    )
+    pairs: bool = False  # whether `boxes` can be used, and makes progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,16 +173,17 @@ class _Steps(Schedule):
         hints = self._screening_estimate(), self._pairs()
         return Shape(columns, mistakes, len(weights), self._restricted, *limits, *hints)
 
-    def _pairs(self) -> int:
-        if self._restricted or self.driver.proof or not self._searched or self._stalled_on_ties():
-            return 0
-        return directions.pairs(self._reduced)
+    def _pairs(self) -> bool:
+        if self._restricted or not self._searched or self._stalled_on_ties():
+            return False
+        return boxes.suits(self._reduced)
 
     def _stalled_on_ties(self) -> bool:
-        """Ties send `directions` back to cones with a bias, which alone are then far quicker."""
-        if search := self._searches.get("directions"):
-            own = search.count("directions")
-            self._stalled |= search.count("work") - own > own + _MIN_EVIDENCE
+        """Ties send `boxes` back to cones with a bias, which alone are then far quicker."""
+        if search := self._searches.get("boxes"):
+            own, work = search.count("boxes"), search.count("work")
+            work += _STUCK * search.count("stuck") + _EXACT * search.count("exact")
+            self._stalled |= work - own > own + _MIN_EVIDENCE
         return self._stalled
 
     def _screening_estimate(self) -> float | None:
@@ -230,7 +230,7 @@ class _Steps(Schedule):
 
     cones = cover = _branch
 
-    def directions(self, step: Step, run: Run) -> None:
+    def boxes(self, step: Step, run: Run) -> None:
         self._branch(step, run.part(until=self._stalled_on_ties))
 
     def minimise_features(self) -> bool:
@@ -264,8 +264,8 @@ class _Steps(Schedule):
         return ConeTree(self.problem, self.run.seed, whole)
 
     @cached_property
-    def _directions(self) -> DirectionTree:
-        return DirectionTree(self.problem, self.run.seed, self._reduced)
+    def _boxes(self) -> BoxTree:
+        return BoxTree(self.problem, self.run.seed, self._reduced)
 
     @cached_property
     def _subsets(self) -> SubsetTree | None:

@@ -13,7 +13,6 @@ from typing import IO, Any, TypeAlias
 from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.halfspace.proofs.format import COVER_MAGIC, MAGIC, hexadecimal
 from ermsolve.core.conflict import Conflict
 
 Spans: TypeAlias = list[list[int]]  # where the pieces of one pass start and end in the spool
@@ -28,6 +27,7 @@ class ProofLog:
         saved = saved or {"conflict": None, "proven": [], "size": 0, "crc": 0}
         self.path, self._lock = path, threading.Lock()
         self.proven: Spans = saved["proven"]  # the pass that proved the bound
+        self.format: int | None = saved.get("format")  # of that pass
         self._conflict, self._size, self._crc = saved["conflict"], saved["size"], 0
         self._failure: OSError | None = None  # once a piece is lost, the spool is of no use
         # Beside the proof, since the usual folder may be held in memory.
@@ -49,8 +49,8 @@ class ProofLog:
             self._spool.close()
 
     def note(self, conflict: Conflict) -> None:
-        multipliers = hexadecimal(exact.whole(conflict.multipliers)[0])
-        self._conflict = {"rows": hexadecimal(conflict.rows), "multipliers": multipliers}
+        parts = {"rows": conflict.rows, "multipliers": exact.whole(conflict.multipliers)[0]}
+        self._conflict = {key: [f"{x:x}" for x in numbers] for key, numbers in parts.items()}
 
     def append(self, spans: Spans, piece: bytes) -> None:
         with self._lock, suppress(OSError), self._intact():
@@ -65,15 +65,17 @@ class ProofLog:
         with self._intact():
             self._spool.flush()
             os.fsync(self._spool.fileno())
-        state = self._conflict, self.proven, self._size, self._crc
-        return dict(zip(("conflict", "proven", "size", "crc"), state, strict=True))
+        state = self._conflict, self.proven, self.format, self._size, self._crc
+        return dict(zip(("conflict", "proven", "format", "size", "crc"), state, strict=True))
 
     def write(self) -> None:
         with self._intact(), replacing(self.path) as scratch, scratch.open("wb") as file:
             chunks = self._chunks(self.proven)
-            # Only a tree of rows needs the newer format, and its root starts with this key.
-            magic = COVER_MAGIC if (first := next(chunks, b"")).startswith(b'{"cancel"') else MAGIC
-            file.write(magic + json.dumps({"conflict": self._conflict}).encode() + b"\n" + first)
+            first = next(chunks, b"")
+            # Older checkpoints name no format. Format 2 alone starts with this key.
+            version = self.format or 1 + first.startswith(b'{"cancel"')
+            head = json.dumps({"conflict": self._conflict})
+            file.write(f"ermsolve proof {version}\n{head}\n".encode() + first)
             file.writelines(chunks)
 
     def _chunks(self, spans: Spans) -> Iterator[bytes]:

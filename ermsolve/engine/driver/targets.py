@@ -138,7 +138,7 @@ class Search:
                 current.advance(run)
             shown = current.finished or self._tree.best_first
             if driver.proof and shown and current.bound >= max(incumbent.bound, 1):
-                driver.proof.proven = current.spans
+                driver.proof.proven, driver.proof.format = current.spans, self._tree.proof_format
             if driver.due():
                 driver.save()
         incumbent.prove(current.bound)

@@ -60,6 +60,7 @@ class Tree(ABC, Generic[Piece]):
     name: ClassVar[str]
     # Whether `bound` rises as pieces are split. If not, rising targets give the bound at a limit.
     best_first: ClassVar[bool] = False
+    proof_format: ClassVar[int] = 1  # of the pieces that it logs, if any
 
     problem: Problem
 

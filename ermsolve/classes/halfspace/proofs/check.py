@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from fractions import Fraction
 from functools import lru_cache
 from itertools import chain, product
@@ -15,7 +16,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.atomic import FilePath
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.classes.halfspace.proofs.format import (
-    MAGIC,
+    COVER_MAGIC,
     first_line,
     integers,
     matrix,
@@ -31,6 +32,7 @@ from ermsolve.classes.halfspace.proofs.tree import Rays, check_tree, rays
 from ermsolve.classes.halfspace.rule import LinearClass
 from ermsolve.core.conflict import Conflict, checked_plain_bound
 from ermsolve.core.problem import Problem
+from ermsolve.runtime.run import cores
 
 
 def check_conflict(kind: LinearClass, problem: Problem, conflict: Conflict) -> None:
@@ -76,8 +78,9 @@ def check_proof(problem: Problem, file: BinaryIO, target: int) -> None:
         if (first := next(heads, None)) is None:
             if plain < target:
                 raise RefutedClaim("the proof does not reach the bound")
-        elif magic == MAGIC:
-            _check_pieces(problem, file, chain([first], heads), target)
+        elif magic != COVER_MAGIC:
+            with ThreadPoolExecutor(cores()) as pool:
+                _check_pieces(problem, file, chain([first], heads), target, pool)
         else:
             check_nodes(problem, file, first, heads, target if target > plain else 0)
     except (LookupError, TypeError, RecursionError, StopIteration) as error:
@@ -92,33 +95,44 @@ def _conflict(given: Any) -> Conflict | None:
 
 
 def _check_pieces(
-    problem: Problem, file: BinaryIO, pieces: Iterator[dict[str, Any]], target: int
+    problem: Problem, file: BinaryIO, pieces: Iterator[dict[str, Any]], target: int, pool: Executor
 ) -> None:
-    """Each orthant, and each open cone, needs a tree of its own; so no tree can rest on itself."""
+    """Each root, and each open leaf, needs a tree of its own; so no tree can rest on itself."""
     space_of = lru_cache(KEPT_SPACES)(lambda name: Space(problem, json.loads(name)))
     surplus: dict[str, Counter[Rays]] = {}  # for each space: its trees, less its open cones
-    signs, covered = {}, set()
+    signs, covered, boxes, boxed = {}, set(), None, None
     for piece in pieces:
         name = json.dumps(piece["space"], sort_keys=True)
-        space = space_of(name)
+        space, trees = space_of(name), surplus.setdefault(name, Counter())
         signs[name] = space.signs
         covered.add(tuple(space.columns))
-        _check_piece(space, piece, file, target, surplus.setdefault(name, Counter()))
+        if "box" not in piece:
+            _check_piece(space, piece, file, target, trees)
+            continue
+        if not boxes:
+            from ermsolve.classes.halfspace.proofs.boxes import Boxes  # which loads numba
+
+            boxes, boxed = Boxes(space, piece, target, pool), name
+        require(name == boxed, "its boxes differ in their space")
+        boxes.add(piece, file)
     for name, trees in surplus.items():
-        _check_cover(signs[name], trees)
+        if boxes and name == boxed:
+            trees.subtract(boxes.cones())
+        else:
+            _subtract_orthants(signs[name], trees)
+        if min(trees.values(), default=0) < 0:
+            raise RefutedClaim("the proof leaves out a cone")
     given, size = space.kind.choice(problem.features, space.d)
     if len(covered) < math.comb(space.d - len(given), size - len(given)):
         raise RefutedClaim("the proof leaves out a choice of features")
 
 
-def _check_cover(signs: list[int], surplus: Counter[Rays]) -> None:
+def _subtract_orthants(signs: list[int], surplus: Counter[Rays]) -> None:
     axes = np.identity(len(signs), object)
     for flips in product(*([sign] if sign else [1, -1] for sign in signs)):
         surplus[orthant := rays(axes * np.array(flips, object))] -= 1
         if surplus[orthant] < 0:  # there may be far more orthants than trees
             break
-    if min(surplus.values()) < 0:
-        raise RefutedClaim("the proof leaves out a cone")
 
 
 def _check_piece(

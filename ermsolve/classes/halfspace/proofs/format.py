@@ -10,13 +10,16 @@ import numpy as np
 
 from ermsolve.basics.errors import RefutedClaim
 
-MAGIC, COVER_MAGIC = b"ermsolve proof 1\n", b"ermsolve proof 2\n"  # trees of cones, and of rows
-SPLIT, LEAF, OPEN = range(3)  # the kinds of node
+# The first lines of trees of cones, of rows, and of boxes.
+MAGIC, COVER_MAGIC, BOX_MAGIC = _MAGICS = tuple(b"ermsolve proof %d\n" % k for k in (1, 2, 3))
+SPLIT, LEAF, OPEN, CONE = range(4)  # the kinds of node; only a box can be left to a cone
+PATH = 3  # an augmenting path starts with this plus its number of new pairs
 GROUP_SIZES = 16  # a group starts with its weight times this, plus its number of rows less two
 
 # These bound the time and the memory that each byte of a proof can ask for.
 MAX_BITS = 2**16
 MAX_DEPTH = 2000
+MAX_AXES, MAX_NOTES = 64, 2**16  # of a box; of open leaves and nearly tied pairs in its tree
 ROOM, ROOM_PER_CELL = 2**32, 2**14  # bits for the rows' values on one path; more for larger data
 LONGEST_LINE = 2**24
 _CHUNK = 2**16
@@ -28,10 +31,10 @@ def require(holds: object, fault: str) -> None:
 
 
 def first_line(file: BinaryIO) -> bytes:
-    if (start := file.readline(2 * len(MAGIC))) not in (MAGIC, COVER_MAGIC):
-        if start.removeprefix(BOM_UTF8).replace(b"\r", b"") in (MAGIC, COVER_MAGIC):
+    if (start := file.readline(2 * len(MAGIC))) not in _MAGICS:
+        if start.removeprefix(BOM_UTF8).replace(b"\r", b"") in _MAGICS:
             raise RefutedClaim("the proof was saved as text, which damages it; copy it as binary")
-        raise RefutedClaim("the file is not a proof of format 1 or 2; write one with solve --proof")
+        raise RefutedClaim("the file is not a proof of format 1 to 3; write one with solve --proof")
     return start
 
 

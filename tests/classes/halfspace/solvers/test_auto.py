@@ -28,12 +28,12 @@ def test_the_schedule(shape, expected):
 @pytest.mark.parametrize(
     ("shape", "last"),
     [
-        (Shape(columns=7, mistakes=82, pairs=29_000), "directions"),
-        (Shape(columns=9, mistakes=147, pairs=134_000), "directions"),
-        (Shape(columns=9, mistakes=147, pairs=0), "cones"),
-        (Shape(columns=4, mistakes=66, pairs=18_000), "cones"),
-        (Shape(columns=6, mistakes=1155, pairs=6_000_000), "cones"),
-        (Shape(columns=14, mistakes=24, pairs=18_000), "cover"),
+        (Shape(columns=7, mistakes=82, pairs=True), "boxes"),
+        (Shape(columns=9, mistakes=147, pairs=True), "boxes"),
+        (Shape(columns=9, mistakes=147, pairs=False), "cones"),
+        (Shape(columns=4, mistakes=66, pairs=True), "cones"),
+        (Shape(columns=6, mistakes=1155, rows=5404, pairs=True), "cones"),
+        (Shape(columns=14, mistakes=24, pairs=True), "cover"),
     ],
 )
 def test_the_bias_is_left_out_where_many_rows_are_wrong(shape, last):

@@ -85,9 +85,9 @@ class Coordinates:
             "cancel": system.certain > 0,
         }
 
-    def orthant(self, number: int, first_axes: int | None = None) -> "Cone | None":
+    def orthant(self, number: int) -> "Cone | None":
         """One of the cones that cover every vector with the right signs, or None past the last."""
-        signs = self.system.signs[:first_axes].tolist()
+        signs = self.system.signs.tolist()
         axes, free = sorted(range(len(signs)), key=lambda k: abs(signs[k])), signs.count(0)
         flips = min(free, _KERNEL_FLIPS)
         if number >> free - flips:

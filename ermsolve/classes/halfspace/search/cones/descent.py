@@ -38,6 +38,7 @@ def descend(stack: Stack, turn: Turn) -> list[Stack]:
         if event == kernel.DONE:
             return []
         if event == kernel.STUCK:
+            turn.count(stuck=1)
             stuck = stack.stuck()
             incumbent.offer(stuck.centre())
             if stack.cost < turn.cutoff - certain:

@@ -45,16 +45,6 @@ def upper_bounds(cone: Cone) -> tuple[Pool, Generators, NDArray[np.bool_]]:
     return bounds, _divided(cone.generators, (shifts + powers).tolist()), rescaled
 
 
-def unscaled_bounds(cone: Cone) -> tuple[Pool, Generators]:
-    """As `upper_bounds`, but with no row scaled, so that two rows can simply be added."""
-    values, errors, powers = cone.space.enclosures(cone.generators)
-    upper = np.concatenate([values + errors, errors - values])
-    np.nextafter(upper, np.inf, out=upper, where=np.tile(errors > 0, (2, 1)))
-    shifts = np.frexp((np.abs(values) + errors).max(axis=1))[1]
-    bounds = _rounded_up(np.ldexp(upper, -np.tile(shifts, 2)[:, None]), upper > 0)
-    return bounds, _divided(cone.generators, (shifts + np.array(powers)).tolist())
-
-
 def _divided(generators: Generators, powers: list[int]) -> Generators:
     """Each generator over its power of two, and all times the largest of those."""
     pairs = zip(generators, powers, strict=True)

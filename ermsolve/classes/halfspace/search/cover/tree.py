@@ -40,7 +40,7 @@ def load() -> None:
 class CoverTree(Tree[Node]):
     """`system` is the problem's, with independent columns, if it is known."""
 
-    name, best_first = "cover", True
+    name, best_first, proof_format = "cover", True, 2
 
     def __init__(self, problem: Problem, seed: int, system: System | None = None) -> None:
         self.problem, self._seed = problem, seed
