@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from ermsolve.engine.driver import Driver
 
 _NEAR = 0.35  # of the incumbent's cost; targets further below it say little about the whole proof
-_GROWTH = 5  # each target should take about this many times the work of the last
+_GROWTH = 5.0  # each target should take about this many times the work of the last
+_LEAP, _STEERED_LEAP = 3000, 50  # and the whole proof at most this many
+_WINDOW = 0.6  # of the time left, after which a pass is steered
+_SPARE = 0.02  # of a pass, as its progress is not known exactly
+_TIMED = 0.3  # seconds; a shorter pass says little about the speed
 
 
 class _Pass(Frontier):
@@ -52,6 +56,8 @@ class Search:
         self._proven = saved["proven"] or [(0, 0)]  # targets, and the work that each took
         self._ceiling = saved["ceiling"]  # of the next target, after one that took too long
         self._spent: Counter[str] = Counter(saved["spent"])  # on earlier targets
+        self._nodes = 0  # of the last target's pass, if this run made it
+        self._speed: float | None = None  # its work in a second
 
     @property
     def counts(self) -> Counter[str]:
@@ -95,6 +101,9 @@ class Search:
         if self._tree.best_first:
             self.attempt(run, seconds)
         elif self.climb(run, seconds):
+            self.attempt(run.part(run.remaining / 2))
+            # It is slower than it looked, so a limit must not leave the bound of the first moments.
+            self._climb(run.part(run.remaining / 3), math.inf, leap=1)
             self.attempt(run)
 
     def climb(self, run: Run, seconds: float = math.inf) -> bool:
@@ -102,28 +111,61 @@ class Search:
 
         A depth-first pass that is cut short proves nothing, so this is what a limit leaves.
         """
+        return self._climb(run, seconds, _LEAP)
+
+    def _climb(self, run: Run, seconds: float, leap: float) -> bool:
         incumbent = self._incumbent
         # A search that can be resumed has all the time that it needs.
         plan = replace(run, time_limit=math.inf) if self._driver.checkpoint else run
         while not (run.over or incumbent.closed):
+            growth = _GROWTH
             if not self._partial:
-                if (target := self._next_target(plan)) >= incumbent.cutoff:
+                target, growth, in_reach = self._next_target(plan, leap)
+                # What the whole proof has done already counts for more than a steered pass does.
+                begun = 4 * self._whole.counts["work"] > growth * self._proven[-1][1]
+                if target >= incumbent.cutoff and (begun or not self._steerable):
                     return True
-                if self._on_targets["work"] >= seconds * WORK_PER_SECOND:
+                if self._on_targets["work"] >= seconds * WORK_PER_SECOND and not in_reach:
                     break
                 self._partial = _Pass(self._tree, self._driver, target)
-            current, target = self._partial, self._partial.target
+            current = self._partial
             # If a long step takes too much work, a shorter one is tried.
-            patience = max(30 * self._proven[-1][1], WORK_PER_SECOND / 4)
-            if self._advance(current, run, patience if target > incumbent.bound + 1 else math.inf):
-                self._proven.append((target, current.counts["work"] + 1))
-                self._ceiling = None
+            patience = max(6 * max(growth, _GROWTH) * self._proven[-1][1], WORK_PER_SECOND / 4)
+            long_step, began = current.target > incumbent.bound + 1, run.seconds
+            if self._finish(current, run, patience if long_step else math.inf):
+                work, took = current.counts["work"] + 1, run.seconds - began
+                self._proven.append((current.cutoff, work))
+                self._ceiling, self._nodes = None, current.counts["nodes"]
+                self._speed = work / took if took > _TIMED else None
             elif run.over:
                 break
             else:
-                self._ceiling = (2 * incumbent.bound + target) // 3
+                self._ceiling = (2 * incumbent.bound + current.target) // 3
             self._spent, self._partial = self._spent + current.counts, None
         return incumbent.closed
+
+    @property
+    def _steerable(self) -> bool:
+        """Whether the next pass can tell its progress, by the nodes of the last that it repeats."""
+        known = self._nodes and len(self._proven) > 2 and self._spent["repeated"]
+        return bool(known) and self._proven[-1][0] == self._incumbent.bound
+
+    def _finish(self, current: _Pass, run: Run, work: float) -> bool:
+        """Go on with a pass, and lower its target if it would miss the limit. That loses nothing,
+        since what is pruned for one target is pruned for every lower one.
+        """
+        if self._driver.checkpoint or not self._steerable:
+            return self._advance(current, run, work)
+        cost, lowest, done = self._incumbent.cutoff, self._incumbent.bound + 1, 0.0
+        while not self._advance(current, run.part(run.remaining * _WINDOW), work):
+            if run.over or current.counts["work"] >= work:
+                return False
+            before, done = done, current.counts["repeated"] / self._nodes
+            pace = max(done - before, 0.01) * (1 - _WINDOW) / _WINDOW  # in the time that is left
+            if (too_slow := (max(1 - done, 0) + _SPARE) / pace) > 1:
+                fall = math.ceil(Fraction(math.log(too_slow) / self._slope()) * cost)
+                current.settle_for(max(current.cutoff - fall, lowest))
+        return True
 
     def _advance(self, current: _Pass, run: Run, work: float) -> bool:
         """Go on with a pass until it has had this much work in all. True if it is finished."""
@@ -144,20 +186,33 @@ class Search:
         incumbent.prove(current.bound)
         return current.finished
 
-    def _next_target(self, run: Run) -> int:
-        """Extrapolate the logarithm of the work. Returns the cutoff if the whole proof is near."""
+    def _slope(self) -> float:
+        """Of the logarithm of the work. Steps are shares of the cost, which may overflow floats."""
+        (before, less), (last, work) = self._proven[-2:]
+        stride = max((last - before) / self._incumbent.cutoff, 1e-9)
+        return max(math.log(work / less), 0.1) / stride
+
+    def _next_target(self, run: Run, leap: float) -> tuple[int, float, bool]:
+        """A target, its work in multiples of the last, and whether the whole proof is in reach.
+
+        The target is the cutoff if the whole proof should take at most `leap` times the last.
+        """
         cost, bound = self._incumbent.cutoff, self._incumbent.bound
-        # Steps are shares of the cost, which may be too long for a float.
-        step = (cost - bound) / cost / 8
+        step, growth, in_reach = (cost - bound) / cost / 8, _GROWTH, False
         if len(self._proven) > 2:
-            (before, less), (last, work) = self._proven[-2:]
-            stride, rest = max((last - before) / cost, 1e-9), (cost - last) / cost
-            slope = max(math.log(work / less), 0.1) / stride
-            speed = run.threads * WORK_PER_SECOND
-            reach = min(2 * run.time_limit * speed, 3000 * work)
-            if rest < _NEAR and slope * rest < math.log(reach / work):
-                return cost
-            growth = min(_GROWTH, max(run.remaining * speed / work / 1.5, 1))
-            step = min(math.log(growth) / slope, 2 * stride, 3 * step)
+            (before, _), (last, work) = self._proven[-2:]
+            slope, rest = self._slope(), (cost - last) / cost
+            affordable = run.remaining * (self._speed or run.threads * WORK_PER_SECOND) / work
+            reach = min(2 * run.time_limit * run.threads * WORK_PER_SECOND / work, leap)
+            growth = min(growth, affordable / 1.5)
+            if self._steerable:  # so the last pass can be planned to take nearly all the time
+                reach = min(1.5 * affordable, leap)
+                growth = affordable if affordable < 3 * _GROWTH else min(_GROWTH, affordable / 10)
+            in_reach = rest < _NEAR and slope * rest < math.log(max(reach, 1))
+            if in_reach and (slope * rest < math.log(_STEERED_LEAP) or not self._steerable):
+                return cost, math.exp(slope * rest), True
+            stride = max((last - before) / cost, 1e-9)
+            step = min(math.log(max(growth, 1)) / slope, 3 * step)
+            step = min(step, (4 if self._steerable else 2) * stride)
         ceiling = cost if self._ceiling is None else self._ceiling
-        return max(min(bound + int(Fraction(step) * cost), ceiling), bound + 1)
+        return max(min(bound + int(Fraction(step) * cost), ceiling), bound + 1), growth, in_reach

@@ -48,7 +48,10 @@ class Turn(Protocol):
         """Hand over a part of the piece."""
 
     def count(self, **amounts: int) -> None:
-        """Add to the counts: `work`, which paces the search, `nodes` and any others."""
+        """Add to the counts: `work`, which paces the search, `nodes` and any others.
+
+        A tree may count as `repeated` the nodes that a pass for the incumbent's bound has too.
+        """
 
     def settle_for(self, cost: int) -> None:
         """Prove no more than this, because a part that costs this much is being left out."""

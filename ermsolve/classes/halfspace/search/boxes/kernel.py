@@ -13,8 +13,7 @@ from ermsolve.engine.compiled import bare
 DONE, PAUSED, STUCK = range(3)
 # A frame: its flow's value and trail, the children left to do, its split, and its start in the log.
 VALUE, UNDO, NEXT, END, AXIS, STALLED, MARK, FIELDS = range(8)
-DEPTH, NODES = range(2)
-BOXES, CHILD_WORK, CREDIT, TALLIES = range(4)  # the lines of `Sample.tallies`
+DEPTH, NODES, REPEATED, COUNTERS = range(4)
 
 _MAX_STALLED = 5  # splits in a row that leave the flow as it is, for each axis
 _MARGIN = 0.4  # few pairs conflict whose scores differ by less than this share of the mean reach
@@ -29,19 +28,14 @@ class State(NamedTuple):
     counters: Array
 
 
-class Sample(NamedTuple):
-    """With a quota, only a sample of the tree is searched, stratified by the boxes' bounds."""
-
-    quota: float  # of each stratum, after which its boxes are thinned out
-    weights: Array  # by depth: how many boxes each stands for
-    tallies: Array  # (TALLIES, strata): the weighted boxes that were split, and their halves' work
-
-
 @bare
 def explore(
-    state: State, graph: Graph, flow: Flow, log: Log, sample: Sample, cutoff: int, budget: int
+    state: State, graph: Graph, flow: Flow, log: Log, proven: int, cutoff: int, budget: int
 ) -> int:
-    """Prune the boxes whose flow reaches `cutoff`, until the graph has counted so much work."""
+    """Prune the boxes whose flow reaches `cutoff`, until the graph has counted so much work.
+
+    A node is REPEATED if a pass with the cutoff `proven` visits it too.
+    """
     frames, boxes, votes, counters = state
     d = boxes.shape[2]
     while True:
@@ -54,10 +48,10 @@ def explore(
                 put(log, OPEN)
             counters[DEPTH] -= 1
             continue
-        work = graph.counters[WORK]
-        if work >= budget or log.size[0] >= log.full:
+        if graph.counters[WORK] >= budget or log.size[0] >= log.full:
             return PAUSED
         counters[NODES] += 1
+        counters[REPEATED] += parent[VALUE] < proven
         node[MARK] = log.size[0]
         _take_child(state, graph, flow, depth)
         margin = 0.0
@@ -67,17 +61,10 @@ def explore(
         node[STALLED] = parent[STALLED] + 1 if depth and value == parent[VALUE] else 0
         go_on = value < cutoff and node[STALLED] <= _MAX_STALLED * d and depth + 3 <= len(frames)
         axis = chosen_axis(graph, flow, votes) if go_on else -1
-        if sample.quota:
-            work = graph.counters[WORK] - work
-            sample.tallies[CHILD_WORK, _stratum(sample, parent[VALUE], cutoff)] += (
-                sample.weights[depth] * work
-            )
-            if axis < 0 or not _drawn(sample, depth, _stratum(sample, value, cutoff)):
-                continue
-        elif value >= cutoff:
+        if value >= cutoff:
             put(log, LEAF)
             continue
-        elif axis < 0:
+        if axis < 0:
             return STUCK
         put(log, SPLIT)
         put(log, axis)
@@ -98,22 +85,3 @@ def _take_child(state: State, graph: Graph, flow: Flow, depth: int) -> None:
     undo(flow, graph, parent[UNDO])
     if enter(graph, below[0], below[1]):
         mark_free(flow, graph)
-
-
-@bare
-def _stratum(sample: Sample, value: int, cutoff: int) -> int:
-    strata = sample.tallies.shape[1]
-    return min(int(value * float(strata) / cutoff), strata - 1)
-
-
-@bare
-def _drawn(sample: Sample, depth: int, stratum: int) -> bool:
-    """Whether to search the halves of a box. The more of its stratum were met, the fewer are."""
-    tallies, weight = sample.tallies, sample.weights[depth]
-    tallies[BOXES, stratum] += weight
-    sample.weights[depth + 1] = heavier = max(weight, tallies[BOXES, stratum] / sample.quota)
-    tallies[CREDIT, stratum] += weight / heavier
-    if tallies[CREDIT, stratum] < 0.5:
-        return False
-    tallies[CREDIT, stratum] -= 1
-    return True

@@ -33,39 +33,34 @@ _MOST_HANDED = 10_000  # boxes and cones that one piece of a proof leaves to oth
 class BoxStack:
     """With `write`, it hands its tree to that as a piece of a proof, once it is DONE."""
 
-    def __init__(
-        self,
-        box: Box,
-        write: Callable[[bytes], None] | None = None,
-        sample: kernel.Sample | None = None,
-    ) -> None:
+    def __init__(self, box: Box, write: Callable[[bytes], None] | None = None) -> None:
         self.cube = cube = box.cube
         depths, rows = DEPTH_PER_AXIS * cube.d, len(cube.points)
         self._root, self._write = box, write
         self._frames = np.zeros((depths, kernel.FIELDS), np.int64)
         self._boxes = np.empty((depths, 2, cube.d))
-        self._counters = np.zeros(2, np.int64)
+        self._counters = np.zeros(kernel.COUNTERS, np.int64)
         votes = aligned(np.zeros((2, cube.d, BLOCK)))
         self._state = kernel.State(self._frames, self._boxes, votes, self._counters)
         self._graph, self._flow = _new_graph(cube), _new_flow(cube)
         data = np.empty(FULL + _LOG * (rows + 8) if write else 0, np.uint8)
         self._log = Log(data, np.zeros(1, np.int64), cube.names.astype(np.int64), FULL)
-        self._sample = sample or kernel.Sample(0.0, np.empty(0), np.empty((0, 0)))
         self._frames[0, END], self._boxes[0] = 1, (box.low, box.high)
         self._handed = self._retreat = 0
 
-    def advance(self, cutoff: int, work: float) -> tuple[int, int, int]:
-        """Search for about this much work. Returns the kernel's event, the nodes and the work."""
-        counters, self._counters[NODES] = self._graph.counters, 0
+    def advance(self, cutoff: int, work: float, proven: int = 0) -> tuple[int, dict[str, int]]:
+        """Search for about this much work. Returns the kernel's event, and the driver's counts."""
+        counters, self._counters[NODES:] = self._graph.counters, 0
         before = int(counters[graph.WORK])
-        arrays = self._state, self._graph, self._flow, self._log, self._sample
+        arrays = self._state, self._graph, self._flow, self._log, self._need(proven)
         event = kernel.explore(*arrays, self._need(cutoff), before + int(work / _WORK_UNIT))
         if event == kernel.PAUSED:
             self._retreat //= 2
         elif event == kernel.DONE and self._write and (size := self._log.size[0]):
             self._write(self._root.piece(self._log.data[:size].tobytes()))
         done = int((counters[graph.WORK] - before) * _WORK_UNIT)
-        return event, int(self._counters[NODES]), done
+        nodes, repeated = self._counters[NODES:].tolist()
+        return event, {"nodes": nodes, "repeated": repeated, "work": done, "boxes": done}
 
     def _need(self, cutoff: int) -> int:
         """The flow that proves this cost."""

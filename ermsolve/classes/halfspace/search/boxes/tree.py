@@ -100,11 +100,12 @@ class BoxTree(ConeTree):
 
 def _descend(stack: BoxStack, turn: Turn) -> list[Any]:
     while True:
-        event, nodes, work = stack.advance(turn.cutoff, _SLICE)
-        turn.count(nodes=nodes, work=work + _STUCK * (event == kernel.STUCK), boxes=work)
+        event, counts = stack.advance(turn.cutoff, _SLICE, turn.incumbent.bound)
+        turn.count(**counts)
         if event == kernel.DONE:
             return []
         if event == kernel.STUCK:
+            turn.count(work=_STUCK)
             turn.incumbent.offer(stack.stuck().centre())
             if cone := stack.settle(turn.cutoff):
                 return [*stack.dissolve(), cone] if stack.spent else [stack, cone]
