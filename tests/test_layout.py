@@ -51,3 +51,8 @@ def test_a_star_import_needs_no_extra():
     code = "import sys; sys.modules['sklearn'] = None; from ermsolve import *; print(plot)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "function plot" in run.stdout
+
+
+def test_analysis_imports_no_concrete_class():
+    for path in (ROOT / "analysis").rglob("*.py"):
+        assert "classes" not in set(imported_parts(path)), path

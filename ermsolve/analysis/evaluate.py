@@ -1,30 +1,30 @@
-"""Held-out error, beside that of logistic regression and of the constant rule."""
+"""Held-out performance, beside that of a given rule, logistic regression and a constant."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ermsolve.analysis.evaluation import Evaluation, evaluation
-from ermsolve.analysis.folds import Design, by_folds, by_test_rows, for_baselines
-from ermsolve.analysis.rates import Trial
+from ermsolve.analysis.held_out import cut_offs
+from ermsolve.analysis.held_out.baselines import Baseline, Constant, Logistic
+from ermsolve.analysis.held_out.evaluation import Evaluation, chosen, rows_of
+from ermsolve.analysis.held_out.folds import Design, by_folds, by_test_rows
+from ermsolve.analysis.held_out.given import given_rule
+from ermsolve.analysis.held_out.predictions import Trial
 from ermsolve.basics.errors import InputError
-from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.halfspace.rule import Halfspaces
-from ermsolve.classes.halfspace.solvers.logistic import Logistic
-from ermsolve.classes.multiclass.rule import Multiclass
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import HypothesisClass
+from ermsolve.core.hypothesis_class import HypothesisClass, classes
 from ermsolve.core.problem import Problem, check_problem
-from ermsolve.core.result import Claim, Result, judge
+from ermsolve.core.result import Result, judge
 from ermsolve.core.solver import Solver
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Run, check_limits, start
 from ermsolve.solvers import as_solver, suited
+from ermsolve.tables.table import joined
 
-SIZES = ("items", "points", "max_features", "integer_weights", "degree")
+SIZES = tuple(dict.fromkeys(name for kind in classes().values() for name in kind.sizes))
 MAX_SIZES = 100
 
 
@@ -37,11 +37,14 @@ def evaluate(
     repeats: int = 1,
     groups: Any = None,
     test: Any = None,
+    against: Any = None,
+    by: str | None = None,
+    refit: bool = False,
     time_limit: float | None = 60,
     threads: int | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Estimate the error on new rows, beside logistic regression and the constant rule.
+    """Estimate how a rule does on new rows, beside logistic regression and the constant rule.
 
     Parameters
     ----------
@@ -56,6 +59,12 @@ def evaluate(
         Rows with equal values stay in one fold. By default, the `group_column` of `read`.
     test : Problem, path or data frame, optional
         Train on the whole problem and score these rows, in place of folds.
+    against : hypothesis, Result, or path of a result or of a typed card, optional
+        A rule to score on the same rows, as it is.
+    by : str, optional
+        A feature or a side column. The held-out rates are also given for each of its values.
+    refit : bool
+        Also fit the chosen size to all rows, as is always done for cards and risk scores.
     time_limit : float or None
         In seconds, for all the fits together. Each gets an equal share of what is left.
         Ctrl-C keeps the fits that are done.
@@ -71,40 +80,76 @@ def evaluate(
     >>> found.choice, round(found.rows[0].test_error, 2)
     (1, 0.33)
     """
+    arguments = {key: value for key, value in locals().items() if key != "problem"}
     check_problem("evaluate", problem)
     check_limits(time_limit, threads, seed)
     method = suited(as_solver(solver), problem)
     parameter, kinds = _classes(problem.hypotheses, sizes)
+    arguments["sizes"] = parameter and {parameter: list(kinds)}
     for kind in kinds.values():
         if reason := method.unsupported(problem.over(kind)):
             raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")
+    given = None if against is None else given_rule(against, problem)
+    if by is not None:
+        if problem.positive_label is None:
+            raise InputError("rates by group need a positive label; set one with --positive")
+        by = cut_offs.column_named(joined(problem.table, problem.side), by)
     if test is None:
         design = by_folds(problem, folds, repeats, groups, seed)
     elif (folds, repeats) != (5, 1) or groups is not None:
         raise InputError("test rows take the place of folds; leave out folds, repeats and groups")
     else:
-        design = by_test_rows(problem, test)
+        design = by_test_rows(problem, test, [*(given.columns if given else ()), by or ""])
+    members = cut_offs.groups_by(design, by) if by else {}
+    rivals = [given.trial(design)] if given else []
     trials = [Trial(design, method.name, size, kind) for size, kind in kinds.items()]
-    several = isinstance(problem.hypotheses, Multiclass)
-    if isinstance(method, Logistic) and (several or list(kinds.values()) == [Halfspaces()]):
+    if method.name == "logistic" and list(kinds.values()) == [problem.hypotheses.for_baselines()]:
         trials = []  # it is a baseline
-    logistic, constant = (Trial(design, name, None, None) for name in ("logistic", "constant"))
+    logistic, constant = Trial(design, "logistic"), Trial(design, "constant")
+    refit = bool(trials) and (refit or test is not None or _has_points(problem))
     run = start(time_limit, threads, seed)
-    fits = _Fits(design, run, parameter, left=design.count * len(trials))
+    fits = _Fits(design, run, parameter, design.count * len(trials) + (refit and test is None))
     with run.catching_ctrl_c(), showing(fits.status):
-        fits.make(constant, _Constant())
-        fits.make(logistic, suited(Logistic(), problem) if several else _Logistic())
+        fits.make(constant, Constant())
+        fits.make(logistic, Logistic())
         # Small sizes are quick, and leave their time to the large ones.
         for trial, smaller in zip(trials, [None, *trials], strict=False):
             fits.make(trial, method, smaller)
-    return evaluation(design, [*trials, logistic, constant], parameter, run)
+        ours = chosen(trials)
+        result = fits.final(ours, method) if refit and ours else None
+    results = [r for trial in (*trials, logistic, constant) for r in trial.results]
+    done = len(results) == design.count * (len(trials) + 2) and not (refit and ours and not result)
+    rule = result.hypothesis if result else None
+    scale = None
+    if ours and ours.said and rule and cut_offs.points_of(rule):
+        scale = cut_offs.Scale(problem, rule, ours)
+    grouped = cut_offs.group_rates(ours or logistic, members, scale) if ours or not trials else []
+    grouped += cut_offs.group_rates(rivals[0], members, None) if rivals else []
+    return Evaluation(
+        rows=rows_of(every := (*trials, *rivals, logistic, constant)),
+        parameter=parameter,
+        choice=ours.size if ours else None,
+        result=result,
+        totals=scale.levels() if scale else (),
+        cut_offs=scale.cut_offs() if scale else (),
+        items=cut_offs.chosen_items(ours, rule) if ours else (),
+        by=by,
+        groups=tuple(grouped),
+        stop=run.stop(done and all(r.stop != "limit" for r in (*results, result) if r)),
+        seconds=run.seconds,
+        trials=every,
+        arguments=arguments,
+    )
+
+
+def _has_points(problem: Problem) -> bool:
+    return any(cut_offs.points_of(problem.named(rule)) for rule in problem.fallbacks[:1])
 
 
 def _classes(kind: Any, sizes: Any) -> tuple[str | None, dict[int | None, HypothesisClass]]:
     if sizes is None:
         return None, {None: kind}
-    known = [own.name for own in fields(kind) if own.name in SIZES]
-    if not known:
+    if not (known := kind.sizes):
         raise InputError(f"the class {kind.name} has no size; leave out sizes")
     if not (isinstance(sizes, Mapping) and len(sizes) == 1 and set(sizes) <= set(known)):
         raise InputError(f"sizes names one of {', '.join(known)}, as in {{{known[0]!r}: [1, 2]}}")
@@ -114,22 +159,6 @@ def _classes(kind: Any, sizes: Any) -> tuple[str | None, dict[int | None, Hypoth
         raise InputError(f"give {name} a list of 1 to {MAX_SIZES} whole numbers")
     kinds = [replace(kind, **{name: value}) for value in values]
     return name, dict(sorted({getattr(own, name): own for own in kinds}.items()))
-
-
-class _Logistic(Logistic):
-    """Only its labels count here, and separation leaves those well enough defined."""
-
-    name = "logistic"
-
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        return self.fit(problem, run)
-
-
-class _Constant(Solver):
-    name = "constant"
-
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        return Claim()
 
 
 @dataclass
@@ -155,11 +184,10 @@ class _Fits:
             if self.run.over:
                 return
             self._label = f"{name}, fold {k + 1} of {count}, {self.left:,} searches left"
-            if isinstance(method, _Constant) and isinstance(fold.train.hypotheses, Cards):
-                fold, parts = replace(fold, train=fold.train.over(Cards(items=0, cuts=0))), 1
-            elif trial.kind is None:  # a baseline may take half of the time, and seldom needs any
-                fold, parts = for_baselines(fold), (count - k) * (2 if self.left else 1)
+            if isinstance(method, Baseline):  # it may take half of the time, and seldom needs any
+                fold, parts = method.posed(fold), (count - k) * (2 if self.left else 1)
             else:
+                assert trial.kind
                 fold, parts = replace(fold, train=fold.train.over(trial.kind)), self.left
                 self.left -= 1
             rule = smaller.results[k].hypothesis if smaller else None
@@ -169,6 +197,16 @@ class _Fits:
             trial.add(fold, result)
             spent, began = self.run.seconds - began, self.run.seconds
             self._extra = spent - min(result.seconds, self._fit.time_limit)
+
+    def final(self, trial: Trial, method: Solver) -> Result | None:
+        """The trial's class on all rows, with the time that is left."""
+        if self.design.test is not None:
+            return trial.results[0] if trial.results else None
+        if self.run.over:
+            return None
+        assert trial.kind
+        self._label, self._extra = "the rule of all rows", 0
+        return self._solve(self.design.problem.over(trial.kind), method, 1, None)
 
     def _solve(
         self, train: Problem, method: Solver, parts: int, smaller: Hypothesis | None

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ermsolve.analysis.ambiguity import Ambiguity
-from ermsolve.analysis.evaluation import Evaluation
-from ermsolve.analysis.figures import evaluation_figure
+from ermsolve.analysis.held_out.evaluation import Evaluation
+from ermsolve.analysis.held_out.figures import evaluation_figure
 from ermsolve.basics.errors import InputError
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
@@ -36,7 +36,8 @@ def plot(
     problem : Problem
     result : Result or hypothesis, optional
         A hypothesis may come from other rows. What `evaluate` returns is drawn as its training and
-        held-out error, and what `ambiguity` returns as its result with those rows marked.
+        held-out loss or, for one card or risk score, as its ROC curve and its calibration. What
+        `ambiguity` returns is drawn as its result with those rows marked.
     ax : matplotlib axes, optional
         Draw there. Of a card, only the totals are drawn then.
 

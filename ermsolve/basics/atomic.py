@@ -36,6 +36,15 @@ def check_writable(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
         raise InputError(f"cannot write {path} ({error.strerror}); {advice}") from None
 
 
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
+    """The same for all the files of one command, of which None stands for one that it lacks."""
+    paths, sources = list(filter(None, outputs)), list(filter(None, inputs))
+    for path in paths:
+        check_writable(path, sources)
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError("two outputs have the same name; give each its own")
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A scratch path with the same suffix, which takes the place of `path` once it is written.

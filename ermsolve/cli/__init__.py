@@ -23,7 +23,7 @@ COMMANDS = {
     "predict": "label new rows with a saved result or a typed card",
     "deploy": "write a rule as SQL, as a workbook or as a calculator page",
     "verify": "check a saved result, and its proof, against the data",
-    "evaluate": "estimate the error on new rows, and choose a size",
+    "evaluate": "judge a rule on new rows, choose a size and a cut-off, and write a report",
     "separation": "decide whether logistic regression has a finite estimate",
     "ambiguity": "find the rows on which equally good hypotheses disagree",
     "instances": "list the instances that come with ermsolve",

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import shlex
 
 import ermsolve
 from ermsolve.analysis.evaluate import SIZES, evaluate
-from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.atomic import check_outputs
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
+from ermsolve.files.results import save
 from ermsolve.solvers import solver
 
 
@@ -20,12 +22,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--group-column", metavar="COLUMN", help="rows with the same value stay in one fold"
     )
     held.add_argument("--test", metavar="FILE", help="score these rows, in place of folds")
+    options.add_against_argument(parser, "held-out rows")
+    parser.add_argument("--by", metavar="COLUMN", help="also give the rates for each of its values")
     parser.add_argument("--solver", default="auto", metavar="NAME", help="as for solve")
     options.add_option_argument(parser, "an option of the solver")
     options.add_run_arguments(parser, "for all the fits together; ")
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print one JSON object")
-    output.add_argument("--plot", metavar="PICTURE", help="draw the errors, as PNG, SVG or PDF")
+    output.add_argument("--report", metavar="PAGE", help="write one HTML file for a reviewer")
+    output.add_argument(
+        "--output", metavar="RESULT", help="save the rule of all rows, as solve does"
+    )
+    output.add_argument(
+        "--plot",
+        metavar="PICTURE",
+        help="draw the loss by size, or a score's ROC and calibration, as PNG, SVG or PDF",
+    )
     reading.add_reading_arguments(parser)
     options.add_class_arguments(parser, ranged=SIZES)
 
@@ -40,17 +52,32 @@ def run(args: argparse.Namespace) -> int:
         flags = " and ".join(f"--{key.replace('_', '-')}" for key in sizes)
         raise InputError(f"{flags} have ranges; give a range to one, and a number to the rest")
     vars(args).update({key: values[0] for key, values in sizes.items()})
+    check_outputs([args.plot, args.report, args.output], [args.file, args.test, args.against])
     if args.plot:
         from ermsolve import plots
 
-        check_writable(args.plot, inputs=[args.file, args.test or args.file])
         plots.check_format(args.plot)
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
+    if args.report:
+        from ermsolve.analysis.held_out.report import check_format
+
+        check_format(args.report)
+    side = args.against is not None or [args.by] * (args.by is not None)
+    problem = reading.read_problem(args.file, args, options.hypothesis_class(args), side)
     if not args.json:
         print(reading.describe(problem), flush=True)
-    limits = {key: getattr(args, key) for key in ("time_limit", "threads", "seed")}
-    found = evaluate(problem, method, sizes=sizes or None, test=args.test, **split, **limits)
-    print(json.dumps(found.to_json()) if args.json else found)
+    keys = "test", "against", "by", "time_limit", "threads", "seed"
+    given = {key: getattr(args, key) for key in keys} | split
+    refit = bool(args.report or args.output)
+    found = evaluate(problem, method, sizes=sizes or None, refit=refit, **given)
+    print(json.dumps(found.to_json()) if args.json else found, flush=True)
+    if args.output and found.result:
+        save(found.result, args.output)
+    if args.report:
+        found.report(args.report, command=shlex.join(["ermsolve", *args.words]))
     if args.plot:
         plots.save(ermsolve.plot(problem, found), args.plot)
-    return 130 if found.stop == "interrupted" else 0
+    if found.stop == "interrupted":
+        return 130
+    if args.output and not found.result:
+        raise InputError(f"no rule was fitted to all rows, so {args.output} was not written")
+    return 0

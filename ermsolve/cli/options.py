@@ -89,6 +89,11 @@ def add_option_argument(parser: argparse.ArgumentParser, text: str) -> None:
     parser.add_argument("--option", action="append", default=[], metavar="NAME=VALUE", help=text)
 
 
+def add_against_argument(parser: argparse.ArgumentParser, rows: str) -> None:
+    text = f"a typed card or a saved result, to score beside ours on the {rows}"
+    parser.add_argument("--against", metavar="RULE", help=text)
+
+
 def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster; default: this machine"

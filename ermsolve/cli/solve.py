@@ -3,10 +3,9 @@
 import argparse
 import json
 import warnings
-from pathlib import Path
 
 import ermsolve
-from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.atomic import check_outputs
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
 from ermsolve.core.problem import Problem
@@ -33,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(solvers())}; default: auto; lp and milp take a back end, as in milp:scip",
     )
     options.add_option_argument(parser, "an option of the solver, such as margin=1e-3 for milp")
+    options.add_against_argument(parser, "training rows")
     options.add_run_arguments(parser)
     options.add_scheduler_argument(parser)
     output = parser.add_argument_group("output")
@@ -55,16 +55,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     method = _method(args)
-    paths = list(filter(None, (args.output, args.plot, args.proof, args.checkpoint)))
-    for path in paths:
-        check_writable(path, inputs=[args.file])
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError("two outputs have the same name; give each its own")
+    check_outputs([args.output, args.plot, args.proof, args.checkpoint], [args.file, args.against])
     if args.plot:
         from ermsolve import plots
 
         plots.check_format(args.plot)
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
+    kind = options.hypothesis_class(args)
+    problem = reading.read_problem(args.file, args, kind, side_columns=args.against is not None)
+    given = None
+    if args.against is not None:
+        from ermsolve.analysis.held_out.given import contest, given_rule
+
+        given = given_rule(args.against, problem)
     _check_supported(args, method, problem)
     if args.proof and not (args.output or args.json):
         warnings.warn("verify needs the result beside the proof; add --output", stacklevel=1)
@@ -77,7 +79,11 @@ def run(args: argparse.Namespace) -> int:
         if args.output:
             save(result, args.output)
     finally:
-        print(json.dumps(to_json(result)) if args.json else result)
+        against = given and contest(given, result.hypothesis)
+        if args.json:
+            print(json.dumps(to_json(result) | ({"against": against.to_json()} if against else {})))
+        else:
+            print(*filter(None, [result, against]), sep="\n\n")
     if args.plot:
         plots.save(ermsolve.plot(problem, result), args.plot)
     if result.details.get("unwritten"):

@@ -93,10 +93,6 @@ class Hypothesis(ABC):
         """What it gives each row beside a label, such as a "total"."""
         return {}
 
-    def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
-        """The column, the question and the points of each item of its total, if it has one."""
-        return []
-
     def reasons(self, X: Any) -> list[list[tuple[str, int]]]:
         """For each row of X, the items that gave it its points, and those, the largest first."""
         raise InputError(f"only cards and risk scores give reasons, and this is a {self.name}")

@@ -101,6 +101,13 @@ class HypothesisClass(ABC):
         defaults: Any = {f.name: f.default for f in fields(self) if f.name in CAPS}
         return replace(self, **defaults) if defaults else self
 
+    def for_baselines(self) -> "HypothesisClass":
+        """The class of all linear rules for these labels, under the same caps."""
+        if self.most_labels > 2:
+            return next(own for own in classes().values() if own.most_labels == MAX_LABELS)()
+        caps = {own.name: getattr(self, own.name) for own in fields(self) if own.name in CAPS}
+        return classes()[DEFAULT_CLASS](**caps)
+
     @property
     def penalty(self) -> tuple[Any, int]:
         """The loss that each item of a member adds, and the most items that it can have."""
@@ -159,6 +166,10 @@ class HypothesisClass(ABC):
 
         It is a dataclass, and is loaded as the type that this method is annotated to return.
         """
+        return None
+
+    def scope(self, tally: Any) -> str | None:
+        """A sentence on what a bound covers, if `noun` leaves some of that out."""
         return None
 
     def consistent(self, result: "Result") -> bool:

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -90,15 +91,21 @@ def check_format(path: FilePath) -> None:
         raise InputError(f"cannot draw {path}; end its name in .png, .svg or .pdf")
 
 
-def save(figure: "Figure", path: FilePath) -> None:
+def rendered(figure: "Figure", form: str) -> bytes:
     import matplotlib
 
-    check_format(path)
-    # With a fixed salt and no date, the same figure gives the same SVG.
-    metadata = {"Date": None} if Path(path).suffix.lower() == ".svg" else None
+    # With a fixed salt and no date, the same figure gives the same file.
+    dates: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     settings: Any = {"svg.hashsalt": "ermsolve", "pdf.fonttype": 42}  # journals refuse Type 3 fonts
-    with replacing(path) as scratch, matplotlib.rc_context(settings):
-        figure.savefig(scratch, dpi=150, metadata=metadata)
+    with matplotlib.rc_context(settings):
+        figure.savefig(picture := io.BytesIO(), format=form, dpi=150, metadata=dates.get(form))
+    return picture.getvalue()
+
+
+def save(figure: "Figure", path: FilePath) -> None:
+    check_format(path)
+    with replacing(path) as scratch:
+        scratch.write_bytes(rendered(figure, Path(path).suffix[1:].lower()))
 
 
 def fitted(text: object, most: int) -> str:

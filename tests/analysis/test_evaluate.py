@@ -11,13 +11,15 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ermsolve
 from ermsolve import Cards, Claim, Halfspace, Halfspaces, InputError, Problem, Stumps, evaluate
-from ermsolve.analysis.folds import by_folds, for_baselines
+from ermsolve.analysis.held_out.baselines import Logistic
+from ermsolve.analysis.held_out.folds import by_folds
 from ermsolve.cli import main
 from ermsolve.tables.library import FOLDER
 
@@ -86,7 +88,7 @@ def test_a_value_that_only_held_out_rows_have_moves_no_prediction():
     for fold in by_folds(ermsolve.read(frame, one_hot=True), 3, 1, None, 0):
         assert not fold.test.column("c=rare")[0].any()
     for fold in by_folds(ermsolve.read(frame, hypotheses=Cards()), 3, 1, None, 0):
-        assert for_baselines(fold).test.shape[1] == 5 - (7 in fold.rows)
+        assert Logistic().posed(fold).test.shape[1] == 5 - (7 in fold.rows)
 
 
 @pytest.mark.parametrize(
@@ -98,17 +100,19 @@ def test_logistic_agrees_with_scikit_learn_on_the_same_folds(name, weighted):
     weights = 1 + np.arange(len(y)) % 3 * weighted
     kind = Cards() if name == "penguins" else Halfspaces()
     found = evaluate(Problem(X, y, hypotheses=kind, sample_weight=weights), Scripted(), repeats=2)
-    model = LogisticRegression(C=1e12, tol=1e-10, max_iter=10_000)
-    steps = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), model)
-    params = {"logisticregression__sample_weight": weights}
-    X = pd.get_dummies(X, dtype=float)
-    wrong = np.array(
-        [
-            cross_val_predict(steps, X, y, cv=PredefinedSplit(f), params=params) != y
-            for f in found.folds
-        ]
-    )
-    row = found.rows[1]
+    X, row = pd.get_dummies(X, dtype=float), found.rows[1]
+    risks, fits = np.zeros((2, len(y))), iter(row.results)
+    for repeat, folds in enumerate(found.folds):
+        for held in (folds == k for k in range(5)):
+            C = 1 / next(fits).details["penalty"]
+            model = LogisticRegression(C=C, tol=1e-10, max_iter=10_000)
+            steps = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), model)
+            own = weights[~held] / weights[~held].mean()
+            steps.fit(X[~held], y[~held], logisticregression__sample_weight=own)
+            risks[repeat, held] = steps.predict_proba(X[held])[:, 1]
+    wrong = steps.classes_[(risks > 0.5).astype(int)] != y
+    losses = [log_loss(y, own, sample_weight=weights) for own in risks]
+    assert row.log_loss == pytest.approx(np.mean(losses), rel=1e-3)
     assert (row.solver, sum(row.test_mistakes)) == ("logistic", wrong.sum())
     assert row.test_error == pytest.approx(wrong.mean())
     assert row.test_loss == pytest.approx(np.average(wrong.mean(axis=0), weights=weights))
@@ -290,4 +294,6 @@ def test_it_needs_no_extra():
         "import sys; sys.modules.update(sklearn=None, pandas=None); import ermsolve\n"
         "print(ermsolve.evaluate(ermsolve.read('iris'), 'logistic'))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).count("logistic ") == 2
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], text=True).count("\nlogistic ") == 1
+    )

@@ -15,6 +15,7 @@ import numpy as np
 
 from ermsolve.basics import exact
 from ermsolve.basics.arguments import check_whole
+from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed
 from ermsolve.classes.card.cuts import Cuts, checked_cuts, cuts_of, short_cut
@@ -43,6 +44,7 @@ class PointSystems(HypothesisClass):
 
     takes_table: ClassVar = True
     sizes: ClassVar = "items", "points"
+    scope = deferred(f"{__package__}.tally:scope")
 
     items: int = 5
     points: int = 5

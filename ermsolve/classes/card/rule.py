@@ -14,7 +14,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.basics.text import counted, printable
+from ermsolve.basics.text import counted
 from ermsolve.classes.card.base import PointSystems, Signed
 from ermsolve.classes.card.flags import FLAGS
 from ermsolve.classes.card.items import Item
@@ -101,10 +101,6 @@ class Card(Hypothesis):
 
     def outputs(self, X: Any) -> dict[str, NDArray[Any]]:
         return {"total": self.sums(X)}
-
-    def itemised(self, tally: Any = None) -> list[tuple[str, str, int]]:
-        wording = tally.wording if tally else printable
-        return [(item.column, wording(item), item.points) for item in self.items]
 
     def reasons(self, X: Any) -> list[list[tuple[str, int]]]:
         table, items = self.matched(X), sorted(self.items, key=lambda item: -item.points)

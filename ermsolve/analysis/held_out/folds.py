@@ -1,11 +1,10 @@
 """Training rows and held-out rows, with nothing of the second in the first."""
 
-import copy
 import math
 import os
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -15,19 +14,14 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.classes.card.items import Question
-from ermsolve.classes.card.rule import Cards
-from ermsolve.classes.halfspace.linear.standard import float_costs
-from ermsolve.classes.halfspace.rule import Halfspaces
-from ermsolve.classes.multiclass.rule import Multiclass
 from ermsolve.core.problem import Problem
 from ermsolve.files.prediction import read_new
 from ermsolve.tables import matching
-from ermsolve.tables.frames import as_table, is_frame
-from ermsolve.tables.raw import check_shape
-from ermsolve.tables.table import Table
+from ermsolve.tables.frames import is_frame
+from ermsolve.tables.table import Table, joined
 
 MAX_FOLDS = 10_000  # over all repeats
+_INNER_FOLDS = 5
 # The options that a test file shares with the training file.
 _SHARED = ("label", "drop_missing", "header", "delimiter", "decimal", "date_order", "encoding")
 
@@ -37,6 +31,7 @@ class Fold:
     train: Problem
     test: Table
     rows: Integers  # where the rows of `test` are among those of the design
+    groups: Integers  # of the training rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +45,20 @@ class Design:
     folds: Integers  # (repeats, rows)
     test: Table | None = None  # if they are not the problem's own
     notes: tuple[str, ...] = ()
+    side: Table | None = None  # the columns of `test` that are no features
+
+    @property
+    def columns(self) -> Table:
+        """The features and the side columns of the rows that are scored."""
+        if self.test is None:
+            return joined(self.problem.table, self.problem.side)
+        return joined(self.test, self.side)
+
+    @property
+    def held_out(self) -> list[Integers]:
+        """The rows of each fold."""
+        orders = ((np.argsort(f, kind="stable"), np.bincount(f).cumsum()[:-1]) for f in self.folds)
+        return [rows for order, ends in orders for rows in np.split(order, ends)]
 
     @property
     def count(self) -> int:
@@ -57,20 +66,21 @@ class Design:
 
     def __iter__(self) -> Iterator[Fold]:
         if self.test is not None:
-            yield Fold(self.problem, self.test, np.arange(len(self.y)))
+            groups = _group_codes(self.problem, None)
+            yield Fold(self.problem, self.test, np.arange(len(self.y)), groups)
             return
         for folds in self.folds:
             for k in range(folds.max() + 1):
                 train, rows = _rebalanced(self.problem, folds != k), np.flatnonzero(folds == k)
-                yield Fold(train, _without_new_values(train, self.problem.table[rows]), rows)
+                test = _without_new_values(train, self.problem.table[rows])
+                yield Fold(train, test, rows, self.groups[folds != k])
 
 
 def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int) -> Design:
     check_whole("the number of folds", folds, 2, MAX_FOLDS)
     check_whole(f"with {folds:,} folds, the number of repeats", repeats, 1, MAX_FOLDS // folds)
-    codes, counts = _group_codes(problem, groups), problem.weights > 0
-    # Of each group, how many rows of each label count.
-    sizes = np.column_stack([np.bincount(codes, counts & (problem.y == y)) for y in problem.codes])
+    codes = _group_codes(problem, groups)
+    sizes = _group_sizes(problem, codes)
     noun = "row" if len(sizes) == len(codes) else "group"
     if (usable := int(sizes.any(axis=1).sum())) < folds:
         raise InputError(
@@ -84,7 +94,24 @@ def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int)
         )
     rng = np.random.default_rng(seed)
     dealt = np.array([_deal(sizes, folds, rng).astype(np.int16)[codes] for _ in range(repeats)])
-    return Design(problem, problem.y, float_costs(problem.weights), codes, dealt)
+    return Design(problem, problem.y, float_weights(problem.weights), codes, dealt)
+
+
+def inner_folds(fold: Fold, seed: int) -> Integers:
+    """Folds of a fold's training rows."""
+    codes = np.unique(fold.groups, return_inverse=True)[1]
+    sizes = _group_sizes(fold.train, codes)
+    return _deal(sizes, _INNER_FOLDS, np.random.default_rng(seed))[codes]
+
+
+def float_weights(weights: Integers) -> Floats:
+    return (weights / weights.max(initial=1)).astype(np.float64)
+
+
+def _group_sizes(problem: Problem, codes: Integers) -> Integers:
+    """Of each group, how many rows of each label count."""
+    counts = problem.weights > 0
+    return np.column_stack([np.bincount(codes, counts & (problem.y == y)) for y in problem.codes])
 
 
 def _group_codes(problem: Problem, groups: Any) -> Integers:
@@ -120,7 +147,7 @@ def _deal(sizes: Integers, folds: int, rng: np.random.Generator) -> Integers:
 def _rebalanced(problem: Problem, rows: Any) -> Problem:
     """These rows. Balanced class weights are learned from labels, so they are found again."""
     train = problem.take(rows)
-    if _options(problem).get("class_weight") != "balanced":
+    if options_of(problem).get("class_weight") != "balanced":
         return train
     totals = [int(train.weights[train.y == y].sum()) or 1 for y in train.codes]
     factors = np.array([math.lcm(*totals) // total for total in totals], object)
@@ -129,7 +156,7 @@ def _rebalanced(problem: Problem, rows: Any) -> Problem:
     return train.weighted(weights, mean * Fraction(len(weights), weights.sum()))
 
 
-def _options(problem: Problem) -> dict[str, Any]:
+def options_of(problem: Problem) -> dict[str, Any]:
     return problem.source.reading.get("options", {}) if problem.source else {}
 
 
@@ -140,22 +167,27 @@ def _without_new_values(train: Problem, test: Table) -> Table:
     return test
 
 
-def by_test_rows(problem: Problem, test: Any) -> Design:
+def by_test_rows(problem: Problem, test: Any, wanted: Collection[str] = ()) -> Design:
+    """Of the problem's side columns, the test rows need the `wanted` ones."""
+    extra = [name for name in problem.side.names if name in wanted] if problem.side else []
+    extra = [name for name in extra if name not in problem.features]
     notes: tuple[str, ...] = ()
     if isinstance(test, Problem):
-        if absent := [name for name in problem.features if name not in test.features]:
+        own = (*test.features, *(test.side.names if test.side else ()))
+        if absent := [name for name in (*problem.features, *extra) if name not in own]:
             raise InputError(
                 f"the test rows lack {listed(absent)}; if they come from a file or a frame, "
                 "pass that, and it is encoded as the training rows were"
             )
-        table, weights = test.table, test.weights
+        table, weights, side = joined(test.table, test.side), test.weights, None
         y = test.sides_for(*problem.labels, codes=problem.codes)
     elif problem.source and (is_frame(test) or isinstance(test, str | os.PathLike)):
         rule = problem.named(problem.fallbacks[0])  # for its labels
-        given = {key: value for key, value in _options(problem).items() if key in _SHARED}
+        given = {key: value for key, value in options_of(problem).items() if key in _SHARED}
         takes_missing = problem.hypotheses.takes_table
         new = read_new(test, problem.source.reading, rule, takes_missing, given, problem.table)
         table, y, weights, notes = new.table, new.truth, new.weights, new.notes
+        side = _side_rows(problem, test, extra, given, new.lines) if extra else None
         if not y.any():
             label = problem.source.reading["label"]
             raise InputError(f"no test row has a known label; give them the column {label!r}")
@@ -168,41 +200,25 @@ def by_test_rows(problem: Problem, test: Any) -> Design:
         columns = [
             matching.conformed(table, problem.table.described(name))[0] for name in problem.features
         ]
+        side = joined(side, table) if side else table
         table = Table(np.column_stack(columns), problem.features, problem.table.levels)
         problem.hypotheses.validate(table.numbers(), problem.features)
     m = len(y)
-    return Design(
-        problem, y, float_costs(weights), np.arange(m), np.zeros((1, m), int), table, notes
+    folds = np.zeros((1, m), int)
+    return Design(problem, y, float_weights(weights), np.arange(m), folds, table, notes, side)
+
+
+def _side_rows(
+    problem: Problem, source: Any, names: list[str], given: dict[str, Any], lines: Integers
+) -> Table:
+    """These side columns of a test table, on these lines."""
+    assert problem.source
+    assert problem.side
+    side = problem.side
+    like = Table.of(len(side), len(names), ((side.described(n), side.column(n)[0]) for n in names))
+    reading, rule = (
+        {**problem.source.reading, "columns": names},
+        problem.named(problem.fallbacks[0]),
     )
-
-
-def for_baselines(fold: Fold) -> Fold:
-    """The fold over all halfspaces: one-hot categories, and mean imputation with an indicator."""
-    if isinstance(fold.train.hypotheses, Multiclass):
-        return fold
-    if not isinstance(fold.train.hypotheses, Cards):
-        train = copy.copy(fold.train)
-        train.table = replace(train.table, read_as=())  # a censored cell counts as its limit
-        return replace(fold, train=train.over(Halfspaces()))
-    own, made = fold.train.table, []
-    for name in own.names:
-        values, levels = own.column(name)
-        present = values[~np.isnan(values)]
-        asked = [Question(name, "=", levels[int(k)]) for k in np.unique(present)] if levels else []
-        asked += [Question(name, "missing")] * (len(present) < len(values))
-        made.append((name, asked, None if levels else (present / len(present)).sum()))
-    check_shape(len(own), sum(len(asked) + 1 for _, asked, _ in made))
-
-    def encoded(table: Table) -> Table:
-        columns: list[Any] = []
-        for name, asked, mean in made:
-            values, levels = table.column(name)
-            columns += [question.answers(values, levels) for question in asked]
-            columns += [] if mean is None else [np.nan_to_num(values, nan=mean)]
-        names = tuple(f"x{j + 1}" for j in range(len(columns)))
-        return replace(as_table(np.array(columns, np.float64).T), names=names)
-
-    train = copy.copy(fold.train)
-    train.table = encoded(own)
-    train.features = train.table.names
-    return Fold(train.over(Halfspaces()), encoded(fold.test), fold.rows)
+    new = read_new(source, reading, rule, True, given | {"drop_missing": False}, like)
+    return new.table[np.searchsorted(new.lines, lines)]

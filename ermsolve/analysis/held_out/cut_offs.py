@@ -1,0 +1,230 @@
+"""For choosing a cut-off: held-out rates at each total and in each group, and the items' stability.
+
+Each fold has a rule of its own. Its held-out rows are placed on the totals of the rule that was
+fitted to all rows, by what the rule of their fold, which never saw them, says of them.
+"""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ermsolve.analysis.held_out.folds import Design, float_weights
+from ermsolve.analysis.held_out.metrics import Figure, Mask, logits_of, rate
+from ermsolve.analysis.held_out.predictions import Said, Trial
+from ermsolve.analysis.held_out.rates import by_row, scored_weights
+from ermsolve.basics.errors import InputError
+from ermsolve.basics.exact import Floats, Integers
+from ermsolve.basics.text import listed
+from ermsolve.core.additive import Additive
+from ermsolve.core.hypothesis import Hypothesis
+from ermsolve.core.problem import Problem
+from ermsolve.tables.cells import label_order
+from ermsolve.tables.column import MISSING
+from ermsolve.tables.raw import folded
+from ermsolve.tables.table import Table
+
+MAX_GROUPS = 50
+_FEW_VALUES = 10  # an ordered column with more is cut at its quartiles
+_MOST_TOTALS = 40  # more are joined into ranges
+
+
+class Total(NamedTuple):
+    """The rows with a total, or a range of them."""
+
+    total: int
+    highest: int
+    risk: float | None
+    train_rows: int
+    train_share: float | None  # of positives, by weight
+    rows: float  # held out, in the mean repeat
+    share: Figure | None
+
+
+class CutOff(NamedTuple):
+    """Held-out rates by weight, if rows are flagged from this total."""
+
+    total: int
+    sensitivity: float | None
+    specificity: float | None
+    ppv: float | None
+    npv: float | None
+    flagged: float | None
+
+
+class Group(NamedTuple):
+    """Held-out rates of one solver's labels, among the rows with one value."""
+
+    value: str
+    solver: str
+    rows: int
+    positives: int
+    sensitivity: Figure | None
+    specificity: Figure | None
+    ppv: Figure | None
+    npv: Figure | None
+    flagged: Figure | None
+    cut_offs: tuple[CutOff, ...]
+
+
+class Chosen(NamedTuple):
+    """In how many fits a question was an item, and in how many any question of its column."""
+
+    item: str
+    column: str
+    points: int | None  # in the rule of all rows
+    fits: int
+    column_fits: int
+
+
+def points_of(rule: Hypothesis | None) -> Additive | None:
+    """The rule as a sum of points, if it is one."""
+    form = rule and rule.additive()
+    return form if form and form.points else None
+
+
+class Scale:
+    """The totals of the rule of all rows, with each fold's held-out rows placed on them."""
+
+    def __init__(self, problem: Problem, rule: Hypothesis, trial: Trial) -> None:
+        form, outputs, counts = points_of(rule), rule.outputs(problem.X), problem.weights > 0
+        assert form
+        self.form, self.trial, self.problem, self.outputs = form, trial, problem, outputs
+        known = outputs["total"][counts]
+        if trial.design.test is not None:
+            known = np.r_[known, rule.outputs(rule.seen(trial.design.test))["total"]]
+        self.totals = totals = np.unique(known)
+        step = -(-(np.ptp(totals) + 1) // (_MOST_TOTALS - 1)) if len(totals) > _MOST_TOTALS else 1
+        # No range spans the threshold.
+        bands = np.floor((totals - float(form.threshold)) / step)
+        self.bands = np.unique(bands, return_inverse=True)[1]
+        self.ranges = np.split(totals, np.flatnonzero(np.diff(bands)) + 1)
+        self.rows = np.concatenate([said.rows for said in trial.said])
+        self.places = self.bands[np.concatenate(list(map(self._placed, trial.said)))]
+
+    def _placed(self, said: Said) -> Integers:
+        form, own, totals = self.form, points_of(said.rule), self.totals.astype(float)
+        assert own
+        assert said.scores is not None
+        if said.risks is not None and form.curve and own.terms != form.terms:
+            slope, intercept = map(float, form.curve)
+            return _nearest(slope * totals + intercept, logits_of(said.risks))
+        if said.risks is not None:  # with the same items, the total itself
+            return _nearest(totals, said.scores + float(own.threshold))
+        ours, its = (sum(abs(int(term.weight)) for term in f.terms) or 1 for f in (form, own))
+        margins = totals - float(form.threshold)
+        places, first = _nearest(margins, said.scores * float(ours / its)), (margins <= 0).sum()
+        places = np.where(said.scores > 0, np.maximum(places, first), np.minimum(places, first - 1))
+        return places.clip(0, len(totals) - 1)
+
+    def levels(self) -> tuple[Total, ...]:
+        design, weights, found = self.trial.design, float_weights(self.problem.weights), []
+        totals, risks = self.outputs["total"], self.outputs.get("risk")
+        times = np.maximum(np.bincount(self.rows, minlength=len(design.y)), 1)
+        for band, own in enumerate(self.ranges):
+            train = (own[0] <= totals) & (totals <= own[-1]) & (weights > 0)
+            held = np.bincount(self.rows[self.places == band], minlength=len(times)) / times
+            held *= design.weights > 0
+            risk = share = None
+            if train.any():
+                share = float(np.average(self.problem.y[train] > 0, weights=weights[train]))
+            if risks is not None and self.form.curve:
+                slope, intercept = map(float, self.form.curve)
+                middle = (
+                    np.average(totals[train], weights=weights[train]) if train.any() else own[0]
+                )
+                risk = float(np.exp(-np.logaddexp(0, -slope * middle - intercept)))
+            observed = rate(design.y > 0, held * design.weights, design.groups)
+            ends = int(own[0]), int(own[-1])
+            found.append(Total(*ends, risk, int(train.sum()), share, float(held.sum()), observed))
+        return tuple(found)
+
+    def cut_offs(self, members: Mask | None = None) -> tuple[CutOff, ...]:
+        design = self.trial.design
+        weights = design.weights * (True if members is None else members)
+        (fn, tp), (tn, fp) = (
+            (np.r_[0, own.cumsum()[:-1]], own[::-1].cumsum()[::-1])
+            for side in (design.y > 0, design.y < 0)
+            for own in [np.bincount(self.places, (weights * side)[self.rows], len(self.ranges))]
+        )
+        pairs = (tp, fn), (tn, fp), (tp, fp), (tn, fn), (tp + fp, tn + fn)
+        return tuple(
+            CutOff(
+                int(own[0]), *(float(a[k] / n) if (n := a[k] + b[k]) else None for a, b in pairs)
+            )
+            for k, own in enumerate(self.ranges)
+        )
+
+
+def _nearest(rising: Floats, values: Floats) -> Integers:
+    return np.searchsorted(rising[:-1] / 2 + rising[1:] / 2, values)
+
+
+def column_named(table: Table, wanted: Any) -> str:
+    names = [name for name in table.names if folded(name) == folded(str(wanted))]
+    if not names:
+        raise InputError(
+            f"there is no column {wanted!r} for the groups; the columns are {listed(table.names)}, "
+            "and read(..., side_columns=NAME) keeps one that is no feature"
+        )
+    return wanted if wanted in names else names[0]
+
+
+def groups_by(design: Design, name: str) -> dict[str, Mask]:
+    """The scored rows with each value of a column, or in each quarter of its range."""
+    table = design.columns
+    (values, levels), column = table.column(name), table.described(name)
+    values = np.where(design.weights > 0, values, np.inf)
+    present = values[np.isfinite(values)]
+    found = np.unique(present).tolist()
+    if levels and len(found) > min(MAX_GROUPS, max(len(present) // 2, 2)):
+        raise InputError(f"column {name!r} has {len(found):,} values, too many for groups")
+    if levels:
+        names = label_order([levels[int(v)] for v in found])
+        groups = {name: values == levels.index(name) for name in names}
+    elif len(found) <= _FEW_VALUES or column.kind == "ordinal":
+        groups = {column.spell(v): values == v for v in found}
+    else:
+        cuts = np.unique(np.quantile(present, [0.25, 0.5, 0.75], method="lower")).tolist()
+        groups = {}
+        for low, high in pairwise([-np.inf, *cuts, np.inf]):
+            words = [column.phrase(">", low)] if low > -np.inf else []
+            words += [column.phrase("<=", high)] if high < np.inf else []
+            title = ", ".join(part.removeprefix("is ") for part in words)
+            groups[title] = (low < values) & (values <= high) & np.isfinite(values)
+    groups[MISSING] = groups.get(MISSING, False) | np.isnan(values)
+    return {value: members for value, members in groups.items() if members.any()}
+
+
+def group_rates(trial: Trial, groups: dict[str, Mask], scale: Scale | None) -> list[Group]:
+    design, positive, found = trial.design, trial.design.y > 0, []
+    weights = scored_weights(trial)
+    flagged, cleared = by_row(trial, lambda s: s.sides > 0), by_row(trial, lambda s: s.sides < 0)
+    for value, members in groups.items():
+        own = weights * members
+        rates: Any = [
+            rate(hits, own * among, design.groups)
+            for hits, among in (
+                (flagged, positive),
+                (cleared, ~positive),
+                (positive, flagged),
+                (~positive, cleared),
+                (flagged, 1),
+            )
+        ]
+        counts = int(np.count_nonzero(own)), int(np.count_nonzero(own * positive))
+        cut_offs = scale.cut_offs(members) if scale else ()
+        found.append(Group._make([value, trial.solver, *counts, *rates, cut_offs]))
+    return found
+
+
+def chosen_items(trial: Trial, rule: Hypothesis | None) -> tuple[Chosen, ...]:
+    """Those of the rule of all rows come first, and then the others, the commonest first."""
+    forms = list(filter(None, (points_of(said.rule) for said in trial.said)))
+    terms = final.terms if (final := points_of(rule)) else ()
+    items = Counter((term.column, term.words) for form in forms for term in form.terms)
+    columns = Counter(name for form in forms for name in {term.column for term in form.terms})
+    points = {(term.column, term.words): int(term.weight) for term in terms}
+    order = dict.fromkeys([*points, *(key for key, _ in items.most_common())])
+    return tuple(Chosen(k[1], k[0], points.get(k), items[k], columns[k[0]]) for k in order)
