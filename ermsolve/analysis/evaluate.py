@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from inspect import signature
 from itertools import islice
 from typing import Any
 
@@ -138,8 +139,13 @@ def evaluate(
         stop=run.stop(done and all(r.stop != "limit" for r in (*results, result) if r)),
         seconds=run.seconds,
         trials=every,
-        arguments=arguments,
+        arguments={key: v for key, v in arguments.items() if not _is_default(key, v)},
     )
+
+
+def _is_default(name: str, value: Any) -> bool:
+    plain = isinstance(value, str | int | float | None)
+    return plain and value == signature(evaluate).parameters[name].default
 
 
 def _has_points(problem: Problem) -> bool:

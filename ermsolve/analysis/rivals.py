@@ -10,6 +10,7 @@ from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
 from ermsolve.engine.rivals.rivals import Rivals
+from ermsolve.engine.rivals.search import RivalSearch
 from ermsolve.runtime.run import Run
 
 _OVERTIME = 0.5  # seconds for the walk, or for tidying rivals, even after the limit
@@ -27,7 +28,8 @@ def find_rivals(
     kind = problem.hypotheses
     rivals = Rivals(problem, result.hypothesis, min(limit, kind.loss.highest_cost(problem)))
     watch(lambda: run.status() and _status(rivals, run))
-    search = resolve_name(kind.rival_search(problem))(rivals, run)
+    own = kind.rival_search(problem)
+    search = (resolve_name(own) if own else RivalSearch)(rivals, run)
     if not (result.optimal and result.evidence == "exact") or run.over:
         search.walk_from_known(run.overtime(_OVERTIME))
     elif search.prepare(result.details.get("method"), run):

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"Wrote {printable(args.output)}: {size}.")
     print(f"The model covers {formulation.scope or 'the whole class'}.")
     # The features' names stay out of the file, where they could be read as keywords or rows.
-    if problem.hypotheses.name == "halfspace" and "w" in program.blocks:
+    if "w" in program.blocks and problem.fallbacks[0].additive():
         for j, feature in enumerate(problem.features):
             print(f"w_{j} is the weight of {printable(feature)}")
     for k, question in enumerate(formulation.questions):

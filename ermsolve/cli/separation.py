@@ -3,6 +3,7 @@
 import argparse
 import json
 
+import ermsolve
 from ermsolve.cli import options, reading
 
 
@@ -15,11 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ermsolve.classes.halfspace.separation import separation
 
     problem = reading.read_numbers(args.file, args, options.hypothesis_class(args))
     if not args.json:
         print(reading.describe(problem), flush=True)
-    found = separation(problem, time_limit=args.time_limit)
+    found = ermsolve.separation(problem, time_limit=args.time_limit)
     print(json.dumps(found.to_json()) if args.json else found)
     return 130 if found.stop == "interrupted" else 0

@@ -6,8 +6,8 @@ from typing import Any
 from ermsolve import theory
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted
-from ermsolve.classes.halfspace.rule import Halfspaces
 from ermsolve.cli import options, reading
+from ermsolve.core.hypothesis_class import DEFAULT_CLASS, classes
 from ermsolve.files.results import load
 
 
@@ -102,4 +102,5 @@ def _shatter(args: argparse.Namespace) -> object:
 
 
 def _margin(args: argparse.Namespace) -> object:
-    return theory.margin(reading.read_numbers(args.file, args, Halfspaces(bias=not args.no_bias)))
+    kind = classes()[DEFAULT_CLASS].from_json({"bias": not args.no_bias})
+    return theory.margin(reading.read_numbers(args.file, args, kind))

@@ -74,10 +74,6 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def group_caps_of(kind: object) -> tuple[GroupCap, ...]:
-    return getattr(kind, "group_caps", ())
-
-
 def checked_group_caps(given: Any) -> tuple[GroupCap, ...]:
     caps = []
     for cap in given if np.iterable(given) else [given]:

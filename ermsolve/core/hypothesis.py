@@ -29,7 +29,7 @@ class Hypothesis(ABC):
     """A rule that labels rows. Solvers leave the names out, and the judge fills them in."""
 
     name: ClassVar[str]  # the "class" of its JSON form
-    scene: ClassVar[str] = "ermsolve.plots.scene:Scene"  # how it is drawn
+    scene: ClassVar[str] = ""  # its own subclass of `Scene`, if it has one
     order_only: ClassVar[bool] = False  # whether it only compares features with its `cuts`
     gives_risks: ClassVar[bool] = False  # whether its `outputs` have a "risk"
 

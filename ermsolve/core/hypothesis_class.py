@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from ermsolve.basics.errors import InputError, RefutedClaim
 from ermsolve.basics.exact import Floats, Signs
@@ -68,6 +68,8 @@ class HypothesisClass(ABC):
     typed: ClassVar[str | None] = None
     no_ambiguity: ClassVar[str | None] = None  # why `ambiguity` refuses the class, if it does
 
+    group_caps = cast(Sequence[Any], ())  # a field of the classes that take any
+
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             _CLASSES[cls.name] = cls
@@ -117,8 +119,14 @@ class HypothesisClass(ABC):
         """A member's number of items or features, and the sum of its points. Less breaks a tie."""
         return 0, 0
 
+    def size(self, d: int) -> int | None:
+        """An upper bound on the number of members with d features, if they are finitely many."""
+        return None
+
     def vc_dimension(self, d: int) -> tuple[float, bool]:
         """An upper bound on the VC dimension with d features, and whether it is attained."""
+        if size := self.size(d):
+            return size.bit_length() - 1, False  # shattering k points takes 2**k members
         raise InputError(f"no VC dimension is known for the class {self.name}")
 
     # Its searches
@@ -135,9 +143,9 @@ class HypothesisClass(ABC):
         """A member with no higher loss, and with numbers that are fit for use."""
         return hypothesis
 
-    def rival_search(self, problem: "Problem") -> str:
-        """The name of the `RivalSearch` that `ambiguity` runs on this problem."""
-        return "ermsolve.engine.rivals.search:RivalSearch"
+    def rival_search(self, problem: "Problem") -> str | None:
+        """The name of its own `RivalSearch`, if `ambiguity` is to run one on this problem."""
+        return None
 
     # Its checks, which share no code with the searches
 

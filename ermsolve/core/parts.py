@@ -1,7 +1,6 @@
-"""What several classes share: two families of classes, columns by name, and coordinates as text."""
+"""What several classes share: columns by name, and coordinates as text."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -11,33 +10,9 @@ from numpy.typing import NDArray
 
 from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, Signs
+from ermsolve.basics.exact import Signs
 from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.hypothesis_class import HypothesisClass
-from ermsolve.core.problem import Problem
-
-
-class RegionClass(HypothesisClass):
-    """A class with a smallest member around any set of points. The inside is positive."""
-
-    @abstractmethod
-    def around(self, points: Floats) -> Hypothesis:
-        """The smallest member that contains these points; the empty one if there are none."""
-
-    def fallbacks(self, problem: Problem) -> list[Hypothesis]:
-        return [self.around(problem.X[:0]), self.around(problem.X)]
-
-
-class FiniteClass(HypothesisClass):
-    """A class with finitely many members."""
-
-    @abstractmethod
-    def size(self, d: int) -> int:
-        """An upper bound on the number of members with d features."""
-
-    def vc_dimension(self, d: int) -> tuple[float, bool]:
-        return self.size(d).bit_length() - 1, False  # shattering k points takes 2**k members
 
 
 def sides_of(positive: NDArray[np.bool_] | np.bool_) -> Signs:

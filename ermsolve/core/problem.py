@@ -15,7 +15,7 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.caps import Cap
-from ermsolve.core.groups import group_caps_of, side_table
+from ermsolve.core.groups import GroupCap, side_table
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import (
     MAX_LABELS,
@@ -111,7 +111,7 @@ class Problem:
         self.side = None if side_columns is None else side_table(side_columns, m)
         self._adopt(hypotheses)
 
-    def _adopt(self, hypotheses: HypothesisClass) -> None:
+    def _adopt(self, hypotheses: HypothesisClass, known: Sequence[GroupCap] = ()) -> None:
         check_class(hypotheses)
         _check_labels(self.labels, hypotheses)
         if (codes := hypotheses.member.codes(len(self.labels))) != self.codes:
@@ -123,10 +123,9 @@ class Problem:
         self.X: Floats = hypotheses.member.view(self.table)
         hypotheses.validate(self.X, self.features)
         # A mistyped value is refused, but a part of the rows may well lack a group.
-        known = group_caps_of(getattr(self, "hypotheses", None))
         self.group_rows = [
             cap.members(self.side, self.table, must_occur=cap not in known)
-            for cap in group_caps_of(hypotheses)
+            for cap in hypotheses.group_caps
         ]
         self.hypotheses = hypotheses
         item_cost = hypotheses.penalty[0]
@@ -154,13 +153,13 @@ class Problem:
 
     @property
     def caps(self) -> list[Cap]:
-        groups = zip(group_caps_of(self.hypotheses), self.group_rows, strict=True)
+        groups = zip(self.hypotheses.group_caps, self.group_rows, strict=True)
         return [*self.hypotheses.caps(self.y), *(cap.on(rows, self.y) for cap, rows in groups)]
 
     def over(self, hypotheses: HypothesisClass) -> Self:
         """The same rows with another class."""
         other = copy.copy(self)
-        other._adopt(hypotheses)
+        other._adopt(hypotheses, self.hypotheses.group_caps)
         return other
 
     def take(self, rows: Any) -> Self:
@@ -178,7 +177,7 @@ class Problem:
             other.source = replace(source, lines=source.lines[rows], groups=groups)
         if other.y.ndim != 1 or not other.weights.any():
             raise InputError("take needs a list of rows, of which one at least has some weight")
-        other._adopt(self.hypotheses)
+        other._adopt(self.hypotheses, self.hypotheses.group_caps)
         return other
 
     def weighted(self, weights: Integers, unit: Fraction) -> Self:

@@ -12,7 +12,6 @@ from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.notebook import html_table
 from ermsolve.basics.text import percent, places, printable
 from ermsolve.core.conflict import Conflict
-from ermsolve.core.groups import group_caps_of
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
@@ -208,7 +207,7 @@ class Result:
         ]
 
     def _mistake_lines(self) -> Iterator[str]:
-        yield from (printable(f"Cap: {cap}") for cap in group_caps_of(self.hypotheses))
+        yield from (printable(f"Cap: {cap}") for cap in self.hypotheses.group_caps)
         yield from size_lines(
             self.details.get("sizes"), *self.hypotheses.size_words, self.hypotheses.loss.text
         )

@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
-from ermsolve.core.groups import group_caps_of
+from ermsolve.core.flags import COLUMNS, FEATURES
 from ermsolve.core.hypothesis_class import HypothesisClass, class_for_many_labels, class_or_default
 from ermsolve.core.problem import Problem, Source
 from ermsolve.core.result import Result
@@ -154,8 +154,8 @@ def _split_class_lists(kind: Any, names: Iterable[str]) -> HypothesisClass:
     known = {name.casefold() for name in names}
     lists = {
         key: split(words, lambda word: word.casefold() in known)
-        for key in ("nonnegative", "nonpositive", "require", "keep")
-        if (words := getattr(kind, key, ()))
+        for key, flag in kind.flags.items()
+        if flag.settings in (COLUMNS, FEATURES) and (words := getattr(kind, key))
     }
     return replace(kind, **lists) if lists else kind
 
@@ -273,7 +273,7 @@ def _side_columns(
 ) -> Table | None:
     """The columns that group caps name, whether or not they are features, and the `wanted` ones."""
     tables = []
-    if given := tuple(dict.fromkeys(cap.column for cap in group_caps_of(kind))):
+    if given := tuple(dict.fromkeys(cap.column for cap in kind.group_caps)):
         names = list(map(raw.find, given))
         reader = Inference(raw, options, names, codes=True, lenient=True, ordered=False)
         tables.append(replace(reader.table(names), names=given))

@@ -133,7 +133,7 @@ def scene_of(
             if (shown.mistakes, shown.wrong_rows) != (wrong.sum(), tuple(np.flatnonzero(wrong))):
                 return scene_of(problem, rule)
     heading += f"\n{marks.heading}" if marks else ""
-    kind = resolve_name(rule.scene) if rule else Scene
+    kind = resolve_name(rule.scene) if rule and rule.scene else Scene
     return kind(problem, heading, rule, wrong & (problem.weights > 0), tally, result, marks)
 
 

@@ -7,8 +7,8 @@ Examples
 3
 """
 
+from ermsolve.classes.halfspace.margins import margin
 from ermsolve.theory.bounds import generalisation_bound, guaranteed_error, sample_size
-from ermsolve.theory.margins import margin
 from ermsolve.theory.shattering import shatters, vc_dimension
 
 __all__ = [

@@ -7,7 +7,6 @@ from typing import Any
 
 from ermsolve.basics.arguments import check_number, check_switch, check_whole
 from ermsolve.basics.errors import InputError
-from ermsolve.core.parts import FiniteClass
 from ermsolve.core.result import Result
 
 MAX_ROWS = 10**300  # so that a count of rows fits a float
@@ -157,8 +156,7 @@ def generalisation_bound(result: Result, delta: float = 0.05) -> Bound:
         "infinite VC dimension" if vc == math.inf else f"VC dimension {'≤ ' * (not attained)}{vc}"
     )
     capacities = {words: _Capacity(vc=vc)}
-    if isinstance(kind, FiniteClass):
-        size = kind.size(d)
+    if size := kind.size(d):
         capacities[f"log₂|H| ≤ {math.log2(size):.4g}"] = _Capacity(math.log(size))
     # The data decides which of two inequalities applies, so each gets half of δ. The choice of a
     # capacity depends on m and δ alone, and is free.

@@ -14,8 +14,9 @@ from ermsolve.bench.studies import peers, risk
 
 
 def test_peers_are_refitted_and_all_are_tested_on_the_other_rows(monkeypatch):
-    def answer(_, problem, asked):
-        return np.eye(len(asked.asked), dtype=int)[:4], 500
+    def answer(_, problem):
+        asked = peers.questions(problem)
+        return asked, np.eye(len(asked.asked), dtype=int)[:4], 500
 
     def here(_, job):
         if reason := job.solver.unsupported(job.problem):

@@ -64,7 +64,7 @@ class Evaluation:
     seconds: float
     # The rest are internal.
     trials: tuple[Trial, ...]  # one for each row
-    arguments: Mapping[str, Any] = field(default_factory=dict)  # of the call
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # of the call, but for defaults
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.title}, choice={self.choice}, stop={self.stop!r}>"

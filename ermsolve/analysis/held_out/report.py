@@ -7,14 +7,12 @@ import platform
 from collections.abc import Iterator
 from dataclasses import fields
 from importlib import metadata, resources
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ermsolve import __version__
-from ermsolve.analysis.evaluate import evaluate
 from ermsolve.analysis.held_out import text
 from ermsolve.analysis.held_out.cut_offs import points_of
 from ermsolve.analysis.held_out.evaluation import Evaluation
@@ -25,7 +23,6 @@ from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import spell
 from ermsolve.basics.text import counted, percent, printable
-from ermsolve.core.groups import group_caps_of
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
@@ -182,7 +179,7 @@ def _proof(found: Evaluation, result: Result | None) -> Iterator[str]:
 
 def _python(found: Evaluation) -> Iterator[str]:
     """A call that repeats it. Arguments that may hold rows are only named."""
-    problem, defaults = found.design.problem, signature(evaluate).parameters
+    problem = found.design.problem
 
     def written(key: str, value: Any) -> str:
         if isinstance(value, os.PathLike):
@@ -190,11 +187,7 @@ def _python(found: Evaluation) -> Iterator[str]:
         plain = isinstance(value, str | int | float | None) or key == "sizes"
         return f"{key}={repr(value) if plain else key}"
 
-    given = [
-        written(key, value)
-        for key, value in found.arguments.items()
-        if not (isinstance(value, str | int | float | None) and value == defaults[key].default)
-    ]
+    given = [written(key, value) for key, value in found.arguments.items()]
     options = [f"{key}={value!r}" for key, value in options_of(problem).items()]
     options += ["side_columns=True"] * (problem.side is not None)
     kind = f"hypotheses=ermsolve.{_short(problem.hypotheses)}"
@@ -210,7 +203,7 @@ def _python(found: Evaluation) -> Iterator[str]:
 def _short(kind: Any) -> str:
     """Without the fields that are at their defaults."""
     given = {f.name: v for f in fields(kind) if (v := getattr(kind, f.name)) != f.default}
-    if caps := group_caps_of(kind):
+    if caps := kind.group_caps:
         given["group_caps"] = list(map(tuple, caps))
     own = [f"{name}={value!r}" for name, value in given.items()]
     return f"{type(kind).__name__}({', '.join(own)})"

@@ -12,8 +12,6 @@ from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.studies import paired, peers
 from ermsolve.bench.tables import number
-from ermsolve.classes.card.questions import questions
-from ermsolve.classes.card.rule import Card
 from ermsolve.runtime.run import Run
 
 TITLE = "Points cards"
@@ -37,7 +35,7 @@ class FasterRisk(peers.Peer):
     code = peers.FASTERRISK
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        pool, seconds = self.pool(problem, asked := questions(problem))
+        asked, pool, seconds = self.pool(problem)
         found = []
         for points in pool:
             totals = asked.answers @ points
@@ -59,7 +57,7 @@ def run(lab: Lab) -> None:
         "fasterrisk": (peer, 120.0),  # it cannot stop early
     }
     for record, rows in peers.run_on_splits(lab, tables, kind, seeds, methods):
-        wrong = rows.wrong(Card.from_json(record["hypothesis"]))
+        wrong = rows.wrong(kind.member.from_json(record["hypothesis"]))
         record.update(test_rows=len(wrong), test_mistakes=int(wrong.sum()))
         if seconds := record["details"].get("seconds"):  # the peer's, without its imports
             record.update(seconds=seconds, cpu_seconds=None)

@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve import Boxes, Conjunctions, Problem, plots, theory
+from ermsolve import Boxes, Conjunctions, Problem, plots, solver, theory
 from ermsolve.basics.exact import Floats
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
-from ermsolve.classes.textbook.box import Box
-from ermsolve.classes.textbook.conjunction import Conjunction
-from ermsolve.classes.textbook.direct import Direct
 from ermsolve.core.result import judge
 from ermsolve.runtime.run import Run
 
@@ -26,7 +23,8 @@ _NOISE = 0.2
 _DELTA = 0.05
 _DELTAS = (0.01, _DELTA, 0.2, 0.5)
 _CUBE = np.array(list(product((0.0, 1.0), repeat=_BITS)))
-_CONJUNCTION, _INTERVAL = Conjunction((0, 1), (2,)), Box((0.3,), (0.7,))
+_CONJUNCTION = Conjunctions().around(_CUBE[(_CUBE[:, :3] == (1, 1, 0)).all(axis=1)])
+_INTERVAL = Boxes().around(np.array([[0.3], [0.7]]))
 _CAPACITY: dict[str, dict[str, Any]] = {
     "conjunctions": {"size": Conjunctions().size(_BITS)},
     "intervals": {"vc": Boxes().vc_dimension(1)[0]},
@@ -71,7 +69,7 @@ def _learn(kind: Any, target: Any, X: Floats, noise: float, rng: np.random.Gener
     y = target.sides(X) * np.where(rng.random(len(X)) < noise, -1, 1)
     problem, clock = Problem(X, y, hypotheses=kind, positive=1), Run()
     # `solve` would take a Ctrl-C for the end of this one draw.
-    return judge(problem, Direct().claim(problem, clock), "direct", clock).hypothesis
+    return judge(problem, solver("direct").claim(problem, clock), "direct", clock).hypothesis
 
 
 def report(records: list[Record]) -> Iterator[Block]:

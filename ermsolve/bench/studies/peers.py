@@ -14,7 +14,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ermsolve import read
+from ermsolve import Cards, Problem, RiskScores, Solver, read
 from ermsolve.bench.blocks import Finding
 from ermsolve.bench.growth import named
 from ermsolve.bench.job import Job
@@ -22,10 +22,7 @@ from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.studies.paired import split
 from ermsolve.bench.tables import number
-from ermsolve.classes.card.base import PointSystems
 from ermsolve.classes.card.questions import Questions, questions
-from ermsolve.core.problem import Problem
-from ermsolve.core.solver import Solver
 from ermsolve.tables.library import FOLDER
 
 TRAINING_SHARE = 0.7
@@ -66,8 +63,9 @@ class Peer(Solver):
             return f"set {variable} to a Python that has it, as docs/benchmarks.md shows"
         return None
 
-    def pool(self, problem: Problem, asked: Questions) -> tuple[NDArray[np.int64], float]:
-        """The points of each of its scores, and the seconds that it took."""
+    def pool(self, problem: Problem) -> tuple[Questions, NDArray[np.int64], float]:
+        """The questions, the points of each of its scores, and the seconds that it took."""
+        asked = questions(problem)
         X, kind = asked.answers.astype(int), asked.kind
         task = json.dumps([X.tolist(), problem.y.tolist(), kind.items, kind.points])
         command = [str(self.python), "-I", "-c", _SCRIPT.format(self.code)]  # -I keeps ours out
@@ -75,13 +73,13 @@ class Peer(Solver):
         if done.returncode:
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
         pool, seconds = json.loads(done.stdout.splitlines()[-1])
-        return np.rint(pool).astype(np.int64), seconds
+        return asked, np.rint(pool).astype(np.int64), seconds
 
 
 def run_on_splits(
     lab: Lab,
     tables: Sequence[str],
-    kind: PointSystems,
+    kind: Cards | RiskScores,
     seeds: int,
     methods: Mapping[str, tuple[Solver, float]],
 ) -> list[tuple[Record, Problem]]:

@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 import numpy as np
 
+from ermsolve import Claim, Problem, RiskScores, solver
 from ermsolve.basics.text import counted
 from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Block, Finding, Tabular
@@ -14,14 +15,8 @@ from ermsolve.bench.lab import Lab
 from ermsolve.bench.records import Record, grouped
 from ermsolve.bench.studies import paired, peers
 from ermsolve.bench.tables import number
-from ermsolve.classes.card.questions import questions
 from ermsolve.classes.risk.fit import fitted
-from ermsolve.classes.risk.loss import TOLERANCE
-from ermsolve.classes.risk.rule import RiskScore, RiskScores
-from ermsolve.core.problem import Problem
-from ermsolve.core.result import Claim
 from ermsolve.runtime.run import Run
-from ermsolve.solvers import solver
 
 TITLE = "Risk scores"
 
@@ -35,7 +30,7 @@ class _Refitted(peers.Peer):
     """The best of a peer's scores, once each has the best slope and intercept for its points."""
 
     def claim(self, problem: Problem, run: Run) -> Claim:
-        pool, seconds = self.pool(problem, asked := questions(problem))
+        asked, pool, seconds = self.pool(problem)
         scores = (fitted(problem, asked.items(dict(enumerate(points)))[0]) for points in pool)
         return Claim(min(scores, key=problem.cost), details={"seconds": seconds})
 
@@ -57,7 +52,7 @@ def run(lab: Lab) -> None:
     }
     kind, seeds = RiskScores(items=items), lab.seeds(2, quick=1)
     for record, rows in peers.run_on_splits(lab, tables, kind, seeds, methods):
-        score = RiskScore.from_json(record["hypothesis"])
+        score = kind.member.from_json(record["hypothesis"])
         record.update(
             training=record["loss"] / record["rows"],
             log_loss=float(rows.cost(score) * rows.cost_unit / rows.total_weight),
@@ -100,7 +95,7 @@ def _beside_the_search(records: Sequence[Record], name: str) -> str:
     pairs = paired.pairs(records, name, "auto")
     if name == "auto" or not pairs:
         return ""
-    counts, tie = [], float(TOLERANCE)
+    counts, tie = [], float(RiskScores.loss.tolerance(1))
     for key, words in (_MEASURES | {"seconds": "time"}).items():
         excess = np.array([theirs[key] - ours[key] for theirs, ours in pairs])
         counts.append(f"{words} is higher on {sum(excess > tie)} and lower on {sum(excess < -tie)}")

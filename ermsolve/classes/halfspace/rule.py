@@ -139,7 +139,6 @@ class LinearClass(HypothesisClass):
     nonpositive: Sequence[str | int] = ()
     max_false_positives: Limit | None = None
     max_false_negatives: Limit | None = None
-    group_caps: Sequence[Any] = ()
     keep: Sequence[str | int] = ()
     normalise: str | int | None = None
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.classes.textbook import DIRECT
+from ermsolve.classes.textbook import DIRECT, RegionClass
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.parts import RegionClass, coordinate, feature_name, sides_of, spelled
+from ermsolve.core.parts import coordinate, feature_name, sides_of, spelled
 
 
 @dataclass(frozen=True)

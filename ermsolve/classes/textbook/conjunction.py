@@ -9,9 +9,9 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
-from ermsolve.classes.textbook import DIRECT
+from ermsolve.classes.textbook import DIRECT, RegionClass
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.parts import FiniteClass, RegionClass, feature_name, sides_of, spelled
+from ermsolve.core.parts import feature_name, sides_of, spelled
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Conjunction(Hypothesis):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Conjunctions(RegionClass, FiniteClass):
+class Conjunctions(RegionClass):
     """Conjunctions of literals, negated or not, over features that are 0 or 1.
 
     Examples

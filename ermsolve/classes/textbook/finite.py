@@ -12,7 +12,8 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.parts import FiniteClass, sides_of
+from ermsolve.core.hypothesis_class import HypothesisClass
+from ermsolve.core.parts import sides_of
 from ermsolve.core.problem import Problem
 
 Rule: TypeAlias = Callable[[Floats], Any] | str  # a function of one row, or predictions: "0110"
@@ -50,7 +51,7 @@ class Choice(Hypothesis):
 
 
 @dataclass(frozen=True)
-class Finite(FiniteClass):
+class Finite(HypothesisClass):
     """Any finite collection of hypotheses.
 
     Parameters

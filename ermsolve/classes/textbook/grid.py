@@ -11,14 +11,14 @@ from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.textbook import DIRECT
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.parts import FiniteClass
+from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
 
 FINEST = 1e-6  # keeps the squared norm, counted in steps, far inside int64
 
 
 @dataclass(frozen=True)
-class GridHalfspaces(FiniteClass):
+class GridHalfspaces(HypothesisClass):
     """The rules w·x + b > 0 in which (w, b) has norm at most 1 and is made of multiples of `step`.
 
     Parameters

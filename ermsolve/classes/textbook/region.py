@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ermsolve.basics.exact import Floats, Integers
+from ermsolve.classes.textbook import RegionClass
 from ermsolve.core.equal import equal_points, totals
-from ermsolve.core.parts import RegionClass
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
 from ermsolve.runtime.run import Run
