@@ -11,11 +11,11 @@ import numpy as np
 from ermsolve.basics.arguments import check_number
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import rational
-from ermsolve.basics.text import counted, places, printable
+from ermsolve.basics.text import counted, printable, rows_or_lines
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem, check_problem
 from ermsolve.core.result import Rational, Result, judge
-from ermsolve.core.score import readable
+from ermsolve.core.score import plain, readable
 from ermsolve.files import results
 from ermsolve.runtime.progress import showing
 from ermsolve.runtime.run import Stop, check_limits, start
@@ -110,23 +110,24 @@ class Ambiguity:
         shown: dict[int, list[int]] = {}
         for row, rival in self.rivals.items():
             shown.setdefault(id(rival), []).append(row)
-        far = {"distance": self.distance, "distance_bound": self.distance_bound}
-        return {
+        data = {
             "format": FORMAT,
             **results.loss_to_json("slack", self.slack),
-            "ambiguous_rows": list(self.ambiguous_rows),
-            "undecided_rows": list(self.undecided_rows),
-            "ambiguous_lines": self._lines(self.ambiguous_rows),
-            "undecided_lines": self._lines(self.undecided_rows),
+            "ambiguous_rows": self.ambiguous_rows,
+            "undecided_rows": self.undecided_rows,
+            "ambiguous_lines": self.problem.lines(self.ambiguous_rows),
+            "undecided_lines": self.problem.lines(self.undecided_rows),
             "rivals": [
                 self._json(self.rivals[rows[0]]) | {"rows": rows} for rows in shown.values()
             ],
             "farthest": self.farthest and self._json(self.farthest),
-            **far,
+            "distance": self.distance,
+            "distance_bound": self.distance_bound,
             "stop": self.stop,
             "seconds": self.seconds,
             "result": results.to_json(self.result),
         }
+        return json.loads(json.dumps(data))
 
     @property
     def _plain(self) -> bool:
@@ -143,15 +144,10 @@ class Ambiguity:
     def _json(self, rival: Hypothesis) -> dict[str, Any]:
         mistakes, loss = self._score(rival)
         rule = results.hypothesis_to_json(rival)
-        own = {"mistakes": mistakes, **results.loss_to_json("loss", loss), "hypothesis": rule}
-        return json.loads(json.dumps(own))
-
-    def _lines(self, rows: tuple[int, ...]) -> list[int] | None:
-        return self.problem.source.lines[list(rows)].tolist() if self.problem.source else None
+        return {"mistakes": mistakes, **results.loss_to_json("loss", loss), "hypothesis": rule}
 
     def _places(self, rows: tuple[int, ...]) -> str:
-        lines = self._lines(rows)
-        return places("row", rows, 20) if lines is None else places("line", lines, 20)
+        return rows_or_lines(rows, self.problem.lines(rows), 20)
 
 
 def ambiguity(
@@ -213,7 +209,7 @@ def ambiguity(
         )
         return Ambiguity(
             result=result,
-            slack=slack.numerator if slack.denominator == 1 else slack,
+            slack=plain(slack),
             stop=run.stop(closed),
             seconds=run.seconds,
             problem=problem,

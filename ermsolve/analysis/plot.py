@@ -1,7 +1,9 @@
 """The picture of rows, a rule, a result or an analysis."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from matplotlib.axes import Axes
 
 from ermsolve.analysis.ambiguity import Ambiguity
 from ermsolve.analysis.held_out.evaluation import Evaluation
@@ -14,15 +16,12 @@ from ermsolve.files.schemas import restored
 from ermsolve.plots.marks import Marks
 from ermsolve.plots.scene import scene_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 def plot(
     problem: Problem,
     result: Result | Hypothesis | Evaluation | Ambiguity | None = None,
     *,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
 ) -> Any:
     """The rows, and a rule's boundary and mistakes.
 

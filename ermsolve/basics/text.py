@@ -34,6 +34,10 @@ def places(noun: str, numbers: Sequence[int], most: int = 10) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {listed(numbers, most)}"
 
 
+def rows_or_lines(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) -> str:
+    return places("line", lines, most) if lines else places("row", rows, most)
+
+
 def listed(items: Sequence[object], most: int = 10) -> str:
     """Join the first few items with commas, and count the rest."""
     shown = ", ".join(printable(item) for item in islice(items, most))

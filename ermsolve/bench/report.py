@@ -1,7 +1,6 @@
 """The report: one self-contained page, made from records alone."""
 
 import base64
-import tempfile
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib import resources
@@ -49,16 +48,14 @@ def comparison_page(records: list[Record], summary: Tabular) -> str:
         "profiles": ("Profiles", list(profiles.blocks(records)) if records else []),
         "runs": ("Each instance and solver", [summary]),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "figures").mkdir()
-        return _page("ermsolve comparison", sections, {"compare": records}, Path(folder))
+    return _page("ermsolve comparison", sections, {"compare": records}, None)
 
 
 def _page(
     heading: str,
     sections: dict[str, tuple[str, list[Block]]],
     found: dict[str, list[Record]],
-    folder: Path,
+    folder: Path | None,
 ) -> str:
     sections = sections | {"machine": ("Machine and software", list(_setting(found)))}
     links = [f'<li><a href="#{name}">{escape(t)}</a></li>' for name, (t, _) in sections.items()]
@@ -123,7 +120,7 @@ def _audit(records: Sequence[Record]) -> str:
     )
 
 
-def _html(block: Block, folder: Path) -> str:
+def _html(block: Block, folder: Path | None) -> str:
     match block:
         case Heading(text):
             return f"<h3>{escape(text)}</h3>"
@@ -132,9 +129,11 @@ def _html(block: Block, folder: Path) -> str:
         case Tabular(caption=caption):
             return _captioned(f'<div class="table">{tables.as_html(block)}</div>', caption)
         case Picture(name, figure, caption):
-            path = folder / "figures" / f"{name}.svg"
-            plots.save(figure, path)
-            source = f"data:image/svg+xml;base64,{base64.b64encode(path.read_bytes()).decode()}"
+            svg = plots.rendered(figure, "svg")
+            if folder:
+                with replacing(folder / "figures" / f"{name}.svg") as scratch:
+                    scratch.write_bytes(svg)
+            source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
             return _captioned(f'<img src="{source}" alt="{escape(caption)}">', caption)
     return f"<p>{escape(block)}</p>"
 

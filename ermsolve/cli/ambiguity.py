@@ -4,7 +4,8 @@ import argparse
 import json
 
 import ermsolve
-from ermsolve.basics.atomic import check_writable
+from ermsolve import plots
+from ermsolve.basics.atomic import check_outputs
 from ermsolve.cli import options, reading
 
 
@@ -28,19 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ermsolve.analysis.ambiguity import ambiguity
-
-    if args.plot:
-        from ermsolve import plots
-
-        check_writable(args.plot, inputs=[args.file])
-        plots.check_format(args.plot)
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
-    if not args.json:
-        print(reading.describe(problem), flush=True)
-    found = ambiguity(
-        problem, args.slack, time_limit=args.time_limit, threads=args.threads, seed=args.seed
-    )
+    check_outputs([args.plot], [args.file])
+    plots.check_format(args.plot)
+    problem = reading.read_and_describe(args)
+    found = ermsolve.ambiguity(problem, args.slack, **options.limits(args))
     print(json.dumps(found.to_json()) if args.json else found)
     if args.plot:
         plots.save(ermsolve.plot(problem, found), args.plot)

@@ -3,9 +3,8 @@
 import argparse
 from collections.abc import Sequence
 from inspect import signature
-from pathlib import Path
 
-from ermsolve.basics.atomic import check_writable, replacing
+from ermsolve.basics.atomic import check_outputs, replacing
 from ermsolve.basics.errors import InputError
 from ermsolve.bench.compare import compare, distinct, named_problems
 from ermsolve.bench.records import line
@@ -73,17 +72,13 @@ def chosen_solvers(entries: Sequence[str], pairs: Sequence[str]) -> dict[str, So
 def run(args: argparse.Namespace) -> int:
     solvers = chosen_solvers(args.solvers or ["auto", "milp", "hinge"], args.option)
     if args.report:
-        check_writable(args.report, inputs=args.files)
-        if args.records and Path(args.records).resolve() == Path(args.report).resolve():
-            raise InputError("two outputs have the same name; give each its own")
+        check_outputs([args.report, args.records], args.files)
     kind = options.hypothesis_class(args)
     comparison = compare(
         named_problems(args.files, lambda file: reading.read_problem(file, args, kind)),
         solvers,
-        time_limit=args.time_limit,
+        **options.limits(args),
         memory_limit=args.memory_limit,
-        threads=args.threads,
-        seed=args.seed,
         repeats=args.repeats,
         records=args.records,
         client=args.scheduler,

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.atomic import check_outputs
 from ermsolve.cli import export, options, reading
 from ermsolve.files.results import save, to_json
 from ermsolve.programs.formulation import formulate
@@ -22,11 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output:
-        check_writable(args.output, inputs=[args.file, args.solution])
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
-    if not args.json:
-        print(reading.describe(problem), flush=True)
+    check_outputs([args.output], [args.file, args.solution])
+    problem = reading.read_and_describe(args)
     formulation = formulate(problem, args.formulation, **options.keywords(args.option))
     result = formulation.decode(args.solution)
     if args.output:

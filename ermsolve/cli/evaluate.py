@@ -5,6 +5,7 @@ import json
 import shlex
 
 import ermsolve
+from ermsolve import plots
 from ermsolve.analysis.evaluate import SIZES, evaluate
 from ermsolve.basics.atomic import check_outputs
 from ermsolve.basics.errors import InputError
@@ -53,18 +54,13 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{flags} have ranges; give a range to one, and a number to the rest")
     vars(args).update({key: values[0] for key, values in sizes.items()})
     check_outputs([args.plot, args.report, args.output], [args.file, args.test, args.against])
-    if args.plot:
-        from ermsolve import plots
-
-        plots.check_format(args.plot)
+    plots.check_format(args.plot)
     if args.report:
         from ermsolve.analysis.held_out.report import check_format
 
         check_format(args.report)
     side = args.against is not None or [args.by] * (args.by is not None)
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args), side)
-    if not args.json:
-        print(reading.describe(problem), flush=True)
+    problem = reading.read_and_describe(args, side)
     keys = "test", "against", "by", "time_limit", "threads", "seed"
     given = {key: getattr(args, key) for key in keys} | split
     refit = bool(args.report or args.output)

@@ -28,8 +28,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_model_name(args.output)
     check_writable(args.output, inputs=[args.file])
-    problem = reading.read_problem(args.file, args, options.hypothesis_class(args))
-    print(reading.describe(problem), flush=True)
+    problem = reading.read_and_describe(args)
     formulation = formulate(problem, args.formulation, **options.keywords(args.option))
     program = formulation.public
     formulation.write(args.output)

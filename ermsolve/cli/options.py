@@ -85,6 +85,10 @@ def add_run_arguments(parser: argparse.ArgumentParser, scope: str = "") -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 
+def limits(args: argparse.Namespace) -> dict[str, Any]:
+    return {"time_limit": args.time_limit, "threads": args.threads, "seed": args.seed}
+
+
 def add_option_argument(parser: argparse.ArgumentParser, text: str) -> None:
     parser.add_argument("--option", action="append", default=[], metavar="NAME=VALUE", help=text)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from itertools import chain
 
-from ermsolve.basics.atomic import check_writable
+from ermsolve.basics.atomic import check_outputs
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import places, printable
 from ermsolve.cli import reading
@@ -31,8 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output:
-        check_writable(args.output, inputs=[args.result, args.file])
+    check_outputs([args.output], [args.result, args.file])
     if args.file.endswith(".json") and is_typed(args.result):
         raise InputError(f"{args.result} is not a result; give the result first")
     found = predict(args.result, args.file, carry=args.carry, **reading.table_options(args))

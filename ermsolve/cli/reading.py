@@ -7,6 +7,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import counted, listed, printable
+from ermsolve.cli.options import hypothesis_class
 from ermsolve.core.flags import COLUMNS
 from ermsolve.core.hypothesis_class import HypothesisClass
 from ermsolve.core.problem import Problem
@@ -87,6 +88,13 @@ def read_problem(
     given["group_column"] = getattr(args, "group_column", None)
     given["side_columns"] = side_columns
     return read(file, hypotheses=hypotheses, **{k: v for k, v in given.items() if v is not None})
+
+
+def read_and_describe(args: argparse.Namespace, side_columns: Any = None) -> Problem:
+    problem = read_problem(args.file, args, hypothesis_class(args), side_columns)
+    if not getattr(args, "json", False):
+        print(describe(problem), flush=True)
+    return problem
 
 
 def read_numbers(file: str, args: argparse.Namespace, hypotheses: HypothesisClass) -> Problem:

@@ -5,6 +5,7 @@ import json
 import warnings
 
 import ermsolve
+from ermsolve import plots
 from ermsolve.basics.atomic import check_outputs
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
@@ -56,10 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     method = _method(args)
     check_outputs([args.output, args.plot, args.proof, args.checkpoint], [args.file, args.against])
-    if args.plot:
-        from ermsolve import plots
-
-        plots.check_format(args.plot)
+    plots.check_format(args.plot)
     kind = options.hypothesis_class(args)
     problem = reading.read_problem(args.file, args, kind, side_columns=args.against is not None)
     given = None
@@ -72,9 +70,7 @@ def run(args: argparse.Namespace) -> int:
         warnings.warn("verify needs the result beside the proof; add --output", stacklevel=1)
     if not args.json:
         print(reading.describe(problem), flush=True)
-    result = solve(
-        problem, method, time_limit=args.time_limit, threads=args.threads, seed=args.seed
-    )
+    result = solve(problem, method, **options.limits(args))
     try:
         if args.output:
             save(result, args.output)

@@ -2,16 +2,15 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import Floats, Integers, Signs
+from ermsolve.basics.exact import Floats, Signs
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.additive import Additive
 from ermsolve.core.score import Score, score
@@ -32,6 +31,8 @@ class Hypothesis(ABC):
     scene: ClassVar[str] = ""  # its own subclass of `Scene`, if it has one
     order_only: ClassVar[bool] = False  # whether it only compares features with its `cuts`
     gives_risks: ClassVar[bool] = False  # whether its `outputs` have a "risk"
+
+    score: ClassVar[Callable[..., Score]] = staticmethod(score)  # of its sides
 
     features: tuple[str, ...] = ()
     positive_label: Any = 1
@@ -66,12 +67,6 @@ class Hypothesis(ABC):
     def codes(count: int) -> tuple[int, ...]:
         """What stands for each of so many labels in `sides` and in a problem's `y`, rising."""
         return -1, 1
-
-    @staticmethod
-    def score(
-        sides: Signs, y: Signs, labels: tuple[Any, ...], weights: Integers, unit: Fraction
-    ) -> Score:
-        return score(sides, y, labels, weights, unit)
 
     @property
     def outcomes(self) -> tuple[Any, ...]:
@@ -139,12 +134,8 @@ class Hypothesis(ABC):
     def _used_names(self) -> set[str]:
         return {self.features[j] for j in self.used() if j < len(self.features)}
 
-    def apply(self, table: Table) -> Signs:
-        """The sides of the rows of a table that has, by name, the features in use."""
-        return self.sides(self.seen(table))
-
     def seen(self, table: Table) -> Any:
-        """Such a table as `sides` takes it."""
+        """A table that has, by name, the features in use, as `sides` takes it."""
         values = np.zeros((len(table), len(self.features)))
         levels: list[Levels] = [None] * len(self.features)
         known = {column.name: column for column in self.needed() if not column.one_hot}
@@ -164,9 +155,6 @@ class Hypothesis(ABC):
         dtype = None if len(set(map(type, self.outcomes))) == 1 else object
         rows = self.matched(X, Options(decimal=decimal, date_order=date_order))
         return np.array(self.outcomes, dtype)[self.picks(rows)]
-
-    def sides_of_any(self, X: Any) -> Signs:
-        return self.sides(self.matched(X))
 
     def matched(self, X: Any, options: Options | None = None, by_position: bool = False) -> Any:
         """A frame, an array or a table, as `sides` takes it."""

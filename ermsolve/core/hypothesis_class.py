@@ -106,7 +106,7 @@ class HypothesisClass(ABC):
     def for_baselines(self) -> "HypothesisClass":
         """The class of all linear rules for these labels, under the same caps."""
         if self.most_labels > 2:
-            return next(own for own in classes().values() if own.most_labels == MAX_LABELS)()
+            return class_for_many_labels()()
         caps = {own.name: getattr(self, own.name) for own in fields(self) if own.name in CAPS}
         return classes()[DEFAULT_CLASS](**caps)
 

@@ -186,6 +186,10 @@ class Problem:
         other.weights, other.unit, other.item_weight = _narrow(weights // common), unit * common, 0
         return other.over(self.hypotheses)
 
+    def lines(self, rows: Any) -> tuple[int, ...] | None:
+        """Where these rows are in the file, if there was one."""
+        return tuple(self.source.lines[list(rows)].tolist()) if self.source else None
+
     def named(self, hypothesis: H) -> H:
         """The hypothesis with this problem's feature names, labels and description of columns."""
         return hypothesis.named(self.features, self.labels).described(self.table.schema)
@@ -223,9 +227,8 @@ class Problem:
         # Without features it was made by hand, and has no labels of its own.
         labels = hypothesis.outcomes if hypothesis.features else self.labels
         y = self.sides_for(*labels, codes=hypothesis.codes(len(labels)))
-        return hypothesis.score(
-            hypothesis.sides_of_any(self.table), y, labels, self.weights, self.unit
-        )
+        sides = hypothesis.sides(hypothesis.matched(self.table))
+        return hypothesis.score(sides, y, labels, self.weights, self.unit)
 
     def sides_for(self, *labels: Any, codes: Sequence[int] = (-1, 1)) -> Signs:
         """`y` as a rule with these labels sees it. If it has one label, all others are negative."""
@@ -258,6 +261,11 @@ class Problem:
 def check_problem(caller: str, value: object) -> None:
     if not isinstance(value, Problem):
         raise InputError(f"{caller} takes a problem: ermsolve.Problem(X, y) or ermsolve.read(path)")
+
+
+def float_weights(weights: Integers) -> Floats:
+    """Row weights as floats of at most 1."""
+    return (weights / weights.max(initial=1)).astype(np.float64)
 
 
 def _names(names: Sequence[str], d: int) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from ermsolve.basics.errors import RefutedClaim
 from ermsolve.basics.exact import rational, spell
 from ermsolve.basics.notebook import html_table
-from ermsolve.basics.text import percent, places, printable
+from ermsolve.basics.text import percent, printable, rows_or_lines
 from ermsolve.core.conflict import Conflict
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass
@@ -177,7 +177,7 @@ class Result:
         lines += self.rare_label_advice()
         lines += self._mistake_lines() if counts_mistakes else []
         if self.conflict:
-            rows = _places(self.conflict.rows, self.conflict_lines, most=100)
+            rows = rows_or_lines(self.conflict.rows, self.conflict_lines, 100)
             lines.append(f"Conflict: no {self.hypotheses.noun()} is right on all of {rows}")
         if not self.optimal and isinstance(advice := self.details.get("advice"), str):
             lines.append(printable(advice))
@@ -212,7 +212,7 @@ class Result:
             self.details.get("sizes"), *self.hypotheses.size_words, self.hypotheses.loss.text
         )
         if self.wrong_rows:
-            yield f"Wrong: {_places(self.wrong_rows, self.wrong_lines or None)}"
+            yield f"Wrong: {rows_or_lines(self.wrong_rows, self.wrong_lines)}"
 
     def _repr_html_(self) -> str:
         """The figures, and then the lines of the text under their headings."""
@@ -250,10 +250,6 @@ class Result:
         return f"{found}. Not proven optimal: the lower bound is {bound}.{why}"
 
 
-def _places(rows: Sequence[int], lines: Sequence[int] | None, most: int = 12) -> str:
-    return places("row", rows, most) if lines is None else places("line", lines, most)
-
-
 def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
     """Recount a claim in exact arithmetic. Raises RefutedClaim if it cannot be true."""
     hypothesis = claim.hypothesis or _fallback(problem)
@@ -283,9 +279,6 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
     run.report(loss, bound)
     closed = loss is not None and loss - bound <= kind.loss.tolerance(problem.total_weight)
 
-    def lines(rows: Sequence[int]) -> tuple[int, ...] | None:
-        return tuple(problem.source.lines[list(rows)].tolist()) if problem.source else None
-
     return Result(
         solver=solver,
         hypotheses=kind,
@@ -300,8 +293,8 @@ def judge(problem: Problem, claim: Claim, solver: str, run: Run) -> Result:
         model=claim.model,
         conflict=claim.conflict,
         wrong_rows=tuple(wrong),
-        wrong_lines=lines(wrong),
-        conflict_lines=lines(claim.conflict.rows) if claim.conflict else None,
+        wrong_lines=problem.lines(wrong),
+        conflict_lines=problem.lines(claim.conflict.rows) if claim.conflict else None,
         reading=problem.source.reading if problem.source else None,
         details=dict(claim.details),
         history=tuple(run.history[1:]),

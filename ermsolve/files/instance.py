@@ -337,7 +337,7 @@ def _notes(
     raw: RawTable,
     roles: _Roles,
     encoded: Collection[Column],
-    sides: labels.Sides | labels.Several,
+    sides: labels.Labels,
     class_weight: Any,
 ) -> Iterable[str]:
     used = {roles.label, roles.weight, roles.group, *roles.features}

@@ -227,7 +227,7 @@ def _weights(
         if not all((column[scored] >= 0).all() for column in columns):
             raise InputError("a weight is missing or negative")
         names = [None if label is None else str(label) for label in rule.outcomes]
-        sides = labels.Several(np.searchsorted(rule.codes(len(names)), truth[scored]), names)
+        sides = labels.Labels(np.searchsorted(rule.codes(len(names)), truth[scored]), names)
         found, scale = labels.weights(sides, [c[scored] for c in columns], old.class_weight)
     except InputError as error:
         return weights, Fraction(1), (f"Scored without weights: {error}.",)

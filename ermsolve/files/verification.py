@@ -127,5 +127,5 @@ def _same(what: str, claimed: object, found: object) -> None:
 def _same_lines(
     problem: Problem, what: str, rows: tuple[int, ...], lines: tuple[int, ...] | None
 ) -> None:
-    if problem.source and lines not in (None, tuple(problem.source.lines[list(rows)].tolist())):
+    if problem.source and lines not in (None, problem.lines(rows)):
         raise RefutedClaim(f"the lines of the {what} are not those that the result names")

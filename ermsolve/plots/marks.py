@@ -1,16 +1,14 @@
 """Ambiguous and undecided rows, on top of the picture of a result."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ermsolve.basics.exact import to_digits
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.score import Rational
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,12 @@ class Marks:
         counts = " and ".join(f"{len(rows):,} {name}" for rows, name, _ in self.sets)
         return f"{counts or 'None ambiguous'} at slack {to_digits(self.slack, 6):g}"
 
-    def in_plane(self, axes: "Axes", across: Any, up: Any) -> None:
+    def in_plane(self, axes: Axes, across: Any, up: Any) -> None:
         for rows, name, shade in self.sets:
             size = 15 if len(rows) < 300 else 6
             axes.plot(across[rows], up[rows], "o", c=shade, ms=size, zorder=1.5, label=name)
 
-    def in_bars(self, axes: "Axes", values: Any, bins: Any = None, directions: Any = None) -> None:
+    def in_bars(self, axes: Axes, values: Any, bins: Any = None, directions: Any = None) -> None:
         """A narrow bar within each one that is drawn: in these bins, or else at whole numbers.
 
         `directions` is -1 for the rows whose bars point down.

@@ -4,9 +4,11 @@ import copy
 from dataclasses import dataclass
 from itertools import cycle
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ermsolve.basics.errors import InputError
@@ -15,19 +17,8 @@ from ermsolve.basics.text import counted
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
+from ermsolve.plots import NEGATIVE, POSITIVE, by_label, literal, panels, title
 from ermsolve.plots.marks import Marks
-from ermsolve.plots.style import (
-    NEGATIVE,
-    POSITIVE,
-    by_label,
-    literal,
-    panels,
-    title,
-)
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _GRID = 300  # points a side, on which a rule's region is sampled
 _CROWD = 2000  # more points than this are drawn small, and as a bitmap inside an SVG or PDF
@@ -45,7 +36,7 @@ class Scene:
     result: Result | None = None
     marks: Marks | None = None
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         figure, (axes,) = panels(size=(6.4, 5.2))
         self.draw(axes)
         figure.legend(loc="outside lower center", ncols=4, frameon=False)
@@ -59,20 +50,20 @@ class Scene:
             return list(range(d))
         return plane_of(self.problem, used) if len(used or ()) <= 2 else []
 
-    def draw(self, axes: "Axes") -> None:
+    def draw(self, axes: Axes) -> None:
         if self.plane:
             self.draw_in_plane(axes, narrowed(self.problem, self.plane))
         else:
             self.draw_wide(axes)
         axes.set_title(self.title)
 
-    def draw_wide(self, axes: "Axes") -> None:
+    def draw_wide(self, axes: Axes) -> None:
         """A rule on more than two features."""
         draw_counts(axes, self.problem, self.wrong)
         if self.marks:
             self.marks.in_bars(axes, (self.problem.y < self.problem.y.max()) * 1)
 
-    def draw_in_plane(self, axes: "Axes", part: Problem) -> None:
+    def draw_in_plane(self, axes: Axes, part: Problem) -> None:
         draw_plane(axes, part, self.wrong)
         if self.rule:
             self.draw_boundary(axes, self.rule, "solid")
@@ -83,7 +74,7 @@ class Scene:
             if flat and self.draw_boundary(axes, rival, "dashed"):
                 axes.plot([], [], "--", c="black", linewidth=1.2, label="farthest rival")
 
-    def draw_boundary(self, axes: "Axes", rule: Any, line: str) -> bool:
+    def draw_boundary(self, axes: Axes, rule: Any, line: str) -> bool:
         """A solid one has its sides shaded. True if it is in view."""
         xs, ys = np.meshgrid(
             *(np.linspace(*ends, _GRID) for ends in (axes.get_xlim(), axes.get_ylim()))
@@ -120,7 +111,7 @@ def scene_of(
         heading, rule = problem.score(shown).count(), problem.named(shown)
         if shown.features and (shown.features, str(shown)) != (rule.features, str(rule)):
             raise InputError("the rule has other features or labels; read the rows alike")
-        wrong = rule.sides_of_any(problem.table) != problem.y
+        wrong = rule.sides(rule.matched(problem.table)) != problem.y
         tally = problem.hypotheses.tally(problem, rule)
     else:
         heading, result, rule, tally = title(shown), shown, shown.hypothesis, shown.tally
@@ -169,7 +160,7 @@ def places_of(problem: Problem) -> tuple[Floats, NDArray[Any]]:
     return problem.X[:, 0], problem.X[:, 1] if problem.X.shape[1] == 2 else problem.y
 
 
-def draw_plane(axes: "Axes", problem: Problem, wrong: NDArray[np.bool_]) -> None:
+def draw_plane(axes: Axes, problem: Problem, wrong: NDArray[np.bool_]) -> None:
     d = problem.X.shape[1]
     across, up = places_of(problem)
     crowded = len(across) > _CROWD
@@ -188,7 +179,7 @@ def draw_plane(axes: "Axes", problem: Problem, wrong: NDArray[np.bool_]) -> None
     axes.grid(False)
 
 
-def draw_counts(axes: "Axes", problem: Problem, wrong: NDArray[np.bool_]) -> None:
+def draw_counts(axes: Axes, problem: Problem, wrong: NDArray[np.bool_]) -> None:
     """A rule without scores leaves only how many rows of each label it misses."""
     classes = by_label(problem)
     for place, (rows, name, shade) in enumerate(classes):

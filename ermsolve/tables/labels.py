@@ -1,10 +1,9 @@
 """The label column: which label each row has, and what a mistake in each costs."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,39 +18,12 @@ from ermsolve.tables.raw import RawTable
 from ermsolve.tables.table import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Sides:
-    is_positive: Mask
-    chosen: list[str]  # the labels that make up the positive side
-    rest: list[str]
-
-    @property
-    def places(self) -> Integers:
-        return self.is_positive.astype(int)
-
-    @property
-    def names(self) -> list[Any]:
-        return [self.negative, self.positive]
-
-    @property
-    def positive(self) -> str:
-        return " or ".join(self.chosen)
-
-    @property
-    def negative(self) -> str | None:
-        if len(self.rest) < 2:
-            return self.rest[0] if self.rest else None
-        return f"neither {' nor '.join(self.chosen)}" if self.chosen[1:] else f"not {self.positive}"
-
-
-@dataclass(frozen=True, eq=False)
-class Several:
-    """Labels that each stand for themselves."""
-
-    places: Integers
-    names: list[Any]
-    positive = None
-    chosen = rest = ()
+class Labels(NamedTuple):
+    places: Integers  # of each row's label among the names
+    names: list[Any]  # with a positive label, the negative one and then that
+    positive: str | None = None
+    chosen: Sequence[str] = ()  # the labels that make up the positive side
+    rest: Sequence[str] = ()
 
 
 def sides(
@@ -62,7 +34,7 @@ def sides(
     default: Callable[[list[str], list[int]], str],
     most: int,
     widest: tuple[str, int],
-) -> Sides | Several:
+) -> Labels:
     """For a class with up to `most` labels. `widest` is the class with most, and how many."""
     name, codes = label.names[0], label.values[:, 0].astype(int)
     labels = list(label.levels[0] or ())
@@ -80,7 +52,7 @@ def sides(
             + ("" if raw.named else ", or add --header if the first row holds names")
         )
     if most > 2:
-        return Several(codes, labels)
+        return Labels(codes, labels)
     words = split(positive, lambda word: _like(labels, word))
     words = words or [default(labels, np.bincount(codes, minlength=len(labels)).tolist())]
     chosen = list(dict.fromkeys(_among(labels, word, "--positive") for word in words))
@@ -91,7 +63,11 @@ def sides(
             "--label names another column",
             stacklevel=2,
         )
-    return Sides(np.isin(codes, list(map(labels.index, chosen))), chosen, rest)
+    yes, no = " or ".join(chosen), next(iter(rest), None)
+    if rest[1:]:
+        no = f"neither {' nor '.join(chosen)}" if chosen[1:] else f"not {yes}"
+    places = np.isin(codes, list(map(labels.index, chosen))).astype(int)
+    return Labels(places, [no, yes], yes, chosen, rest)
 
 
 def _like(labels: list[str], wanted: str) -> list[str]:
@@ -105,7 +81,7 @@ def _among(labels: list[str], wanted: str, flag: str) -> str:
 
 
 def weights(
-    sides: Sides | Several, columns: list[Floats], class_weight: str | dict[str, str] | None
+    sides: Labels, columns: list[Floats], class_weight: str | dict[str, str] | None
 ) -> tuple[Integers, int]:
     """The product of each row's weights and its class's, as integers over one denominator."""
     rows, scale = np.ones(len(sides.places), object), 1

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.analysis.held_out.folds import Design, float_weights
+from ermsolve.analysis.held_out.folds import Design
 from ermsolve.analysis.held_out.metrics import Figure, Mask, logits_of, rate
 from ermsolve.analysis.held_out.predictions import Said, Trial
 from ermsolve.analysis.held_out.rates import by_row, scored_weights
@@ -19,7 +19,7 @@ from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import listed
 from ermsolve.core.additive import Additive
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 from ermsolve.tables.cells import label_order
 from ermsolve.tables.column import MISSING
 from ermsolve.tables.raw import folded

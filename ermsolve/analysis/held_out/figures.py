@@ -1,27 +1,25 @@
 """The pictures of an evaluation: the loss against the size, ROC, calibration and cut-offs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ermsolve.analysis.held_out.evaluation import Evaluation
 from ermsolve.analysis.held_out.metrics import rate, roc, shown
 from ermsolve.analysis.held_out.predictions import Trial
 from ermsolve.analysis.held_out.rates import Row, by_row, ranked, scored_weights
 from ermsolve.analysis.held_out.text import own_cut_off
-from ermsolve.plots.style import GREY, POSITIVE, colour, literal, panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from ermsolve.plots import GREY, POSITIVE, colour, literal, panels
 
 _COLUMN = 3.9, 3.9  # inches; the text is still legible at the width of a journal's column
 _GIVEN = "#AA3377"
 _ROWS_A_BIN, _MOST_BINS = 30, 10
 
 
-def evaluation_figure(found: Evaluation) -> "Figure":
+def evaluation_figure(found: Evaluation) -> Figure:
     drawings = _drawings(found)
     if found.parameter or not (found.totals and "roc" in drawings and "calibration" in drawings):
         return _sizes(found)
@@ -32,7 +30,7 @@ def evaluation_figure(found: Evaluation) -> "Figure":
     return figure
 
 
-def figures(found: Evaluation) -> dict[str, "Figure"]:
+def figures(found: Evaluation) -> dict[str, Figure]:
     made = {}
     for name, draw in _drawings(found).items():
         made[name], (axes,) = panels(size=_COLUMN)
@@ -40,7 +38,7 @@ def figures(found: Evaluation) -> dict[str, "Figure"]:
     return made | ({"sizes": _sizes(found)} if found.parameter else {})
 
 
-def _drawings(found: Evaluation) -> dict[str, Callable[["Axes", Evaluation], None]]:
+def _drawings(found: Evaluation) -> dict[str, Callable[[Axes, Evaluation], None]]:
     drawings: dict[str, Callable[[Axes, Evaluation], None]] = {}
     if any(row.auc is not None for row, _ in found.compared):
         drawings["roc"] = _roc
@@ -63,7 +61,7 @@ def _look(found: Evaluation, row: Row) -> tuple[str, dict[str, Any]]:
     return "logistic", {"color": colour("logistic"), "linestyle": "--", "zorder": 2}
 
 
-def _finish(axes: "Axes", x: str, y: str, corner: Any, square: float | None = None) -> None:
+def _finish(axes: Axes, x: str, y: str, corner: Any, square: float | None = None) -> None:
     if square:
         ends = -0.02 * square, 1.02 * square
         axes.plot([0, square], [0, square], c=GREY, lw=0.7, ls=":", zorder=1)
@@ -81,7 +79,7 @@ def _finish(axes: "Axes", x: str, y: str, corner: Any, square: float | None = No
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, **look)
 
 
-def _roc(axes: "Axes", found: Evaluation) -> None:
+def _roc(axes: Axes, found: Evaluation) -> None:
     grid, design = np.linspace(0, 1, 401), found.design
     for row, trial in found.compared:
         parts = ranked([trial.whole] if trial.whole else trial.said)
@@ -109,7 +107,7 @@ def _bins(trial: Trial) -> Any:
     return np.array(found).T
 
 
-def _calibration(axes: "Axes", found: Evaluation) -> None:
+def _calibration(axes: Axes, found: Evaluation) -> None:
     top = 0.0
     for row, trial in found.compared:
         if row.log_loss is None:
@@ -127,13 +125,13 @@ def _calibration(axes: "Axes", found: Evaluation) -> None:
     _finish(axes, "Predicted risk", "Observed share", "upper left", square=min(1.1 * top, 1))
 
 
-def _threshold(axes: "Axes", found: Evaluation, between: bool) -> None:
+def _threshold(axes: Axes, found: Evaluation, between: bool) -> None:
     if (k := own_cut_off(found)) is not None:
         x = found.totals[k].total - 0.5 * between
         axes.axvline(x, c=GREY, lw=0.9, ls=":", label="the rule's threshold", zorder=1)
 
 
-def _shares(axes: "Axes", found: Evaluation) -> None:
+def _shares(axes: Axes, found: Evaluation) -> None:
     held = [(level.total, *level.share) for level in found.totals if level.share]
     x, share, low, high = np.reshape(held, (-1, 4)).T
     reach = np.abs([share - low, high - share])
@@ -144,7 +142,7 @@ def _shares(axes: "Axes", found: Evaluation) -> None:
     _finish(axes, "Total", "Share of positives", None)
 
 
-def _cut_offs(axes: "Axes", found: Evaluation) -> None:
+def _cut_offs(axes: Axes, found: Evaluation) -> None:
     x, sensitivity, specificity, ppv, *_ = np.array(found.cut_offs, float).T
     axes.plot(x, sensitivity, "o-", c=POSITIVE, ms=3.5, lw=1.4, label="sensitivity")
     axes.plot(x, specificity, "s--", c="black", ms=3.5, lw=1.2, label="specificity")
@@ -153,7 +151,7 @@ def _cut_offs(axes: "Axes", found: Evaluation) -> None:
     _finish(axes, "Flagged from a total of", "Held-out rate", None)
 
 
-def _sizes(found: Evaluation) -> "Figure":
+def _sizes(found: Evaluation) -> Figure:
     figure, (axes,) = panels(size=(6.4, 4.8))
     metric, risks, logistic = found.metric, found.metric == "log_loss", found.rows[-2]
     scale = 1 if risks else 100

@@ -14,7 +14,7 @@ from ermsolve.basics.arguments import check_whole
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.basics.text import counted, listed
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 from ermsolve.files.prediction import read_new
 from ermsolve.tables import matching
 from ermsolve.tables.frames import is_frame
@@ -102,10 +102,6 @@ def inner_folds(fold: Fold, seed: int) -> Integers:
     codes = np.unique(fold.groups, return_inverse=True)[1]
     sizes = _group_sizes(fold.train, codes)
     return _deal(sizes, _INNER_FOLDS, np.random.default_rng(seed))[codes]
-
-
-def float_weights(weights: Integers) -> Floats:
-    return (weights / weights.max(initial=1)).astype(np.float64)
 
 
 def _group_sizes(problem: Problem, codes: Integers) -> Integers:

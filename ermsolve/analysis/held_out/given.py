@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ermsolve.analysis.held_out.folds import Design, float_weights, options_of
+from ermsolve.analysis.held_out.folds import Design, options_of
 from ermsolve.analysis.held_out.metrics import Figure, auc, changed, log_losses, mean, shown
 from ermsolve.analysis.held_out.predictions import Said, Trial, said_by, training
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 from ermsolve.core.score import Score, summary
 from ermsolve.files.rules import rule_of
 from ermsolve.tables import matching

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.analysis.held_out.folds import Design, Fold, float_weights
+from ermsolve.analysis.held_out.folds import Design, Fold
 from ermsolve.analysis.held_out.metrics import expit, log_losses
 from ermsolve.basics.exact import Floats, Integers, Signs
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import HypothesisClass
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 from ermsolve.core.result import Result
 
 

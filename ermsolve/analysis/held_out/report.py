@@ -26,7 +26,7 @@ from ermsolve.basics.text import counted, percent, printable
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Result
-from ermsolve.plots.style import rendered
+from ermsolve.plots import rendered
 
 _MOST_COLUMNS = 40
 _FEWEST = 5  # rows behind any value that the summary of a column shows

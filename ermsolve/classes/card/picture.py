@@ -1,18 +1,15 @@
 """A card, and the rows that have each total."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ermsolve.classes.card.rule import FORMER, FormerCards
 from ermsolve.classes.card.tally import heading, share
+from ermsolve.plots import POSITIVE, by_label, fitted, panels
 from ermsolve.plots.scene import Scene
-from ermsolve.plots.style import POSITIVE, by_label, fitted, panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class CardScene(Scene):
     def heading(self, label: object) -> str:
         return heading(self.rule, label)
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         if not self.tally:
             return super().figure()
         problem, card, tally = self.problem, self.rule, self.tally
@@ -53,7 +50,7 @@ class CardScene(Scene):
         figure.legend(loc="outside lower center", ncols=4, frameon=False)
         return figure
 
-    def draw_wide(self, totals: "Axes") -> None:
+    def draw_wide(self, totals: Axes) -> None:
         if not self.tally:
             return super().draw_wide(totals)
         problem, card, tally = self.problem, self.rule, self.tally

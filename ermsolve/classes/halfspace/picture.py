@@ -1,20 +1,18 @@
 """A halfspace in a plane or by its scores, with a conflict or a margin."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.polynomial import Polynomial, Polynomials
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.problem import Problem
+from ermsolve.plots import by_label
 from ermsolve.plots.scene import Scene
-from ermsolve.plots.style import by_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _RING: dict[str, Any] = {"ls": "none", "marker": "D", "c": "#882255", "fillstyle": "none"}
 _SEARCHES = ("auto", "cones", "cover")  # their conflict is only a first step
@@ -26,7 +24,7 @@ class ConflictScene(Scene):
         result = self.result
         return list(result.conflict_rows) if result and result.solver not in _SEARCHES else []
 
-    def draw_in_plane(self, axes: "Axes", part: Problem) -> None:
+    def draw_in_plane(self, axes: Axes, part: Problem) -> None:
         super().draw_in_plane(axes, part)
         if self.conflict:
             mark_conflict(axes, part, self.conflict)
@@ -38,7 +36,7 @@ class HalfspaceScene(ConflictScene):
         result = self.result
         return result.details.get("margin") if result and result.solver == "margin" else None
 
-    def draw_wide(self, axes: "Axes") -> None:
+    def draw_wide(self, axes: Axes) -> None:
         problem, rule, X = self.problem, self.rule, self.problem.table.numbers()
         lifted = Polynomials(degree=rule.degree).lift(X) if isinstance(rule, Polynomial) else X
         scores = scores_of(lifted, rule)
@@ -47,7 +45,7 @@ class HalfspaceScene(ConflictScene):
         if self.marks:
             self.marks.in_bars(axes, *binned(scores), problem.y)
 
-    def draw_in_plane(self, axes: "Axes", part: Problem) -> None:
+    def draw_in_plane(self, axes: Axes, part: Problem) -> None:
         super().draw_in_plane(axes, part)
         if self.margin and type(self.rule) is Halfspace and any(self.rule.weights):
             draw_band(axes, part.X, self._within(self.rule), self.margin)
@@ -77,7 +75,7 @@ def binned(scores: Floats) -> tuple[Floats, list[float]]:
     return scores, edges.tolist()
 
 
-def draw_scores(axes: "Axes", problem: Problem, scores: Floats, wrong: NDArray[np.bool_]) -> None:
+def draw_scores(axes: Axes, problem: Problem, scores: Floats, wrong: NDArray[np.bool_]) -> None:
     (scores, bins), signs = binned(scores), problem.y.astype(float)
     # One label's bars point up and the other's down, so that neither hides the other.
     for rows, name, shade in by_label(problem):
@@ -92,7 +90,7 @@ def draw_scores(axes: "Axes", problem: Problem, scores: Floats, wrong: NDArray[n
 
 
 def mark_scores(
-    axes: "Axes", problem: Problem, scores: Floats, conflict: list[int], margin: float | None
+    axes: Axes, problem: Problem, scores: Floats, conflict: list[int], margin: float | None
 ) -> None:
     """On a histogram of the scores."""
     scores = scores / (np.abs(scores).max() or 1)
@@ -103,7 +101,7 @@ def mark_scores(
         axes.axvspan(-edge, edge, color="black", alpha=0.1, lw=0, label=f"margin {margin:.3g}")
 
 
-def mark_conflict(axes: "Axes", problem: Problem, rows: list[int]) -> None:
+def mark_conflict(axes: Axes, problem: Problem, rows: list[int]) -> None:
     """In a plane, the rows of each label are joined, so that their hulls are seen to meet."""
     across, up = [*problem.X.T, problem.y][:2]
     axes.plot(across[rows], up[rows], ms=11, mew=1.6, label="conflict", zorder=4, **_RING)
@@ -114,7 +112,7 @@ def mark_conflict(axes: "Axes", problem: Problem, rows: list[int]) -> None:
             axes.fill(x[around], y[around], fc=(shade, 0.25), ec=shade, lw=2, zorder=2.5)
 
 
-def draw_band(axes: "Axes", points: Floats, rule: Halfspace, margin: float) -> None:
+def draw_band(axes: Axes, points: Floats, rule: Halfspace, margin: float) -> None:
     """The points within `margin` of the boundary, in a plane or on a line."""
     largest = max(map(abs, rule.weights))
     w = np.array([float(weight / largest) for weight in rule.weights])

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations_with_replacement, count
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -81,10 +81,6 @@ class Polynomial(Halfspace):
 
     def to_json(self) -> dict[str, Any]:
         return {"degree": self.degree, **super().to_json()}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["weights"], data["bias"], degree=data["degree"])
 
 
 @dataclass(frozen=True)

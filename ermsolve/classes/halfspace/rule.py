@@ -1,9 +1,9 @@
 """Halfspaces, w·x + b > 0, and the restrictions on them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -103,10 +103,6 @@ class Halfspace(Hypothesis):
 
     def to_json(self) -> dict[str, Any]:
         return {"weights": list(map(exact.spell, self.weights)), "bias": exact.spell(self.bias)}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["weights"], data["bias"])
 
 
 class LinearClass(HypothesisClass):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
-from ermsolve.basics.text import counted, listed, places, printable
+from ermsolve.basics.text import counted, listed, printable, rows_or_lines
 from ermsolve.classes.halfspace.linear.system import weight_signs
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.convex.gordan import independent
@@ -85,7 +85,7 @@ class Separation:
         if self.separation == "complete":
             lines.append(f"Separated: all {counted(self.total, 'row')}")
         else:
-            where = places("line" if self.lines else "row", self.lines or self.rows, 12)
+            where = rows_or_lines(self.rows, self.lines)
             lines.append(f"Separated: {len(self.rows):,} of {counted(self.total, 'row')}, {where}")
         for limit, words in _WORDS.items():
             names = ["the bias"] * (self.bias == limit)
@@ -152,7 +152,7 @@ def separation(problem: Problem, *, time_limit: float | None = 60) -> Separation
 def _explained(directions: Directions, run: Run) -> dict[str, Any]:
     problem, split = directions.problem, directions.split()
     aliased: list[int] = []
-    lines = tuple(problem.source.lines[split.separated].tolist()) if problem.source else None
+    lines = problem.lines(split.separated)
     if not len(split.separated):
         return {"separation": "overlap", "limits": {}, "lines": lines}
     if not (complete := len(split.separated) == len(directions.rows)):

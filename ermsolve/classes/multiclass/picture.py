@@ -1,19 +1,17 @@
 """The region of each label in a plane."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ermsolve.classes.halfspace.picture import ConflictScene, scores_of
 from ermsolve.classes.halfspace.rule import Halfspace
-from ermsolve.plots.style import by_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ermsolve.plots import by_label
 
 
 class MachineScene(ConflictScene):
-    def draw_boundary(self, axes: "Axes", rule: Any, line: str) -> bool:
+    def draw_boundary(self, axes: Axes, rule: Any, line: str) -> bool:
         """Each label's region is the frame, less the side of each line on which another leads."""
         (left, right), (low, high) = limits = axes.get_xlim(), axes.get_ylim()
         lines = np.column_stack([np.array(rule.weights)[:, self.plane], np.array(rule.biases)])

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from ermsolve.basics import exact
 from ermsolve.basics.deferred import deferred
 from ermsolve.basics.errors import InputError
-from ermsolve.basics.exact import EPSILON, TINY, Floats, Integers, Signs
+from ermsolve.basics.exact import EPSILON, TINY, Floats, Signs
 from ermsolve.basics.text import printable, width
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.hypothesis_class import MAX_LABELS, HypothesisClass
 from ermsolve.core.problem import Problem
-from ermsolve.core.score import Score, confusion
+from ermsolve.core.score import confusion
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class LinearMachine(Hypothesis):
 
     name: ClassVar[str] = "multiclass"
     scene: ClassVar[str] = f"{__package__}.picture:MachineScene"
+    score: ClassVar = staticmethod(confusion)
 
     weights: tuple[tuple[Fraction, ...], ...]
     biases: tuple[Fraction, ...]
@@ -56,12 +57,6 @@ class LinearMachine(Hypothesis):
     @staticmethod
     def codes(count: int) -> tuple[int, ...]:
         return tuple(range(1, count + 1))
-
-    @staticmethod
-    def score(
-        sides: Signs, y: Signs, labels: tuple[Any, ...], weights: Integers, unit: Fraction
-    ) -> Score:
-        return confusion(sides, y, labels, weights, unit)
 
     @property
     def outcomes(self) -> tuple[Any, ...]:

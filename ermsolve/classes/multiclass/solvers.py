@@ -135,13 +135,10 @@ class Hinge(_Dense, hinge.Hinge):
 class Logistic(_AnySize, logistic.Logistic):
     """Softmax regression."""
 
-    def claim(self, problem: Problem, run: Run) -> Claim:
-        return self.fit(problem, run)
-
     def baseline(self, problem: Problem, folds: Integers, run: Run) -> Claim:
-        return self.fit(problem, run)
+        return self.claim(problem, run)
 
-    def fit(self, problem: Problem, run: Run) -> Claim:
+    def claim(self, problem: Problem, run: Run) -> Claim:
         if not (fit := in_time(run.overtime(0.2), lambda: Softmax(problem))):
             return Claim(stop=run.stop(False))
         signs = np.zeros(len(fit.zero), np.int8)

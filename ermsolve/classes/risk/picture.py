@@ -6,7 +6,7 @@ import numpy as np
 
 from ermsolve.classes.card.picture import CardScene
 from ermsolve.classes.risk.text import heading
-from ermsolve.plots.style import GREY, POSITIVE, fitted
+from ermsolve.plots import GREY, POSITIVE, fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -43,7 +43,7 @@ def is_card(problem: Problem) -> bool:
     kind = problem.hypotheses
     if not isinstance(kind, Halfspaces):
         return isinstance(kind, Cards)
-    return bool(kind.integer_weights and kind.bias and ((problem.X == 0) | (problem.X == 1)).all())
+    return kind.on_binary_columns(problem)
 
 
 def question_count(problem: Problem) -> int:

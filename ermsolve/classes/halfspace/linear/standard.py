@@ -13,7 +13,7 @@ from ermsolve.classes.halfspace.linear.system import linear_class, weight_signs
 from ermsolve.classes.halfspace.polynomial import Polynomials, rounded_monomials
 from ermsolve.classes.halfspace.rule import Halfspace, LinearClass
 from ermsolve.core.equal import Rows
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 
 Matrix: TypeAlias = Any  # an array, or one of SciPy's sparse ones
 
@@ -84,13 +84,8 @@ def standardise(problem: Problem, rows: Rows | None = None) -> Standardised:
     else:
         Z.data *= scales[Z.indices] * np.repeat(y, np.diff(Z.indptr))
     fixed = np.array([*(sign or 0 for sign in signs), 0], np.int8)
-    costs = float_costs(problem.weights[rows])
+    costs = float_weights(problem.weights[rows])
     return Standardised(kind, Z, costs, fixed, powers, shifts[:-1], scales[:-1])
-
-
-def float_costs(weights: Integers) -> Floats:
-    """Row weights as floats of at most 1."""
-    return (weights / weights.max(initial=1)).astype(np.float64)
 
 
 def is_sparse(X: Floats) -> bool:

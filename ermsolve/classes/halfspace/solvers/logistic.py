@@ -7,7 +7,8 @@ from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted
 from ermsolve.classes.halfspace.linear.standard import standardise
 from ermsolve.classes.halfspace.search.convex.ridge import ridge_claim
-from ermsolve.classes.halfspace.search.convex.surrogates import least_logistic
+from ermsolve.classes.halfspace.search.convex.surrogates import least_smooth
+from ermsolve.classes.halfspace.search.descent.losses import logistic_loss
 from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.core.problem import Problem
 from ermsolve.core.result import Claim
@@ -59,5 +60,6 @@ class Logistic(Solver):
     def fit(self, problem: Problem, run: Run) -> Claim:
         if not (rows := in_time(run.overtime(0.2), lambda: standardise(problem))):
             return Claim(stop=run.stop(False))
-        v, finished = least_logistic(rows.A, rows.costs, rows.signs, run)
+        A, shares = rows.A, rows.costs / rows.costs.sum()
+        v, finished = least_smooth(lambda v: logistic_loss(A, shares, A @ v), rows.signs, run)
         return Claim(rows.hypothesis(v), stop=run.stop(finished))

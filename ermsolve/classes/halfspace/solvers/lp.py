@@ -9,13 +9,12 @@ import numpy as np
 
 from ermsolve.basics.exact import Floats
 from ermsolve.classes.halfspace.linear.presolve import System
-from ermsolve.classes.halfspace.linear.standard import float_costs
 from ermsolve.classes.halfspace.search.convex.separate import contradiction, decide
 from ermsolve.classes.halfspace.search.convex.surrogates import least_hinge
 from ermsolve.classes.halfspace.search.descent import set_up
 from ermsolve.classes.halfspace.solvers import linear_only
 from ermsolve.classes.halfspace.tidy import tidy_claim
-from ermsolve.core.problem import Problem
+from ermsolve.core.problem import Problem, float_weights
 from ermsolve.core.result import Claim
 from ermsolve.core.solver import Solver
 from ermsolve.engine.incumbent import Incumbent
@@ -98,7 +97,7 @@ class LP(Solver):
 def _fits(system: System, run: Run) -> Iterator[Floats]:
     """The least hinge loss, and least squares, as the first is often a constant on noisy rows."""
     rows = np.flatnonzero(system.weights)[:: 1 + len(system.A) // _SAMPLE]
-    A, costs = system.A[rows], float_costs(system.weights[rows])
+    A, costs = system.A[rows], float_weights(system.weights[rows])
     yield least_hinge(A, costs, system.signs, run)[0]
     if not run.over and brief(A.size * min(A.shape) * 1e-9, run):
         yield np.linalg.lstsq(A * np.sqrt(costs)[:, None], np.sqrt(costs))[0].astype(np.float64)

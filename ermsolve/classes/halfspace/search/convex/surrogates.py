@@ -8,7 +8,6 @@ from ermsolve.basics.exact import Floats, Signs
 from ermsolve.classes.halfspace.linear.standard import Matrix
 from ermsolve.classes.halfspace.search.convex.highs import ENTRY, DenseLP
 from ermsolve.classes.halfspace.search.descent.lbfgs import Loss
-from ermsolve.classes.halfspace.search.descent.losses import logistic_loss
 from ermsolve.runtime.run import Run, brief
 
 _FEW = 2000  # rows that one LP takes in a few hundredths of a second
@@ -63,14 +62,8 @@ def _hinge_lp(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats,
     return np.where(v * signs < 0, 0, v), optimal
 
 
-def least_logistic(A: Matrix, costs: Floats, signs: Signs, run: Run) -> tuple[Floats, bool]:
-    """The v with the least Σ costs·log(1 + exp(-A·v)), and whether the search finished."""
-    shares = costs / costs.sum()
-    return least_smooth(lambda v: logistic_loss(A, shares, A @ v), signs, run)
-
-
 def least_smooth(loss: Loss, signs: Signs, run: Run) -> tuple[Floats, bool]:
-    """The same for any convex loss with a gradient."""
+    """The v with the least convex loss, given with its gradient, and whether it finished."""
     from scipy.optimize import Bounds, minimize
 
     def watch(_: Any) -> None:
