@@ -110,7 +110,7 @@ class RiskScores(PointSystems):
     size_words: ClassVar = "score", "items"
     typed: ClassVar = f"{__package__}.typed:read_score"
     no_ambiguity: ClassVar = (
-        "it counts mistakes, which a risk score does not minimise; "
+        "counts mistakes, which a risk score does not minimise; "
         "list its near-equals with solve --alternatives N"
     )
     check_bound = deferred(f"{__package__}.check:check_bound")
