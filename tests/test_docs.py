@@ -28,7 +28,9 @@ def run_command(line):
 
 
 def normalised(text):
-    return [re.sub(r"\d[\d.]* s\b", "TIME", line).rstrip() for line in text.splitlines()]
+    """Its lines without times, and without the last digits of floats, which vary by machine."""
+    text = re.sub(r"(\.\d{10})\d+", r"\1", re.sub(r"\d[\d.]* s\b", "TIME", text))
+    return [line.rstrip() for line in text.splitlines()]
 
 
 def shows(shown, printed):
