@@ -11,7 +11,7 @@ import numpy as np
 from ermsolve.analysis.held_out import cut_offs
 from ermsolve.analysis.held_out.baselines import Baseline, Constant, Logistic
 from ermsolve.analysis.held_out.evaluation import Evaluation, chosen, rows_of
-from ermsolve.analysis.held_out.folds import Design, by_folds, by_test_rows
+from ermsolve.analysis.held_out.folds import Splits, by_folds, by_test_rows
 from ermsolve.analysis.held_out.given import given_rule
 from ermsolve.analysis.held_out.predictions import Trial
 from ermsolve.basics.errors import InputError
@@ -96,20 +96,20 @@ def evaluate(
             raise InputError("rates by group need a positive label; set one with --positive")
         by = cut_offs.column_named(joined(problem.table, problem.side), by)
     if test is None:
-        design = by_folds(problem, folds, repeats, groups, seed)
+        splits = by_folds(problem, folds, repeats, groups, seed)
     elif (folds, repeats) != (5, 1) or groups is not None:
         raise InputError("test rows take the place of folds; leave out folds, repeats and groups")
     else:
-        design = by_test_rows(problem, test, [*(given.columns if given else ()), by or ""])
-    members = cut_offs.groups_by(design, by) if by else {}
-    rivals = [given.trial(design)] if given else []
-    trials = [Trial(design, method.name, size, kind) for size, kind in kinds.items()]
+        splits = by_test_rows(problem, test, [*(given.columns if given else ()), by or ""])
+    members = cut_offs.groups_by(splits, by) if by else {}
+    references = [given.trial(splits)] if given else []
+    trials = [Trial(splits, method.name, size, kind) for size, kind in kinds.items()]
     if method.name == "logistic" and list(kinds.values()) == [problem.hypotheses.for_baselines()]:
         trials = []  # it is a baseline
-    logistic, constant = Trial(design, "logistic"), Trial(design, "constant")
+    logistic, constant = Trial(splits, "logistic"), Trial(splits, "constant")
     refit = bool(trials) and (refit or test is not None or _has_points(problem))
     run = start(time_limit, threads, seed)
-    fits = _Fits(design, run, parameter, design.count * len(trials) + (refit and test is None))
+    fits = _Fits(splits, run, parameter, splits.count * len(trials) + (refit and test is None))
     with run.catching_ctrl_c(), showing(fits.status):
         fits.make(constant, Constant())
         fits.make(logistic, Logistic())
@@ -119,15 +119,15 @@ def evaluate(
         ours = chosen(trials)
         result = fits.final(ours, method) if refit and ours else None
     results = [r for trial in (*trials, logistic, constant) for r in trial.results]
-    done = len(results) == design.count * (len(trials) + 2) and not (refit and ours and not result)
+    done = len(results) == splits.count * (len(trials) + 2) and not (refit and ours and not result)
     rule = result.hypothesis if result else None
     scale = None
-    if ours and ours.said and rule and cut_offs.points_of(rule):
-        scale = cut_offs.Scale(problem, rule, ours)
+    if ours and ours.pred and rule and cut_offs.points_of(rule):
+        scale = cut_offs.TotalScale(problem, rule, ours)
     grouped = cut_offs.group_rates(ours or logistic, members, scale) if ours or not trials else []
-    grouped += cut_offs.group_rates(rivals[0], members, None) if rivals else []
+    grouped += cut_offs.group_rates(references[0], members, None) if references else []
     return Evaluation(
-        rows=rows_of(every := (*trials, *rivals, logistic, constant)),
+        rows=rows_of(every := (*trials, *references, logistic, constant)),
         parameter=parameter,
         choice=ours.size if ours else None,
         result=result,
@@ -171,7 +171,7 @@ def _classes(kind: Any, sizes: Any) -> tuple[str | None, dict[int | None, Hypoth
 class _Fits:
     """Shares out the time of one run."""
 
-    design: Design
+    splits: Splits
     run: Run
     parameter: str | None
     left: int  # fits to come, the baselines aside
@@ -184,14 +184,14 @@ class _Fits:
         return "" if compiling else f"{self._label}, {self.run.seconds:.0f} s (Ctrl-C stops here)"
 
     def make(self, trial: Trial, method: Solver, smaller: Trial | None = None) -> None:
-        count, began, self._extra = self.design.count, self.run.seconds, 0
+        count, began, self._extra = self.splits.count, self.run.seconds, 0
         name = trial.solver if trial.size is None else f"{self.parameter} {trial.size}"
-        for k, fold in enumerate(self.design):
+        for k, fold in enumerate(self.splits):
             if self.run.over:
                 return
             self._label = f"{name}, fold {k + 1} of {count}, {self.left:,} searches left"
             if isinstance(method, Baseline):  # it may take half of the time, and seldom needs any
-                fold, parts = method.posed(fold), (count - k) * (2 if self.left else 1)
+                fold, parts = method.prepared(fold), (count - k) * (2 if self.left else 1)
             else:
                 assert trial.kind
                 fold, parts = replace(fold, train=fold.train.over(trial.kind)), self.left
@@ -206,13 +206,13 @@ class _Fits:
 
     def final(self, trial: Trial, method: Solver) -> Result | None:
         """The trial's class on all rows, with the time that is left."""
-        if self.design.test is not None:
+        if self.splits.test is not None:
             return trial.results[0] if trial.results else None
         if self.run.over:
             return None
         assert trial.kind
         self._label, self._extra = "the rule of all rows", 0
-        return self._solve(self.design.problem.over(trial.kind), method, 1, None)
+        return self._solve(self.splits.problem.over(trial.kind), method, 1, None)
 
     def _solve(
         self, train: Problem, method: Solver, parts: int, smaller: Hypothesis | None

@@ -102,12 +102,12 @@ def _borrow(use: tuple[str, int]) -> Worker:
 def _hand_back(worker: Worker, use: tuple[str, int]) -> None:
     """A timer ends the process, since a client that is killed cannot say that it is done."""
 
-    def dismiss() -> None:
+    def expire() -> None:
         with _idle_lock:
             if _idle.pop(worker, None):
                 worker.close()
 
-    timer = threading.Timer(IDLE_SECONDS, dismiss)
+    timer = threading.Timer(IDLE_SECONDS, expire)
     timer.daemon = True
     with _idle_lock:
         _idle[worker] = (use, timer)

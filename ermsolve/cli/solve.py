@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     problem = reading.read_problem(args.file, args, kind, side_columns=args.against is not None)
     given = None
     if args.against is not None:
-        from ermsolve.analysis.held_out.given import contest, given_rule
+        from ermsolve.analysis.held_out.given import given_rule, paired
 
         given = given_rule(args.against, problem)
     _check_supported(args, method, problem)
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         if args.output:
             save(result, args.output)
     finally:
-        against = given and contest(given, result.hypothesis)
+        against = given and paired(given, result.hypothesis)
         if args.json:
             print(json.dumps(to_json(result) | ({"against": against.to_json()} if against else {})))
         else:

@@ -178,7 +178,7 @@ class Hypothesis(ABC):
         table = matching.read_rows(aligned, schema, needed, self.cuts, options or Options())
         rows = rule.seen(one_hot(table, needed))
         if self.schema:
-            matching.warn_of_news(table, aligned.lines, needed)
+            matching.warn_of_unseen(table, aligned.lines, needed)
         return rows
 
     def _with_own_names(self, table: Table) -> Table:

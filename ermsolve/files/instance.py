@@ -203,12 +203,12 @@ def _problem(
     label, costs, groups = _other_columns(reader, roles)
     whole = [*[table] * (options.drop_missing or not kind.takes_table), *costs, *groups, label]
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
-    table, label = (features.tidy(features.kept(t, keep)) for t in (table, label))
+    table, label = (features.drop_levels(features.kept(t, keep)) for t in (table, label))
     table, positive = reader.clipped_again(table, keep), options.each("positive")
     sides = labels.sides(
         raw, label, keep, positive, kind.default_positive, kind.most_labels, _widest()
     )
-    advice.doubt_identifiers(raw, table)
+    advice.warn_of_identifiers(raw, table)
     schema = features.one_hot_columns(table)
     kind = _split_class_lists(kind, [*table.names, *(f for c in schema for f in c.features)])
     weights, scale = None, 1

@@ -120,7 +120,7 @@ def read_new(
         keep, dropped = features.complete(raw, whole, options.drop_missing, keepable=())
         table = features.kept(table, keep)
         if like or rule.schema:
-            matching.warn_of_news(table, raw.lines[keep], needed)
+            matching.warn_of_unseen(table, raw.lines[keep], needed)
         reader = Reader(raw, _as_in_training(options, training.options))
         column = _label_column(raw, training) if options.label is None else raw.find(options.label)
         truth = _truth(reader, column, rule, training) if column else np.zeros(len(raw), "i1")

@@ -121,15 +121,15 @@ def solve_formulation(
     problem, trusted = formulation.problem, formulation.trusted
     best, least = start, problem.cost(start) if start else math.inf
 
-    def note(news: Solution) -> None:
+    def note(update: Solution) -> None:
         nonlocal best, least
-        found = None if news.x is None else formulation.read(formulation.program.values(news.x))
+        found = None if update.x is None else formulation.read(formulation.program.values(update.x))
         # A point that leans on the tolerances can break a cap, or cost more than an earlier one.
         if found and not problem.violation(found) and (cost := problem.cost(found)) <= least:
             best, least = found, cost
             run.report(loss=cost * problem.unit)
         if trusted:
-            run.report(bound=formulation.loss_bound(news.bound))
+            run.report(bound=formulation.loss_bound(update.bound))
 
     partial_solution = _indicators_of(formulation, start) if start else None
     solution = backends.solve(formulation.program, backend, run, note, partial_solution)

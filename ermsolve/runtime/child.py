@@ -80,13 +80,13 @@ class Child:
                 return None
             kind = "ended"  # a program that it started can keep its pipe open
         if kind == "ended":
-            raise Ended(self._last_words())
+            raise Ended(self._exit_reason())
         self.busy = kind == "message"
         if kind == "raised":
             raise value
         return value
 
-    def hurry(self) -> None:
+    def interrupt(self) -> None:
         """Press Ctrl-C for the programs that the child has started."""
         if self.alive:
             _signal_group(self.pid, "SIGINT")
@@ -122,7 +122,7 @@ class Child:
         except Exception as error:
             self._inbox.put(("raised", error))
 
-    def _last_words(self) -> str:
+    def _exit_reason(self) -> str:
         code, last_line = self._process.wait(), []
         with suppress(ValueError):  # another thread may have killed it
             self._output.seek(0)

@@ -168,7 +168,7 @@ def text_columns(raw: RawTable, table: Table, texts: dict[str, list[str]]) -> In
     return InputError(f"{text_cell(raw, table, first)}; add {' '.join(flags)}{other}")
 
 
-def doubt_decimal_commas(raw: RawTable, name: str) -> None:
+def warn_of_decimal_commas(raw: RawTable, name: str) -> None:
     """Only where commas cannot part the cells do they surely mark decimals."""
     column = raw[name]
     if raw.delimiter not in (",", None) or column.dtype != TEXT:
@@ -181,7 +181,7 @@ def doubt_decimal_commas(raw: RawTable, name: str) -> None:
         )
 
 
-def doubt_identifiers(raw: RawTable, table: Table) -> None:
+def warn_of_identifiers(raw: RawTable, table: Table) -> None:
     for j, name in enumerate(table.names):
         # R calls its own row names X when it reads them back.
         named = _ID.fullmatch(name) or (raw.index and re.fullmatch(r"X(\.\d+)?", name))

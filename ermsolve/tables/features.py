@@ -66,7 +66,7 @@ def kept(table: Table, keep: Mask) -> Table:
     return replace(table, values=values)
 
 
-def tidy(table: Table) -> Table:
+def drop_levels(table: Table) -> Table:
     """Keep only the categories that occur, and sort them, in place."""
     levels: list[Levels] = list(table.levels)
     for j, texts in enumerate(levels):

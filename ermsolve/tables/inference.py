@@ -57,7 +57,7 @@ class Inference(Reader):
                 return self.categorical(name)
             raise advice.censored_cell(self.raw, int(rows[0]), name)
         if self.mark == "," and not self.options.decimal:
-            advice.doubt_decimal_commas(self.raw, name)
+            advice.warn_of_decimal_commas(self.raw, name)
         return _clipped(self._formatted(blank, read), read)
 
     def clipped_again(self, table: Table, keep: NDArray[np.bool_]) -> Table:

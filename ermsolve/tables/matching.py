@@ -180,7 +180,7 @@ def _numbers(reader: Reader, column: Column, cuts: Sequence[float] | None) -> Fl
     return np.clip(read.values, -sys.float_info.max, sys.float_info.max)
 
 
-def warn_of_news(table: Table, lines: NDArray[np.int64], needed: Sequence[Column]) -> None:
+def warn_of_unseen(table: Table, lines: NDArray[np.int64], needed: Sequence[Column]) -> None:
     """Point out categories and missing values that training never saw."""
     for j, column in enumerate(needed):
         if new := (table.levels[j] or ())[len(column.values) :]:

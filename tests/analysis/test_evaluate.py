@@ -88,7 +88,7 @@ def test_a_value_that_only_held_out_rows_have_moves_no_prediction():
     for fold in by_folds(ermsolve.read(frame, one_hot=True), 3, 1, None, 0):
         assert not fold.test.column("c=rare")[0].any()
     for fold in by_folds(ermsolve.read(frame, hypotheses=Cards()), 3, 1, None, 0):
-        assert Logistic().posed(fold).test.shape[1] == 5 - (7 in fold.rows)
+        assert Logistic().prepared(fold).test.shape[1] == 5 - (7 in fold.rows)
 
 
 @pytest.mark.parametrize(

@@ -96,13 +96,13 @@ def test_a_time_limit_is_no_optimum(backend):
 
 
 def test_ctrl_c_keeps_the_best_point(backend, monkeypatch):
-    monkeypatch.setattr(backends, "_LAST_WORD", 10)  # CBC is slower on a busy machine
+    monkeypatch.setattr(backends, "_CBC_GRACE", 10)  # CBC is slower on a busy machine
     program, run = market_split(), Run(30)
 
-    def press_ctrl_c(news):
-        if news.x is not None:
+    def press_ctrl_c(update):
+        if update.x is not None:
             run.interrupt.set()
-        elif news.engine.startswith("CBC") or backend == "scipy":  # these report no points
+        elif update.engine.startswith("CBC") or backend == "scipy":  # these report no points
             threading.Timer(1, run.interrupt.set).start()
 
     solution = backends.solve(program, backend, run, press_ctrl_c)

@@ -1,4 +1,4 @@
-"""The rivals of every rule: logistic regression and a constant, under the same caps and weights."""
+"""The baselines: logistic regression and a constant, under the same caps and weights."""
 
 import copy
 from dataclasses import replace
@@ -17,7 +17,7 @@ from ermsolve.tables.table import Table, joined
 
 
 class Baseline(Solver):
-    def posed(self, fold: Fold) -> Fold:
+    def prepared(self, fold: Fold) -> Fold:
         """The fold as this baseline takes it."""
         return _over(fold, np.zeros((len(fold.train.y), 1)), np.zeros((len(fold.test), 1)))
 
@@ -28,9 +28,9 @@ class Constant(Baseline):
 
 
 class Logistic(Baseline):
-    _fold: Fold | None = None  # the one that was posed last, whose groups the penalty respects
+    _fold: Fold | None = None  # the one that was prepared last, whose groups the penalty respects
 
-    def posed(self, fold: Fold) -> Fold:
+    def prepared(self, fold: Fold) -> Fold:
         """With one-hot categories, and the mean and an indicator for a missing value."""
         self._fold, own = fold, fold.train.table
         if not fold.train.hypotheses.takes_table:

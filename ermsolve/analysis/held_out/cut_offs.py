@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.analysis.held_out.folds import Design
-from ermsolve.analysis.held_out.metrics import Figure, Mask, logits_of, rate
-from ermsolve.analysis.held_out.predictions import Said, Trial
+from ermsolve.analysis.held_out.folds import Splits
+from ermsolve.analysis.held_out.metrics import Mask, WithInterval, logits_of, rate
+from ermsolve.analysis.held_out.predictions import Predicted, Trial
 from ermsolve.analysis.held_out.rates import by_row, scored_weights
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
@@ -39,7 +39,7 @@ class Total(NamedTuple):
     train_rows: int
     train_share: float | None  # of positives, by weight
     rows: float  # held out, in the mean repeat
-    share: Figure | None
+    share: WithInterval | None
 
 
 class CutOff(NamedTuple):
@@ -60,15 +60,15 @@ class Group(NamedTuple):
     solver: str
     rows: int
     positives: int
-    sensitivity: Figure | None
-    specificity: Figure | None
-    ppv: Figure | None
-    npv: Figure | None
-    flagged: Figure | None
+    sensitivity: WithInterval | None
+    specificity: WithInterval | None
+    ppv: WithInterval | None
+    npv: WithInterval | None
+    flagged: WithInterval | None
     cut_offs: tuple[CutOff, ...]
 
 
-class Chosen(NamedTuple):
+class ItemCount(NamedTuple):
     """In how many fits a question was an item, and in how many any question of its column."""
 
     item: str
@@ -84,7 +84,7 @@ def points_of(rule: Hypothesis | None) -> Additive | None:
     return form if form and form.points else None
 
 
-class Scale:
+class TotalScale:
     """The totals of the rule of all rows, with each fold's held-out rows placed on them."""
 
     def __init__(self, problem: Problem, rule: Hypothesis, trial: Trial) -> None:
@@ -92,40 +92,40 @@ class Scale:
         assert form
         self.form, self.trial, self.problem, self.outputs = form, trial, problem, outputs
         known = outputs["total"][counts]
-        if trial.design.test is not None:
-            known = np.r_[known, rule.outputs(rule.seen(trial.design.test))["total"]]
+        if trial.splits.test is not None:
+            known = np.r_[known, rule.outputs(rule.seen(trial.splits.test))["total"]]
         self.totals = totals = np.unique(known)
         step = -(-(np.ptp(totals) + 1) // (_MOST_TOTALS - 1)) if len(totals) > _MOST_TOTALS else 1
         # No range spans the threshold.
         bands = np.floor((totals - float(form.threshold)) / step)
         self.bands = np.unique(bands, return_inverse=True)[1]
         self.ranges = np.split(totals, np.flatnonzero(np.diff(bands)) + 1)
-        self.rows = np.concatenate([said.rows for said in trial.said])
-        self.places = self.bands[np.concatenate(list(map(self._placed, trial.said)))]
+        self.rows = np.concatenate([pred.rows for pred in trial.pred])
+        self.places = self.bands[np.concatenate(list(map(self._placed, trial.pred)))]
 
-    def _placed(self, said: Said) -> Integers:
-        form, own, totals = self.form, points_of(said.rule), self.totals.astype(float)
+    def _placed(self, pred: Predicted) -> Integers:
+        form, own, totals = self.form, points_of(pred.rule), self.totals.astype(float)
         assert own
-        assert said.scores is not None
-        if said.risks is not None and form.curve and own.terms != form.terms:
+        assert pred.scores is not None
+        if pred.risks is not None and form.curve and own.terms != form.terms:
             slope, intercept = map(float, form.curve)
-            return _nearest(slope * totals + intercept, logits_of(said.risks))
-        if said.risks is not None:  # with the same items, the total itself
-            return _nearest(totals, said.scores + float(own.threshold))
+            return _nearest(slope * totals + intercept, logits_of(pred.risks))
+        if pred.risks is not None:  # with the same items, the total itself
+            return _nearest(totals, pred.scores + float(own.threshold))
         ours, its = (sum(abs(int(term.weight)) for term in f.terms) or 1 for f in (form, own))
         margins = totals - float(form.threshold)
-        places, first = _nearest(margins, said.scores * float(ours / its)), (margins <= 0).sum()
-        places = np.where(said.scores > 0, np.maximum(places, first), np.minimum(places, first - 1))
+        places, first = _nearest(margins, pred.scores * float(ours / its)), (margins <= 0).sum()
+        places = np.where(pred.scores > 0, np.maximum(places, first), np.minimum(places, first - 1))
         return places.clip(0, len(totals) - 1)
 
     def levels(self) -> tuple[Total, ...]:
-        design, weights, found = self.trial.design, float_weights(self.problem.weights), []
+        splits, weights, found = self.trial.splits, float_weights(self.problem.weights), []
         totals, risks = self.outputs["total"], self.outputs.get("risk")
-        times = np.maximum(np.bincount(self.rows, minlength=len(design.y)), 1)
+        times = np.maximum(np.bincount(self.rows, minlength=len(splits.y)), 1)
         for band, own in enumerate(self.ranges):
             train = (own[0] <= totals) & (totals <= own[-1]) & (weights > 0)
             held = np.bincount(self.rows[self.places == band], minlength=len(times)) / times
-            held *= design.weights > 0
+            held *= splits.weights > 0
             risk = share = None
             if train.any():
                 share = float(np.average(self.problem.y[train] > 0, weights=weights[train]))
@@ -135,17 +135,17 @@ class Scale:
                     np.average(totals[train], weights=weights[train]) if train.any() else own[0]
                 )
                 risk = float(np.exp(-np.logaddexp(0, -slope * middle - intercept)))
-            observed = rate(design.y > 0, held * design.weights, design.groups)
+            observed = rate(splits.y > 0, held * splits.weights, splits.groups)
             ends = int(own[0]), int(own[-1])
             found.append(Total(*ends, risk, int(train.sum()), share, float(held.sum()), observed))
         return tuple(found)
 
     def cut_offs(self, members: Mask | None = None) -> tuple[CutOff, ...]:
-        design = self.trial.design
-        weights = design.weights * (True if members is None else members)
+        splits = self.trial.splits
+        weights = splits.weights * (True if members is None else members)
         (fn, tp), (tn, fp) = (
             (np.r_[0, own.cumsum()[:-1]], own[::-1].cumsum()[::-1])
-            for side in (design.y > 0, design.y < 0)
+            for side in (splits.y > 0, splits.y < 0)
             for own in [np.bincount(self.places, (weights * side)[self.rows], len(self.ranges))]
         )
         pairs = (tp, fn), (tn, fp), (tp, fp), (tn, fn), (tp + fp, tn + fn)
@@ -171,11 +171,11 @@ def column_named(table: Table, wanted: Any) -> str:
     return wanted if wanted in names else names[0]
 
 
-def groups_by(design: Design, name: str) -> dict[str, Mask]:
+def groups_by(splits: Splits, name: str) -> dict[str, Mask]:
     """The scored rows with each value of a column, or in each quarter of its range."""
-    table = design.columns
+    table = splits.columns
     (values, levels), column = table.column(name), table.described(name)
-    values = np.where(design.weights > 0, values, np.inf)
+    values = np.where(splits.weights > 0, values, np.inf)
     present = values[np.isfinite(values)]
     found = np.unique(present).tolist()
     if levels and len(found) > min(MAX_GROUPS, max(len(present) // 2, 2)):
@@ -197,14 +197,14 @@ def groups_by(design: Design, name: str) -> dict[str, Mask]:
     return {value: members for value, members in groups.items() if members.any()}
 
 
-def group_rates(trial: Trial, groups: dict[str, Mask], scale: Scale | None) -> list[Group]:
-    design, positive, found = trial.design, trial.design.y > 0, []
+def group_rates(trial: Trial, groups: dict[str, Mask], scale: TotalScale | None) -> list[Group]:
+    splits, positive, found = trial.splits, trial.splits.y > 0, []
     weights = scored_weights(trial)
     flagged, cleared = by_row(trial, lambda s: s.sides > 0), by_row(trial, lambda s: s.sides < 0)
     for value, members in groups.items():
         own = weights * members
         rates: Any = [
-            rate(hits, own * among, design.groups)
+            rate(hits, own * among, splits.groups)
             for hits, among in (
                 (flagged, positive),
                 (cleared, ~positive),
@@ -219,12 +219,12 @@ def group_rates(trial: Trial, groups: dict[str, Mask], scale: Scale | None) -> l
     return found
 
 
-def chosen_items(trial: Trial, rule: Hypothesis | None) -> tuple[Chosen, ...]:
+def chosen_items(trial: Trial, rule: Hypothesis | None) -> tuple[ItemCount, ...]:
     """Those of the rule of all rows come first, and then the others, the commonest first."""
-    forms = list(filter(None, (points_of(said.rule) for said in trial.said)))
+    forms = list(filter(None, (points_of(pred.rule) for pred in trial.pred)))
     terms = final.terms if (final := points_of(rule)) else ()
     items = Counter((term.column, term.words) for form in forms for term in form.terms)
     columns = Counter(name for form in forms for name in {term.column for term in form.terms})
     points = {(term.column, term.words): int(term.weight) for term in terms}
     order = dict.fromkeys([*points, *(key for key, _ in items.most_common())])
-    return tuple(Chosen(k[1], k[0], points.get(k), items[k], columns[k[0]]) for k in order)
+    return tuple(ItemCount(k[1], k[0], points.get(k), items[k], columns[k[0]]) for k in order)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ermsolve.analysis.held_out.cut_offs import Chosen, CutOff, Group, Total
-from ermsolve.analysis.held_out.folds import Design
+from ermsolve.analysis.held_out.cut_offs import CutOff, Group, ItemCount, Total
+from ermsolve.analysis.held_out.folds import Splits
 from ermsolve.analysis.held_out.given import GIVEN
-from ermsolve.analysis.held_out.metrics import TIE, Figure
+from ermsolve.analysis.held_out.metrics import TIE, WithInterval
 from ermsolve.analysis.held_out.predictions import Trial
 from ermsolve.analysis.held_out.rates import Row, estimates_of, row_of
 from ermsolve.basics.atomic import FilePath
@@ -57,7 +57,7 @@ class Evaluation:
     result: Result | None
     totals: tuple[Total, ...]
     cut_offs: tuple[CutOff, ...]
-    items: tuple[Chosen, ...]
+    items: tuple[ItemCount, ...]
     by: str | None
     groups: tuple[Group, ...]
     stop: Stop
@@ -90,25 +90,25 @@ class Evaluation:
         return figures(self)
 
     @property
-    def design(self) -> Design:
-        return self.trials[0].design
+    def splits(self) -> Splits:
+        return self.trials[0].splits
 
     @property
     def metric(self) -> str:
-        return metric_of(self.design)
+        return metric_of(self.splits)
 
     @property
     def folds(self) -> Integers | None:
-        return self.design.folds if self.design.test is None else None
+        return self.splits.folds if self.splits.test is None else None
 
     @property
     def fits(self) -> int:
         """For each row, if all are done."""
-        return self.design.count
+        return self.splits.count
 
     @property
     def weighted(self) -> bool:
-        counts = self.design.weights[self.design.weights > 0]
+        counts = self.splits.weights[self.splits.weights > 0]
         return bool(np.ptp(counts)) or any(r.train_error != r.train_loss for r in self.rows)
 
     @property
@@ -132,13 +132,13 @@ class Evaluation:
 
     @property
     def title(self) -> str:
-        design, rows = self.design, int(np.count_nonzero(self.design.weights))
-        if design.test is not None:
+        splits, rows = self.splits, int(np.count_nonzero(self.splits.weights))
+        if splits.test is not None:
             return counted(rows, "test row")
-        title = f"{design.count // len(design.folds):,} stratified folds of {rows:,} rows"
-        if (groups := int(design.groups.max()) + 1) < len(design.groups):
+        title = f"{splits.count // len(splits.folds):,} stratified folds of {rows:,} rows"
+        if (groups := int(splits.groups.max()) + 1) < len(splits.groups):
             title += f" in {groups:,} groups"
-        return title + f", drawn {len(design.folds):,} times" * (len(design.folds) > 1)
+        return title + f", drawn {len(splits.folds):,} times" * (len(splits.folds) > 1)
 
     def to_json(self) -> dict[str, Any]:
         keys = ("parameter", "choice", "metric", "weighted", "stop", "seconds")
@@ -153,7 +153,7 @@ class Evaluation:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "_asdict") and not isinstance(value, Figure):
+    if hasattr(value, "_asdict") and not isinstance(value, WithInterval):
         value = value._asdict()
     if isinstance(value, Mapping):
         return {key: _plain(part) for key, part in value.items()}
@@ -179,15 +179,15 @@ def _number(loss: Any) -> float:
     return loss if isinstance(loss, float) else number(loss)
 
 
-def metric_of(design: Design) -> str:
-    return "log_loss" if design.problem.hypotheses.member.gives_risks else "test_loss"
+def metric_of(splits: Splits) -> str:
+    return "log_loss" if splits.problem.hypotheses.member.gives_risks else "test_loss"
 
 
 def chosen(trials: Sequence[Trial]) -> Trial | None:
     """The smallest complete size within one standard error of the best, or the only trial."""
     if not trials or trials[0].size is None:
         return trials[0] if trials else None
-    metric = metric_of(trials[0].design)
+    metric = metric_of(trials[0].splits)
     found = [(t, estimates_of(t, [metric])[metric]) for t in trials if t.complete]
     best = min((estimate for _, estimate in found), key=lambda own: own.value, default=None)
     for trial, estimate in found:
@@ -202,5 +202,5 @@ def chosen(trials: Sequence[Trial]) -> Trial | None:
 def rows_of(trials: Sequence[Trial]) -> tuple[Row, ...]:
     """The last two trials are logistic regression and the constant rule."""
     known = {trial: estimates_of(trial) for trial in trials[:-1] if trial.kind is None}
-    rivals = {trial.solver: own for trial, own in known.items() if trial.complete}
-    return tuple(row_of(t, known[t] if t in known else estimates_of(t), rivals) for t in trials)
+    references = {trial.solver: own for trial, own in known.items() if trial.complete}
+    return tuple(row_of(t, known[t] if t in known else estimates_of(t), references) for t in trials)

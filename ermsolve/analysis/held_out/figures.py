@@ -54,7 +54,7 @@ def _drawings(found: Evaluation) -> dict[str, Callable[[Axes, Evaluation], None]
 def _look(found: Evaluation, row: Row) -> tuple[str, dict[str, Any]]:
     """Each has its own dashes, for print in grey."""
     if not row.baseline:
-        name = found.design.problem.hypotheses.size_words[0]
+        name = found.splits.problem.hypotheses.size_words[0]
         return f"our {name}", {"color": POSITIVE, "linestyle": "-", "zorder": 4}
     if row is found.given:
         return "given rule", {"color": _GIVEN, "linestyle": "-.", "zorder": 3}
@@ -80,10 +80,10 @@ def _finish(axes: Axes, x: str, y: str, corner: Any, square: float | None = None
 
 
 def _roc(axes: Axes, found: Evaluation) -> None:
-    grid, design = np.linspace(0, 1, 401), found.design
+    grid, splits = np.linspace(0, 1, 401), found.splits
     for row, trial in found.compared:
-        parts = ranked([trial.whole] if trial.whole else trial.said)
-        if (curve := roc(parts, design.y > 0, design.weights, grid)) is not None:
+        parts = ranked([trial.whole] if trial.whole else trial.pred)
+        if (curve := roc(parts, splits.y > 0, splits.weights, grid)) is not None:
             name, look = _look(found, row)
             label = f"{name}, AUC {shown('auc', row.auc)}"
             axes.plot(np.r_[0, grid], np.r_[0, curve], lw=1.5, label=label, **look)
@@ -92,8 +92,8 @@ def _roc(axes: Axes, found: Evaluation) -> None:
 
 def _bins(trial: Trial) -> Any:
     """The mean risk and the observed share with its interval, in bins of about equal weight."""
-    design, weights = trial.design, scored_weights(trial)
-    risks, counts = by_row(trial, lambda said: said.risks), weights > 0
+    splits, weights = trial.splits, scored_weights(trial)
+    risks, counts = by_row(trial, lambda pred: pred.risks), weights > 0
     bins = int(np.clip(counts.sum() // _ROWS_A_BIN, 2, _MOST_BINS))
     shares = np.arange(1, bins) / bins
     edges = np.quantile(risks[counts], shares, weights=weights[counts], method="inverted_cdf")
@@ -101,7 +101,7 @@ def _bins(trial: Trial) -> Any:
     found = []
     for place in np.unique(places[counts]):
         own = weights * (places == place)
-        observed = rate(design.y > 0, own, design.groups)
+        observed = rate(splits.y > 0, own, splits.groups)
         assert observed
         found.append([np.average(risks, weights=own), *observed])
     return np.array(found).T

@@ -30,12 +30,12 @@ _SHARED = ("label", "drop_missing", "header", "delimiter", "decimal", "date_orde
 class Fold:
     train: Problem
     test: Table
-    rows: Integers  # where the rows of `test` are among those of the design
+    rows: Integers  # where the rows of `test` are among those that are scored
     groups: Integers  # of the training rows
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Splits:
     """The rows that are scored, and the fold that holds each of them out."""
 
     problem: Problem
@@ -76,7 +76,7 @@ class Design:
                 yield Fold(train, test, rows, self.groups[folds != k])
 
 
-def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int) -> Design:
+def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int) -> Splits:
     check_whole("the number of folds", folds, 2, MAX_FOLDS)
     check_whole(f"with {folds:,} folds, the number of repeats", repeats, 1, MAX_FOLDS // folds)
     codes = _group_codes(problem, groups)
@@ -93,15 +93,17 @@ def by_folds(problem: Problem, folds: int, repeats: int, groups: Any, seed: int)
             stacklevel=3,
         )
     rng = np.random.default_rng(seed)
-    dealt = np.array([_deal(sizes, folds, rng).astype(np.int16)[codes] for _ in range(repeats)])
-    return Design(problem, problem.y, float_weights(problem.weights), codes, dealt)
+    dealt = np.array(
+        [_stratified(sizes, folds, rng).astype(np.int16)[codes] for _ in range(repeats)]
+    )
+    return Splits(problem, problem.y, float_weights(problem.weights), codes, dealt)
 
 
 def inner_folds(fold: Fold, seed: int) -> Integers:
     """Folds of a fold's training rows."""
     codes = np.unique(fold.groups, return_inverse=True)[1]
     sizes = _group_sizes(fold.train, codes)
-    return _deal(sizes, _INNER_FOLDS, np.random.default_rng(seed))[codes]
+    return _stratified(sizes, _INNER_FOLDS, np.random.default_rng(seed))[codes]
 
 
 def _group_sizes(problem: Problem, codes: Integers) -> Integers:
@@ -125,7 +127,7 @@ def _group_codes(problem: Problem, groups: Any) -> Integers:
     return np.unique(names, return_inverse=True)[1]
 
 
-def _deal(sizes: Integers, folds: int, rng: np.random.Generator) -> Integers:
+def _stratified(sizes: Integers, folds: int, rng: np.random.Generator) -> Integers:
     """A fold for each group, so that each fold gets its share of each label."""
     order, dealt = rng.permutation(len(sizes)), np.empty(len(sizes), np.int64)
     if sizes.sum(axis=1).max() == 1:
@@ -163,7 +165,7 @@ def _without_new_values(train: Problem, test: Table) -> Table:
     return test
 
 
-def by_test_rows(problem: Problem, test: Any, wanted: Collection[str] = ()) -> Design:
+def by_test_rows(problem: Problem, test: Any, wanted: Collection[str] = ()) -> Splits:
     """Of the problem's side columns, the test rows need the `wanted` ones."""
     extra = [name for name in problem.side.names if name in wanted] if problem.side else []
     extra = [name for name in extra if name not in problem.features]
@@ -201,7 +203,7 @@ def by_test_rows(problem: Problem, test: Any, wanted: Collection[str] = ()) -> D
         problem.hypotheses.validate(table.numbers(), problem.features)
     m = len(y)
     folds = np.zeros((1, m), int)
-    return Design(problem, y, float_weights(weights), np.arange(m), folds, table, notes, side)
+    return Splits(problem, y, float_weights(weights), np.arange(m), folds, table, notes, side)
 
 
 def _side_rows(

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ermsolve.analysis.held_out.folds import Design, options_of
-from ermsolve.analysis.held_out.metrics import Figure, auc, changed, log_losses, mean, shown
-from ermsolve.analysis.held_out.predictions import Said, Trial, said_by, training
+from ermsolve.analysis.held_out.folds import Splits, options_of
+from ermsolve.analysis.held_out.metrics import WithInterval, auc, changed, log_losses, mean, shown
+from ermsolve.analysis.held_out.predictions import Predicted, Trial, predicted_by, training
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed
@@ -39,25 +39,25 @@ class Given:
     def columns(self) -> list[str]:
         return [column.name for column in self.rule.needed()]
 
-    def on(self, table: Table) -> Said:
+    def on(self, table: Table) -> Predicted:
         """In the terms of the problem, whose positive label may be the rule's negative one."""
-        said = said_by(self.rule, self.rule.seen(_features(self.rule, table)))
-        sides = np.zeros_like(said.sides)
+        pred = predicted_by(self.rule, self.rule.seen(_features(self.rule, table)))
+        sides = np.zeros_like(pred.sides)
         for own, code in self.codes.items():
-            sides[said.sides == own] = code
-        if said.scores is not None and self.codes[1] < 0:
-            risks = None if said.risks is None else 1 - said.risks
-            said = said._replace(scores=-said.scores, risks=risks)
-        return said._replace(sides=sides)
+            sides[pred.sides == own] = code
+        if pred.scores is not None and self.codes[1] < 0:
+            risks = None if pred.risks is None else 1 - pred.risks
+            pred = pred._replace(scores=-pred.scores, risks=risks)
+        return pred._replace(sides=sides)
 
-    def on_training_rows(self) -> Said:
+    def on_training_rows(self) -> Predicted:
         return self.on(joined(self.problem.table, self.problem.side))
 
-    def trial(self, design: Design) -> Trial:
+    def trial(self, splits: Splits) -> Trial:
         own = self.on_training_rows()
-        whole = own if design.test is None else self.on(design.columns)
-        said = list(map(whole.of, design.held_out))
-        return Trial(design, GIVEN, said=said, trained=[training(self.problem, own)], whole=whole)
+        whole = own if splits.test is None else self.on(splits.columns)
+        pred = list(map(whole.of, splits.held_out))
+        return Trial(splits, GIVEN, pred=pred, trained=[training(self.problem, own)], whole=whole)
 
 
 def given_rule(against: Any, problem: Problem) -> Given:
@@ -129,12 +129,12 @@ def _conformed(table: Table, column: Column) -> tuple[Floats, Levels]:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Paired:
     """A given rule on a problem's own rows. The differences are ours less its, paired by row."""
 
     score: Score
     figures: dict[str, float]
-    differences: dict[str, Figure]
+    differences: dict[str, WithInterval]
 
     def __str__(self) -> str:
         names = {"error": "Error rate", "auc": "AUC", "log_loss": "Log loss"}
@@ -162,21 +162,21 @@ class Contest:
         }
 
 
-def contest(given: Given, ours: Hypothesis | None) -> Contest:
+def paired(given: Given, ours: Hypothesis | None) -> Paired:
     problem, theirs = given.problem, given.on_training_rows()
     weights, positive = float_weights(problem.weights), problem.y > 0
     groups = np.arange(len(weights))
 
-    def estimates(said: Said) -> dict[str, Any]:
-        found = {"error": mean((said.sides != problem.y) * 1.0, weights, groups)}
-        if said.scores is not None:
-            found["auc"] = auc([(said.rows, said.scores)], positive, weights, groups)
-        if said.risks is not None:
-            found["log_loss"] = mean(log_losses(said.risks, positive), weights, groups)
+    def estimates(pred: Predicted) -> dict[str, Any]:
+        found = {"error": mean((pred.sides != problem.y) * 1.0, weights, groups)}
+        if pred.scores is not None:
+            found["auc"] = auc([(pred.rows, pred.scores)], positive, weights, groups)
+        if pred.risks is not None:
+            found["log_loss"] = mean(log_losses(pred.risks, positive), weights, groups)
         return {key: estimate for key, estimate in found.items() if estimate}
 
-    its, own = estimates(theirs), estimates(said_by(ours, problem.X)) if ours else {}
-    return Contest(
+    its, own = estimates(theirs), estimates(predicted_by(ours, problem.X)) if ours else {}
+    return Paired(
         problem.hypotheses.member.score(
             theirs.sides, problem.y, problem.labels, problem.weights, problem.unit
         ),

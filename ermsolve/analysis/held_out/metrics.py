@@ -24,7 +24,7 @@ _NEWTON_STEPS = 100
 _DECIMALS = {"auc": 3, "log_loss": 3, "brier": 3, "calibration_slope": 2}
 
 
-class Figure(NamedTuple):
+class WithInterval(NamedTuple):
     """A value and its 95% interval."""
 
     value: float
@@ -39,12 +39,12 @@ def shown(metric: str, value: float | None) -> str:
     return f"{value:z.{_DECIMALS[metric]}f}" if metric in _DECIMALS else percent(value)
 
 
-def ranged(metric: str, figure: Figure | None) -> str:
+def ranged(metric: str, figure: WithInterval | None) -> str:
     value, *ends = (shown(metric, part) for part in figure or [None] * 3)
     return value and f"{value} ({' to '.join(ends).replace('%', '')})"
 
 
-def changed(metric: str, figure: Figure | None) -> str:
+def changed(metric: str, figure: WithInterval | None) -> str:
     """A difference. That of two shares is in percentage points."""
     scale, places = (1, _DECIMALS[metric]) if metric in _DECIMALS else (100, 1)
     parts = (f"{scale * part:+z.{places}f}" for part in figure or ())
@@ -90,35 +90,37 @@ class Estimate:
     def binomial_error(self) -> float:
         return math.sqrt(self.value * (1 - self.value) / self.rows)
 
-    def normal(self, low: float = -math.inf, high: float = math.inf) -> Figure:
+    def normal(self, low: float = -math.inf, high: float = math.inf) -> WithInterval:
         reach = self.t * self.error
-        return Figure(self.value, max(self.value - reach, low), min(self.value + reach, high))
+        return WithInterval(self.value, max(self.value - reach, low), min(self.value + reach, high))
 
-    def wilson(self) -> Figure:
+    def wilson(self) -> WithInterval:
         """For a share. It stays honest at 0 and 1."""
         p, n, t = self.value, self.rows, self.t
         middle, shrink = p + t * t / (2 * n), 1 + t * t / n
         reach = t * math.sqrt((p * (1 - p) + t * t / (4 * n)) / n)
         low, high = (middle - reach) / shrink, (middle + reach) / shrink
-        return Figure(p, max(low, 0.0) if p else 0.0, min(high, 1.0) if p < 1 else 1.0)
+        return WithInterval(p, max(low, 0.0) if p else 0.0, min(high, 1.0) if p < 1 else 1.0)
 
-    def logit(self) -> Figure:
+    def logit(self) -> WithInterval:
         """For an AUC: symmetric in the log-odds."""
         if not TIE < (p := self.value) < 1 - TIE:
             return replace(self, value=round(p)).wilson()
         centre, reach = math.log(p / (1 - p)), self.t * self.error / (p * (1 - p))
         low, high = expit(np.array([centre - reach, centre + reach])).tolist()
-        return Figure(p, min(low, p), max(high, p))
+        return WithInterval(p, min(low, p), max(high, p))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """Paired by row."""
         influence = self.influence - other.influence
         return replace(self, value=self.value - other.value, influence=influence)
 
-    def difference(self, most: float = 1) -> Figure:
+    def difference(self, most: float = 1) -> WithInterval:
         # Half a row more on either side, or rules that agree on these rows would pass for equal.
         reach = self.t * math.hypot(self.error, float(self.shares @ self.shares))
-        return Figure(self.value, max(self.value - reach, -most), min(self.value + reach, most))
+        return WithInterval(
+            self.value, max(self.value - reach, -most), min(self.value + reach, most)
+        )
 
 
 def expit(logits: Floats) -> Floats:
@@ -147,7 +149,7 @@ def mean(values: Floats, weights: Floats, groups: Integers) -> Estimate | None:
     return Estimate(value, shares * (values - value), shares, groups)
 
 
-def rate(hits: Floats | Mask, weights: Floats, groups: Integers) -> Figure | None:
+def rate(hits: Floats | Mask, weights: Floats, groups: Integers) -> WithInterval | None:
     own = weights > 0
     found = mean(hits[own].astype(float), weights[own], groups[own])
     return found.wilson() if found else None

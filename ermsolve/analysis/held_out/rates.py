@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ermsolve.analysis.held_out import metrics
-from ermsolve.analysis.held_out.metrics import Estimate, Figure, Interval
-from ermsolve.analysis.held_out.predictions import Said, Trial
+from ermsolve.analysis.held_out.metrics import Estimate, Interval, WithInterval
+from ermsolve.analysis.held_out.predictions import Predicted, Trial
 from ermsolve.basics.exact import Floats
 from ermsolve.core.result import Result
 
-_INTERVALS: dict[str, Callable[[Estimate], Figure]] = {
+_INTERVALS: dict[str, Callable[[Estimate], WithInterval]] = {
     "test_loss": Estimate.wilson,
     "sensitivity": Estimate.wilson,
     "specificity": Estimate.wilson,
@@ -72,66 +72,68 @@ class Row:
     brier: float | None = None
     calibration_slope: float | None = None
     intervals: Mapping[str, Interval] = field(default_factory=dict)
-    differences: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
+    differences: Mapping[str, Mapping[str, WithInterval]] = field(default_factory=dict)
     results: tuple[Result, ...] = field(repr=False)
     test_mistakes: tuple[int | None, ...] = field(repr=False)
 
-    def figure(self, metric: str) -> Figure | None:
+    def figure(self, metric: str) -> WithInterval | None:
         ends = self.intervals.get(metric)
-        return ends and Figure(getattr(self, metric), *ends)
+        return ends and WithInterval(getattr(self, metric), *ends)
 
 
 def by_row(trial: Trial, value: Callable[[Any], Any]) -> Floats:
     """For each row, the mean of a value over the folds that held it out, or 0."""
-    sums, held = np.zeros((2, len(trial.design.y)))
-    for said in trial.said:
-        sums[said.rows] += value(said)
-        held[said.rows] += 1
+    sums, held = np.zeros((2, len(trial.splits.y)))
+    for pred in trial.pred:
+        sums[pred.rows] += value(pred)
+        held[pred.rows] += 1
     return sums / np.maximum(held, 1)
 
 
 def scored_weights(trial: Trial) -> Floats:
     """0 for a row that no rule has held out."""
-    return trial.design.weights * by_row(trial, lambda _: 1)
+    return trial.splits.weights * by_row(trial, lambda _: 1)
 
 
-def ranked(parts: list[Said]) -> list[tuple[Any, Floats]]:
-    return [(said.rows, said.scores) for said in parts if said.scores is not None]
+def ranked(parts: list[Predicted]) -> list[tuple[Any, Floats]]:
+    return [(pred.rows, pred.scores) for pred in parts if pred.scores is not None]
 
 
 def estimates_of(trial: Trial, wanted: Collection[str] = _INTERVALS) -> dict[str, Estimate]:
-    y, groups, weights = trial.design.y, trial.design.groups, scored_weights(trial)
-    errors, positive = by_row(trial, lambda said: said.sides != y[said.rows]), y > 0
+    y, groups, weights = trial.splits.y, trial.splits.groups, scored_weights(trial)
+    errors, positive = by_row(trial, lambda pred: pred.sides != y[pred.rows]), y > 0
     found = {"test_loss": metrics.mean(errors, weights, groups)}
-    if "auc" in wanted and (parts := ranked(trial.said)):
+    if "auc" in wanted and (parts := ranked(trial.pred)):
         found["sensitivity"] = metrics.mean(1 - errors, weights * positive, groups)
         found["specificity"] = metrics.mean(1 - errors, weights * ~positive, groups)
         found["auc"] = metrics.auc(parts, positive, weights, groups)
-    risks = [said.risks for said in trial.said if said.risks is not None]
+    risks = [pred.risks for pred in trial.pred if pred.risks is not None]
     if risks:
-        losses = by_row(trial, lambda said: metrics.log_losses(said.risks, positive[said.rows]))
-        squares = by_row(trial, lambda said: (said.risks - positive[said.rows]) ** 2)
+        losses = by_row(trial, lambda pred: metrics.log_losses(pred.risks, positive[pred.rows]))
+        squares = by_row(trial, lambda pred: (pred.risks - positive[pred.rows]) ** 2)
         found["log_loss"] = metrics.mean(losses, weights, groups)
         found["brier"] = metrics.mean(squares, weights, groups)
     # Risks that differ only between folds say nothing about rows.
-    if risks and "calibration_slope" in wanted and any(said.rule.used() for said in trial.said):
-        rows, logits = np.concatenate([s.rows for s in trial.said]), np.concatenate(risks)
+    if risks and "calibration_slope" in wanted and any(pred.rule.used() for pred in trial.pred):
+        rows, logits = np.concatenate([s.rows for s in trial.pred]), np.concatenate(risks)
         found["calibration_slope"] = metrics.calibration_slope(
             rows, metrics.logits_of(logits), positive, weights, groups
         )
     return {name: estimate for name, estimate in found.items() if estimate}
 
 
-def row_of(trial: Trial, own: dict[str, Estimate], rivals: dict[str, dict[str, Estimate]]) -> Row:
-    """`own` and `rivals` are from `estimates_of`, the rivals only if they are complete."""
-    design, found = trial.design, dict[str, Any]()
+def row_of(
+    trial: Trial, own: dict[str, Estimate], references: dict[str, dict[str, Estimate]]
+) -> Row:
+    """`own` and `references` are from `estimates_of`, the second only if complete."""
+    splits, found = trial.splits, dict[str, Any]()
     if loss := own.get("test_loss"):
         shown = dict(own)
         if trial.whole and "auc" in own:  # one rule has one scale, so its AUC needs no folds
-            pooled = metrics.auc(ranked([trial.whole]), design.y > 0, design.weights, design.groups)
+            pooled = metrics.auc(ranked([trial.whole]), splits.y > 0, splits.weights, splits.groups)
             shown["auc"] = pooled or own["auc"]
         figures = {name: _INTERVALS[name](estimate) for name, estimate in shown.items()}
-        errors = by_row(trial, lambda said: said.sides != design.y[said.rows])
+        errors = by_row(trial, lambda pred: pred.sides != splits.y[pred.rows])
         rows, mistakes, weights, losses, log_losses = zip(*trial.trained, strict=True)
         found = {name: figure.value for name, figure in figures.items()} | {
             "train_error": sum(mistakes) / sum(rows),
@@ -148,7 +150,7 @@ def row_of(trial: Trial, own: dict[str, Estimate], rivals: dict[str, dict[str, E
             for name in own
             if name in other and name != "calibration_slope"
         }
-        for solver, other in rivals.items()
+        for solver, other in references.items()
         if trial.complete and other is not own
     }
     if against := differences.get("logistic", {}).get("test_loss"):

@@ -53,13 +53,13 @@ def write(found: Evaluation, path: FilePath, command: str | None) -> None:
 
 
 def _context(found: Evaluation, command: str | None) -> dict[str, Any]:
-    problem, result = found.design.problem, found.result
+    problem, result = found.splits.problem, found.result
     source, kind = problem.source, problem.hypotheses
     label = printable(source.reading["label"] if source else "the label")
     sided = problem.positive_label is not None
     outcome = f"{label} is {printable(problem.positive_label)}" if sided else label
     noun = {"card": "points card", "score": "risk score"}.get(kind.size_words[0], "rule")
-    given = found.given and found.trials[-3].said[0].rule
+    given = found.given and found.trials[-3].pred[0].rule
     marked, ours = text.own_cut_off(found), found.ours
     keys = ("auc", "log_loss", "calibration_slope") if found.metric == "log_loss" else text.METRICS
     return {
@@ -123,7 +123,7 @@ def _data(problem: Problem, found: Evaluation) -> Iterator[str]:
     if found.weighted:
         yield "Rows differ in weight. Every fit and every rate goes by weight."
     yield from map(printable, problem.source.notes if problem.source else ())
-    yield from (f"Test rows: {printable(note)}" for note in found.design.notes)
+    yield from (f"Test rows: {printable(note)}" for note in found.splits.notes)
 
 
 def _columns(problem: Problem, rule: Hypothesis | None) -> Sheet:
@@ -179,7 +179,7 @@ def _proof(found: Evaluation, result: Result | None) -> Iterator[str]:
 
 def _python(found: Evaluation) -> Iterator[str]:
     """A call that repeats it. Arguments that may hold rows are only named."""
-    problem = found.design.problem
+    problem = found.splits.problem
 
     def written(key: str, value: Any) -> str:
         if isinstance(value, os.PathLike):

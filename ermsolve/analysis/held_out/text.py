@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ermsolve.analysis.held_out.cut_offs import CutOff, Total, points_of
 from ermsolve.analysis.held_out.evaluation import Evaluation
 from ermsolve.analysis.held_out.given import GIVEN
-from ermsolve.analysis.held_out.metrics import Figure, changed, ranged, shown
+from ermsolve.analysis.held_out.metrics import WithInterval, changed, ranged, shown
 from ermsolve.analysis.held_out.rates import Row
 from ermsolve.basics.text import counted, places, printable
 from ermsolve.core.result import Result
@@ -20,7 +20,7 @@ METRICS = {
     "brier": "Brier score",
     "calibration_slope": "Calibration slope",
 }
-RIVALS = {GIVEN: "the given rule", "logistic": "logistic regression"}
+_REFERENCES = {GIVEN: "the given rule", "logistic": "logistic regression"}
 _RATES = "Sensitivity", "Specificity", "PPV", "NPV", "Flagged"
 _MOST_ITEMS = 8  # beside those of the rule
 
@@ -41,7 +41,7 @@ class Sheet(NamedTuple):
 
 
 def text(found: Evaluation) -> str:
-    notes = [f"Test rows: {printable(note)}" for note in found.design.notes]
+    notes = [f"Test rows: {printable(note)}" for note in found.splits.notes]
     first = "\n".join([*notes, str(sizes(found)), *shortfalls(found), *verdicts(found)])
     sheets = metrics, differences, items, totals, cut_offs, groups
     return "\n\n".join([first, *(str(own) for sheet in sheets if (own := sheet(found)))])
@@ -124,7 +124,7 @@ def verdicts(found: Evaluation, subject: str | None = None) -> Iterator[str]:
             words = "better" if better else "worse" if worse else "not clearly better or worse"
             how = {"log_loss": ", by log loss", "auc": ", by AUC"}.get(metric, "")
             who = subject or name(found, row)
-            yield f"On held-out rows, {who} is {words} than {RIVALS[solver]}{how}."
+            yield f"On held-out rows, {who} is {words} than {_REFERENCES[solver]}{how}."
     if row.results and all(result.rare_label_advice() for result in row.results):
         yield from (found.result or row.results[0]).rare_label_advice()
 
@@ -236,7 +236,7 @@ def groups(found: Evaluation, intervals: bool = False) -> Sheet | None:
     if not found.groups:
         return None
 
-    def cell(k: int, figure: Figure | None) -> str:
+    def cell(k: int, figure: WithInterval | None) -> str:
         return ranged("", figure) if k < 2 or intervals else shown("", figure and figure.value)
 
     order = list(dict.fromkeys(group.value for group in found.groups))

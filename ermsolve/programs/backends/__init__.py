@@ -28,7 +28,7 @@ WARM_STARTED = ("highs", "scip")  # those that complete a partial solution
 _POLL = 0.05  # seconds between checks of the clock
 _GRACE = 0.3  # seconds past the limit for a library to hand over its best, before it is killed
 _SHARE = 0.05  # and this much of the limit on top, as a large model is slow to stop
-_LAST_WORD = 0.6  # seconds for CBC to hand over its best after Ctrl-C
+_CBC_GRACE = 0.6  # seconds for CBC to hand over its best after Ctrl-C
 
 _idle: dict[str, list[Child]] = {backend: [] for backend in BACKENDS}
 _lock = threading.Lock()
@@ -86,24 +86,24 @@ def solve(
         settings = Settings(time.time() + run.remaining, run.threads, run.seed, start)
         child.call(f"{__name__}.worker:solve", backend, program, settings)
         try:
-            while child.busy and not _out_of_patience(run):
-                if news := child.receive(_POLL):
-                    x = best.x if news.x is None else news.x
-                    bound, nodes = max(news.bound, best.bound), max(news.nodes, best.nodes)
-                    best = replace(news, x=x, bound=bound, nodes=nodes)
+            while child.busy and not _overdue(run):
+                if update := child.receive(_POLL):
+                    x = best.x if update.x is None else update.x
+                    bound, nodes = max(update.bound, best.bound), max(update.nodes, best.nodes)
+                    best = replace(update, x=x, bound=bound, nodes=nodes)
                     if report and child.busy:
-                        report(news)
+                        report(update)
             # CBC reports nothing until it ends, but heeds Ctrl-C. Only its point is then believed.
             if child.busy and best.engine.startswith("CBC"):
-                child.hurry()
-                if news := child.receive(_LAST_WORD):
-                    best = replace(best, x=news.x)
+                child.interrupt()
+                if update := child.receive(_CBC_GRACE):
+                    best = replace(best, x=update.x)
         except Ended as error:
             best = replace(best, status="failed", message=str(error))
     return best
 
 
-def _out_of_patience(run: Run) -> bool:
+def _overdue(run: Run) -> bool:
     late = run.seconds > run.time_limit * (1 + _SHARE) + _GRACE
     return late or run.interrupt.is_set() or run.also_over()
 
@@ -126,7 +126,7 @@ def borrowed(backend: str) -> Iterator[Child]:
 
 
 @atexit.register
-def _dismiss() -> None:
+def _kill_idle() -> None:
     for children in _idle.values():
         while children:
             children.pop().kill()

@@ -21,8 +21,8 @@ def compute(_: Report, function: Callable[[], Any]) -> Any:
 def solve(say: Report, backend: str, program: Program, settings: Settings) -> Solution:
     library = import_module(f"ermsolve.programs.backends.{backend}_")
 
-    def report(news: Solution) -> None:
-        say(replace(news, engine=library.ENGINE))
+    def report(update: Solution) -> None:
+        say(replace(update, engine=library.ENGINE))
 
     report(Solution("stopped"))  # names the engine, in case it must be killed
     try:

@@ -54,7 +54,7 @@ class Logistic(Solver):
         return replace(claim, details={"separation": verdict})
 
     def baseline(self, problem: Problem, folds: Integers, run: Run) -> Claim:
-        """The rival in `evaluate`: within the caps, and with a penalty that these folds choose."""
+        """For `evaluate`: within the caps, and with a penalty that these folds choose."""
         return ridge_claim(problem, folds, run)
 
     def fit(self, problem: Problem, run: Run) -> Claim:
