@@ -315,15 +315,11 @@ def _labelled(
 
 def _check_labels(labels: Sequence[Any], kind: HypothesisClass) -> None:
     if (count := len(labels)) > kind.most_labels:
-        most, advice = (
-            "two",
-            "pass hypotheses=Multiclass(), or positive=label for one against the rest",
-        )
+        most = "two"
+        advice = "pass hypotheses=Multiclass(), or positive=label for one against the rest"
         if count > MAX_LABELS:
-            most, advice = (
-                f"even with Multiclass() {MAX_LABELS}",
-                "is it an ID or a measurement?",
-            )
+            most = f"even with Multiclass() {MAX_LABELS}"
+            advice = "is it an ID or a measurement?"
         raise InputError(
             f"y has {count:,} labels ({listed(labels, 5)}), and {most} are the most; {advice}"
         )

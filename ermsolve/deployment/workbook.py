@@ -126,10 +126,8 @@ class _Book:
 
     def _term(self, k: int, term: Term, x: str) -> str:
         weight, value = (f"Rule!${name}${_FIRST_TERM + k}" for name in "BC")
-        column, if_missing = (
-            self.model.columns[term.column],
-            "0" if self.model.form.points else "NA()",
-        )
+        column = self.model.columns[term.column]
+        if_missing = "0" if self.model.form.points else "NA()"
         if term.test == "times":
             own = f"({x}-{_EPOCH})" if column.kind == "date" else x
             return f'IF({x}="",NA(),{weight}*{own})'

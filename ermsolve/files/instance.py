@@ -11,10 +11,11 @@ from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import counted, listed
 from ermsolve.core.flags import COLUMNS, FEATURES
-from ermsolve.core.hypothesis_class import HypothesisClass, class_for_many_labels, class_or_default
+from ermsolve.core.hypothesis_class import HypothesisClass, class_or_default
 from ermsolve.core.problem import Problem, Source
 from ermsolve.core.result import Result
-from ermsolve.tables import advice, cells, features, labels
+from ermsolve.files import labels
+from ermsolve.tables import advice, cells, features
 from ermsolve.tables.column import Column
 from ermsolve.tables.formats import naming, read_table
 from ermsolve.tables.frames import frame_column, is_frame
@@ -205,9 +206,7 @@ def _problem(
     keep, dropped = features.complete(raw, whole, options.drop_missing, roles.features)
     table, label = (features.drop_levels(features.kept(t, keep)) for t in (table, label))
     table, positive = reader.clipped_again(table, keep), options.each("positive")
-    sides = labels.sides(
-        raw, label, keep, positive, kind.default_positive, kind.most_labels, _widest()
-    )
+    sides = labels.sides(raw, label, keep, positive, kind)
     advice.warn_of_identifiers(raw, table)
     schema = features.one_hot_columns(table)
     kind = _split_class_lists(kind, [*table.names, *(f for c in schema for f in c.features)])
@@ -240,12 +239,6 @@ def _problem(
     codes = groups[0].values[keep, 0] if groups else None
     problem.source = Source(name, raw.lines[keep], reading, (*raw.notes, *dropped, *notes), codes)
     return problem
-
-
-def _widest() -> tuple[str, int]:
-    """The class that takes the most labels, and how many."""
-    widest = class_for_many_labels()
-    return widest.name, widest.most_labels
 
 
 def _typed_labels(frame: Any, position: int) -> dict[str | None, Any]:

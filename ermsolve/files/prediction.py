@@ -15,8 +15,9 @@ from ermsolve.basics.exact import Integers, Signs
 from ermsolve.basics.text import listed
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.score import Score
+from ermsolve.files import labels
 from ermsolve.files.rules import is_typed, rule_of
-from ermsolve.tables import features, labels, matching
+from ermsolve.tables import features, matching
 from ermsolve.tables.cells import is_number, numbers, spellings
 from ermsolve.tables.column import Column
 from ermsolve.tables.formats import naming, read_table

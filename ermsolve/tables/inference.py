@@ -184,10 +184,8 @@ def _clipped(column: Column, read: Numbers) -> tuple[Column, Floats]:
     ends = math.nextafter(finite.min(), -math.inf), math.nextafter(finite.max(), math.inf)
     values = np.clip(read.values, *ends)
     below, above = (values[(read.sides == side) & ~np.isnan(values)] for side in (-1, 1))
-    lowest, highest = (
-        float(below.max()) if len(below) else None,
-        float(above.min()) if len(above) else None,
-    )
+    lowest = float(below.max()) if len(below) else None
+    highest = float(above.min()) if len(above) else None
     if lowest is None and highest is None:
         return column, values
     return replace(column, lowest=lowest, highest=highest), np.clip(values, lowest, highest)

@@ -55,22 +55,14 @@ class Table:
         """The description of each column. A one-hot column stands for several features."""
         if any(column.one_hot for column in self.read_as):
             return self.read_as
-        complete = (~np.isnan(self.values.min(axis=0, initial=0))).tolist()
-        return tuple(
-            msgspec.structs.replace(column, name=name, complete=whole, binary=_is_binary(values))
-            if levels is None
-            else msgspec.structs.replace(
-                column, name=name, complete=whole, kind="category", values=levels
-            )
-            for column, name, levels, whole, values in zip(
-                self.read_as or map(Column, self.names),
-                self.names,
-                self.levels,
-                complete,
-                self.values.T,
-                strict=True,
-            )
-        )
+        complete, schema = (~np.isnan(self.values.min(axis=0, initial=0))).tolist(), []
+        for j, column in enumerate(self.read_as or map(Column, self.names)):
+            column = msgspec.structs.replace(column, name=self.names[j], complete=complete[j])
+            if (levels := self.levels[j]) is None:
+                schema.append(msgspec.structs.replace(column, binary=_is_binary(self.values[:, j])))
+            else:
+                schema.append(msgspec.structs.replace(column, kind="category", values=levels))
+        return tuple(schema)
 
     def described(self, name: str) -> Column:
         """The description of a feature."""

@@ -214,9 +214,7 @@ def _side_rows(
     assert problem.side
     side = problem.side
     like = Table.of(len(side), len(names), ((side.described(n), side.column(n)[0]) for n in names))
-    reading, rule = (
-        {**problem.source.reading, "columns": names},
-        problem.named(problem.fallbacks[0]),
-    )
+    reading = {**problem.source.reading, "columns": names}
+    rule = problem.named(problem.fallbacks[0])
     new = read_new(source, reading, rule, True, given | {"drop_missing": False}, like)
     return new.table[np.searchsorted(new.lines, lines)]

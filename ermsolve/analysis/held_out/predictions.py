@@ -81,10 +81,8 @@ class Trial:
         self.results.append(result)
         self.test_mistakes.append(None)
         if rule := result.hypothesis:
-            own, held = (
-                predicted_by(rule, fold.train.X),
-                predicted_by(rule, rule.seen(fold.test), fold.rows),
-            )
+            own = predicted_by(rule, fold.train.X)
+            held = predicted_by(rule, rule.seen(fold.test), fold.rows)
             if self.kind is None:
                 own, held = (_with_risks(pred, result) for pred in (own, held))
             wrong = held.sides != self.splits.y[fold.rows]

@@ -64,12 +64,10 @@ class JointSearch:
         make_tree: TreeFactory,
         accept: Callable[[Hypothesis, Run], object],
     ) -> None:
-        self._rivals, self._question, self._make_tree, self._accept = (
-            rivals,
-            question,
-            make_tree,
-            accept,
-        )
+        self._rivals = rivals
+        self._question = question
+        self._make_tree = make_tree
+        self._accept = accept
         self._saved: Any = None  # pieces that hold every rival that is still wanted
         self._asked: tuple[Mask, int] = np.zeros(0, bool), 0
         self._stride = _SHORTEST

@@ -39,11 +39,9 @@ class Neighbours:
 
     def search(self, run: Run, seconds: float, real: Sequence[Fraction] = ()) -> None:
         """Iterated local search for this much work, from the incumbent or from real weights."""
-        points, incumbent, end = (
-            self._points,
-            self._incumbent,
-            self._work + seconds * WORK_PER_SECOND,
-        )
+        points = self._points
+        incumbent = self._incumbent
+        end = self._work + seconds * WORK_PER_SECOND
         run = run.part(until=lambda: incumbent.closed)
         known = points.vector(incumbent.hypothesis) if incumbent.hypothesis else []
         w, cost = np.zeros(len(points.columns), np.int64), UNBOUNDED
@@ -73,11 +71,9 @@ class Neighbours:
 
     def simplify(self, run: Run, seconds: float) -> None:
         """Offer shorter vectors that cost less than the incumbent, which must prefer them."""
-        points, incumbent, end = (
-            self._points,
-            self._incumbent,
-            self._work + seconds * WORK_PER_SECOND,
-        )
+        points = self._points
+        incumbent = self._incumbent
+        end = self._work + seconds * WORK_PER_SECOND
         below = math.ceil(Fraction(self._share) * incumbent.cost / 2**self._shift)
         known = points.vector(incumbent.hypothesis)
         largest = int(max(map(abs, known)))

@@ -66,8 +66,6 @@ def shorten(points: Points, incumbent: Incumbent, run: Run, seconds: float) -> b
     for features in [count, *range(1, count)]:
         if work and 0 < features <= shortest.complexity[0]:
             work = shortest.exhaust(features, run, work)
-    incumbent.hypothesis, incumbent.cost = (
-        shortest.hypothesis,
-        points.problem.cost(shortest.hypothesis),
-    )
+    incumbent.hypothesis = shortest.hypothesis
+    incumbent.cost = points.problem.cost(shortest.hypothesis)
     return bool(work)

@@ -1,7 +1,7 @@
 """The label column: which label each row has, and what a mistake in each costs."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from ermsolve.basics import exact
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats, Integers
 from ermsolve.basics.text import listed
+from ermsolve.core.hypothesis_class import HypothesisClass, class_for_many_labels
 from ermsolve.tables.cells import category
 from ermsolve.tables.features import Mask
 from ermsolve.tables.options import split
@@ -27,23 +28,17 @@ class Labels(NamedTuple):
 
 
 def sides(
-    raw: RawTable,
-    label: Table,
-    keep: Mask,
-    positive: list[str],
-    default: Callable[[list[str], list[int]], str],
-    most: int,
-    widest: tuple[str, int],
+    raw: RawTable, label: Table, keep: Mask, positive: list[str], kind: HypothesisClass
 ) -> Labels:
-    """For a class with up to `most` labels. `widest` is the class with most, and how many."""
+    most, widest = kind.most_labels, class_for_many_labels()
     name, codes = label.names[0], label.values[:, 0].astype(int)
     labels = list(label.levels[0] or ())
     if positive and most > 2:
         raise InputError("--positive does not apply to a class with several labels; leave it out")
     if not positive and len(labels) > most:
-        several = f"keep them all with --class {widest[0]},"
-        if len(labels) > widest[1]:
-            several = f"--class {widest[0]} takes at most {widest[1]}, so"
+        several = f"keep them all with --class {widest.name},"
+        if len(labels) > widest.most_labels:
+            several = f"--class {widest.name} takes at most {widest.most_labels}, so"
         line = raw.lines[keep][np.argmax(codes == np.bincount(codes).argmin())]
         raise InputError(
             f"the label column {name!r} has {len(labels):,} values ({listed(labels, 6)}), "
@@ -53,8 +48,9 @@ def sides(
         )
     if most > 2:
         return Labels(codes, labels)
+    sizes = np.bincount(codes, minlength=len(labels)).tolist()
     words = split(positive, lambda word: _like(labels, word))
-    words = words or [default(labels, np.bincount(codes, minlength=len(labels)).tolist())]
+    words = words or [kind.default_positive(labels, sizes)]
     chosen = list(dict.fromkeys(_among(labels, word, "--positive") for word in words))
     rest = [other for other in labels if other not in chosen]
     if not rest:
