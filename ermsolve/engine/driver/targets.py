@@ -178,13 +178,18 @@ class Search:
                 driver.workers.advance(current, run)
             else:
                 current.advance(run)
-            shown = current.finished or self._tree.best_first
-            if driver.proof and shown and current.bound >= max(incumbent.bound, 1):
-                driver.proof.proven, driver.proof.format = current.spans, self._tree.proof_format
+            if current.finished or self._tree.best_first:
+                self._take_as_proof(current)
             if driver.due():
                 driver.save()
+        if current.finished:  # saving a checkpoint can close the last piece, also in an earlier run
+            self._take_as_proof(current)
         incumbent.prove(current.bound)
         return current.finished
+
+    def _take_as_proof(self, current: _Pass) -> None:
+        if (proof := self._driver.proof) and current.bound >= max(self._incumbent.bound, 1):
+            proof.proven, proof.format = current.spans, self._tree.proof_format
 
     def _slope(self) -> float:
         """Of the logarithm of the work. Steps are shares of the cost, which may overflow floats."""

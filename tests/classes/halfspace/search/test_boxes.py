@@ -143,6 +143,27 @@ def test_goes_on_from_a_checkpoint():
     check_proof(problem, io.BytesIO(Path("proof").read_bytes()), optimum)
 
 
+def test_the_proof_is_whole_if_a_checkpoint_closes_the_last_piece():
+    """A stack can be open with no box left on it, and saving it then ends the search."""
+
+    def attempt(problem, work=np.inf, **files):
+        incumbent = Incumbent(problem, run := Run(threads=1))
+        with Driver(incumbent, **files) as driver:
+            (search := driver.search(BoxTree(problem, 0))).attempt(run, work / WORK_PER_SECOND)
+        return incumbent, search
+
+    met = 0
+    for sign in (1, -1):
+        problem = Problem(sign * np.arange(6)[:, None], [0, 0, 1, 0, 1, 1])
+        files = {"checkpoint": f"state{sign}", "proof": "proof"}
+        first, search = attempt(problem, attempt(problem)[1].count("work") - 0.5, **files)
+        met += search.finished and not first.closed
+        last, _ = attempt(problem, **files)
+        assert last.closed
+        check_proof(problem, io.BytesIO(Path("proof").read_bytes()), last.bound)
+    assert met
+
+
 def test_a_checkpoint_of_the_search_that_it_replaced_keeps_its_rule_and_bound():
     shutil.copy(Path(__file__).with_name("bupa_directions.checkpoint"), "state")
     problem, method = ermsolve.read("bupa"), ermsolve.solver("auto", checkpoint="state")
