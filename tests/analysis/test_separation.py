@@ -42,7 +42,7 @@ def brute_force(X, y, weights, kind, aliased):
 @pytest.mark.parametrize("way", ["as it is", "a row at a time", "without the LP", "as if wide"])
 def test_agrees_with_brute_force_on_tied_problems(way, monkeypatch):
     if way == "a row at a time":
-        monkeypatch.setattr(overlap, "_spread", lambda rows, _: rows[:1])
+        monkeypatch.setattr(overlap, "_sample", lambda rows, _: rows[:1])
     elif way == "without the LP":
         monkeypatch.setattr(overlap.DenseLP, "solve", lambda _: (None, False))
     elif way == "as if wide":

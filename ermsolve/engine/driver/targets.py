@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _NEAR = 0.35  # of the incumbent's cost; targets further below it say little about the whole proof
 _GROWTH = 5.0  # each target should take about this many times the work of the last
-_LEAP, _STEERED_LEAP = 3000, 50  # and the whole proof at most this many
+_LEAP, _STEERED_LEAP = 3000, 12  # and the whole proof at most this many
 _WINDOW = 0.6  # of the time left, after which a pass is steered
 _SPARE = 0.02  # of a pass, as its progress is not known exactly
 _TIMED = 0.3  # seconds; a shorter pass says little about the speed
@@ -132,7 +132,8 @@ class Search:
             # If a long step takes too much work, a shorter one is tried.
             patience = max(6 * max(growth, _GROWTH) * self._proven[-1][1], WORK_PER_SECOND / 4)
             long_step, began = current.target > incumbent.bound + 1, run.seconds
-            if self._finish(current, run, patience if long_step else math.inf):
+            last = current.target >= incumbent.cutoff
+            if self._finish(current, run, patience if long_step and not last else math.inf):
                 work, took = current.counts["work"] + 1, run.seconds - began
                 self._proven.append((current.cutoff, work))
                 self._ceiling, self._nodes = None, current.counts["nodes"]

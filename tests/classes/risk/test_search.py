@@ -132,7 +132,7 @@ def test_a_family_bound_is_below_the_fit_of_its_tail(seed):
 @pytest.mark.parametrize("seed", range(4 * SEEDS))
 def test_the_bounds_for_all_scores_at_once_are_true(seed, monkeypatch):
     monkeypatch.setattr(matching, "_ROUNDS", 8)
-    monkeypatch.setattr(floors, "_PART", 0.1)
+    monkeypatch.setattr(floors, "_PART", 1)
     names = [[], ["signs"], ["require", "item_cost"]][seed % 3]
     problem, scores = case(seed, names, list(WEIGHTS)[seed % 4], rows=300)
     design = Design(problem, questions(problem))

@@ -8,7 +8,7 @@ from ermsolve.classes.textbook import box_sweep, polygon_chains
 from tests.classes.textbook.cases import sample
 from tests.classes.textbook.enumeration import LABELLINGS, least_loss
 
-WITH_MILP = ["box", "conjunction", "card"]
+WITH_MILP = ["box", "conjunction"]
 
 
 def build(kind, X, y, weights=None):

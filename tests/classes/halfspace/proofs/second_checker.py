@@ -99,7 +99,7 @@ class _Space:
             self.certain += cost
             for k in sure if cost else ():
                 weights[k] -= cost
-        rows = {key: [*key[1:], key[0]] for key in weights if weights[key] or kind.capped}
+        rows = {key: [*key[1:], key[0]] for key in weights if weights[key] or problem.caps}
 
         basis, signs = [_whole(line) for line in given["basis"]], _whole(given["signs"])
         free = [v for v, sign in zip(basis, signs, strict=True) if not sign]

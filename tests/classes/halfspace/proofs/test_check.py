@@ -186,7 +186,7 @@ PAIR = LEAF, GROUP_SIZES, 0, 1, 0
         (MAGIC + b"[" * 100_000 + b"\n", "damaged"),
         (MAGIC + b'{"conflict": 3}\n', "malformed"),
         (MAGIC, "malformed"),
-        (b"ermsolve proof 3\n", "format 1"),
+        (b"ermsolve proof 4\n", "format 1"),
         (b"", "format 1"),
         (by_hand(*PAIR).replace(b"\n", b"\r\n"), "saved as text"),
         (codecs.BOM_UTF8 + by_hand(*PAIR), "saved as text"),
