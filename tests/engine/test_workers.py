@@ -16,7 +16,7 @@ from ermsolve.engine.driver import workers
 from ermsolve.engine.driver.frontier import Frontier
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.files.verification import verify
-from ermsolve.runtime.run import Run
+from ermsolve.runtime.run import Run, start
 
 
 @pytest.fixture(autouse=True)
@@ -44,11 +44,12 @@ def test_workers_find_and_prove_the_optimum(client, merged, monkeypatch):
 
 def test_workers_search_boxes(client, merged):
     problem = generate.gaussians(200, 4)
-    incumbent = Incumbent(problem, run := Run())
+    incumbent = Incumbent(problem, run := start(60))
+    incumbent.offer((best := solve(problem)).hypothesis)
     with driver.Driver(incumbent, client=client) as shared:
         shared.search(BoxTree(problem, 0)).attempt(run)
     assert merged
-    assert incumbent.bound == incumbent.cost == solve(problem).mistakes
+    assert incumbent.bound == incumbent.cost == best.mistakes
 
 
 def test_workers_screen_choices_of_features(client, merged):

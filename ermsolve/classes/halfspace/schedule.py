@@ -70,7 +70,7 @@ def try_cones(shape: Shape) -> list[Step]:
     return [
         Step("cones", 0.03 * size),
         Step("local", 0.01),
-        Step(method, 0.33 * size),
+        Step(method, (0.6 if method == "boxes" else 0.33) * size),
         Step("local", 0.1),
         Step(method, min(shape.time_limit / 20, 3), targets=True),
     ]

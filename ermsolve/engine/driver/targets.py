@@ -22,6 +22,7 @@ _GROWTH = 5.0  # each target should take about this many times the work of the l
 _LEAP, _STEERED_LEAP = 3000, 12  # and the whole proof at most this many
 _WINDOW = 0.6  # of the time left, after which a pass is steered
 _SPARE = 0.02  # of a pass, as its progress is not known exactly
+_POLE = 1.08  # measured on boxes: work grows as a power of 1 / (this - target / cost)
 _TIMED = 0.3  # seconds; a shorter pass says little about the speed
 
 
@@ -157,15 +158,16 @@ class Search:
         """
         if self._driver.checkpoint or not self._steerable:
             return self._advance(current, run, work)
-        cost, lowest, done = self._incumbent.cutoff, self._incumbent.bound + 1, 0.0
+        lowest, done = self._incumbent.bound + 1, 0.0
         while not self._advance(current, run.part(run.remaining * _WINDOW), work):
             if run.over or current.counts["work"] >= work:
                 return False
             before, done = done, current.counts["repeated"] / self._nodes
             pace = max(done - before, 0.01) * (1 - _WINDOW) / _WINDOW  # in the time that is left
-            if (too_slow := (max(1 - done, 0) + _SPARE) / pace) > 1:
-                fall = math.ceil(Fraction(math.log(too_slow) / self._slope()) * cost)
-                current.settle_for(max(current.cutoff - fall, lowest))
+            # Past 1, the tree has changed since the last pass, and more of it may be to come.
+            if (too_slow := (abs(1 - done) + _SPARE) / pace) > 1:
+                lower = self._moved(current.cutoff, -math.log(too_slow) / self._slope())
+                current.settle_for(max(lower, lowest))
         return True
 
     def _advance(self, current: _Pass, run: Run, work: float) -> bool:
@@ -192,11 +194,28 @@ class Search:
         if (proof := self._driver.proof) and current.bound >= max(self._incumbent.bound, 1):
             proof.proven, proof.format = current.spans, self._tree.proof_format
 
+    def _place(self, target: int) -> float:
+        """On a scale along which the logarithm of the work rises about evenly.
+
+        It goes by shares of the cost, since costs may overflow floats.
+        """
+        share = min(target / self._incumbent.cutoff, 1)
+        return -math.log(_POLE - share) if self._spent["repeated"] else share
+
+    def _moved(self, target: int, step: float) -> int:
+        """The target so far from this one, on the scale of `_place`."""
+        if self._spent["repeated"]:
+            step = math.exp(-self._place(target)) * -math.expm1(-max(step, -10))
+        return target + math.floor(Fraction(step) * self._incumbent.cutoff)
+
+    def _stride(self) -> float:
+        (before, _), (last, _) = self._proven[-2:]
+        return max(self._place(last) - self._place(before), 1e-9)
+
     def _slope(self) -> float:
-        """Of the logarithm of the work. Steps are shares of the cost, which may overflow floats."""
-        (before, less), (last, work) = self._proven[-2:]
-        stride = max((last - before) / self._incumbent.cutoff, 1e-9)
-        return max(math.log(work / less), 0.1) / stride
+        """Of the logarithm of the work."""
+        (_, less), (_, work) = self._proven[-2:]
+        return max(math.log(work / less), 0.1) / self._stride()
 
     def _next_target(self, run: Run, leap: float) -> tuple[int, float, bool]:
         """A target, its work in multiples of the last, and whether the whole proof is in reach.
@@ -204,21 +223,21 @@ class Search:
         The target is the cutoff if the whole proof should take at most `leap` times the last.
         """
         cost, bound = self._incumbent.cutoff, self._incumbent.bound
-        step, growth, in_reach = (cost - bound) / cost / 8, _GROWTH, False
+        step, growth, in_reach = (self._place(cost) - self._place(bound)) / 8, _GROWTH, False
         if len(self._proven) > 2:
-            (before, _), (last, work) = self._proven[-2:]
-            slope, rest = self._slope(), (cost - last) / cost
+            last, work = self._proven[-1]
+            slope = self._slope()
+            needed = slope * (self._place(cost) - self._place(last))
             affordable = run.remaining * (self._speed or run.threads * WORK_PER_SECOND) / work
             reach = min(2 * run.time_limit * run.threads * WORK_PER_SECOND / work, leap)
             growth = min(growth, affordable / 1.5)
             if self._steerable:  # so the last pass can be planned to take nearly all the time
                 reach = min(1.5 * affordable, leap)
                 growth = affordable if affordable < 3 * _GROWTH else min(_GROWTH, affordable / 10)
-            in_reach = rest < _NEAR and slope * rest < math.log(max(reach, 1))
-            if in_reach and (slope * rest < math.log(_STEERED_LEAP) or not self._steerable):
-                return cost, math.exp(slope * rest), True
-            stride = max((last - before) / cost, 1e-9)
+            in_reach = (cost - last) / cost < _NEAR and needed < math.log(max(reach, 1))
+            if in_reach and (needed < math.log(_STEERED_LEAP) or not self._steerable):
+                return cost, math.exp(needed), True
             step = min(math.log(max(growth, 1)) / slope, 3 * step)
-            step = min(step, (4 if self._steerable else 2) * stride)
+            step = min(step, (4 if self._steerable else 2) * self._stride())
         ceiling = cost if self._ceiling is None else self._ceiling
-        return max(min(bound + int(Fraction(step) * cost), ceiling), bound + 1), growth, in_reach
+        return max(min(self._moved(bound, step), ceiling), bound + 1), growth, in_reach

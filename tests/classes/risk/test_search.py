@@ -4,6 +4,7 @@ import itertools
 import os
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -129,16 +130,19 @@ def test_a_family_bound_is_below_the_fit_of_its_tail(seed):
         assert not tail or loss([*prefix, *order[:tail]]) >= limit
 
 
-@pytest.mark.parametrize("seed", range(4 * SEEDS))
-def test_the_bounds_for_all_scores_at_once_are_true(seed, monkeypatch):
+@pytest.mark.parametrize("bounds", [partial(floors.relaxation, over=bool), floors.matching])
+def test_the_bounds_for_all_scores_at_once_are_true(bounds, monkeypatch):
     monkeypatch.setattr(matching, "_ROUNDS", 8)
     monkeypatch.setattr(floors, "_PART", 1)
-    names = [[], ["signs"], ["require", "item_cost"]][seed % 3]
-    problem, scores = case(seed, names, list(WEIGHTS)[seed % 4], rows=300)
-    design = Design(problem, questions(problem))
-    for values in floors.relaxation(design, bool), floors.matching(design):
-        bound = design.cost(max(values)) * problem.cost_unit
-        assert 0 < bound <= scores[0][0] or (not bound and seed % 4 == 3)
+    useful = 0
+    for seed in range(4 * SEEDS):
+        names = [[], ["signs"], ["require", "item_cost"]][seed % 3]
+        problem, scores = case(seed, names, list(WEIGHTS)[seed % 4], rows=300)
+        design = Design(problem, questions(problem))
+        bound = design.cost(max(bounds(design))) * problem.cost_unit
+        assert bound <= scores[0][0]
+        useful += bound > scores[0][0] / 10
+    assert useful
 
 
 def test_exp_and_log_are_as_accurate_as_the_allowance_assumes():

@@ -49,7 +49,7 @@ class BoxTree(ConeTree):
     def __init__(self, problem: Problem, seed: int, whole: System | None = None, *rest: Any):
         super().__init__(problem, seed, whole, *rest)
         self._cube = lru_cache(maxsize=2)(lambda basis: Cube(self._all_features, basis))
-        self._chosen: tuple[object, Basis] | None = None  # after what it was chosen for
+        self._chosen: tuple[int, Basis] | None = None  # after the cost that it was chosen at
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BoxTree, super().__reduce__()[1]
@@ -61,7 +61,7 @@ class BoxTree(ConeTree):
     def work(self, piece: Any, turn: Turn) -> list[Any]:
         match piece:
             case Orthants(_, 0):
-                return self._faces(turn.incumbent, turn.cutoff)
+                return self._faces(turn.incumbent)
             case Box():
                 turn.count(work=_SETUP, boxes=_SETUP)
                 return _descend(BoxStack(piece, turn.log), turn)
@@ -69,11 +69,11 @@ class BoxTree(ConeTree):
                 return _descend(piece, turn)
         return super().work(piece, turn)
 
-    def _faces(self, incumbent: Incumbent, cutoff: int) -> list[Box]:
-        space = self._all_features
-        key = incumbent.cost, tied_columns(space, cutoff)
-        if not self._chosen or self._chosen[0] != key:
-            self._chosen = key, chosen_basis(space, incumbent, key[1])
+    def _faces(self, incumbent: Incumbent) -> list[Box]:
+        """The axes do not depend on the target, so that each pass repeats the nodes of the last."""
+        space, cutoff = self._all_features, incumbent.cutoff
+        if not self._chosen or self._chosen[0] != cutoff:
+            self._chosen = cutoff, chosen_basis(space, incumbent, tied_columns(space, cutoff))
         return self._cube(self._chosen[1]).faces()
 
     def unfolded(self, piece: Any) -> list[Any]:
