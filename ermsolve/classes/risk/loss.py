@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.basics import exact
+from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Integers
 from ermsolve.basics.text import counted
 from ermsolve.core.loss import Loss
@@ -20,6 +21,7 @@ from ermsolve.core.score import Rational, readable
 TOLERANCE = Fraction(1, 10**6)  # of the total weight
 _WEIGHT_DIGITS = 12  # of the total weight, in units
 _FLOAT_DIGITS = 15  # so that a loss is exactly the decimal that its float stands for
+_LIGHTEST = 1e-200  # total weight: that float is then normal, and an item's cost over it finite
 _DIGITS = 40
 _ERROR = Fraction(1, 10**35)  # above the effect of four roundings to that many digits
 _FLAT = 80  # ln(1 + exp(-z)) is below that error from here on
@@ -60,7 +62,8 @@ class Logistic(Loss):
 
     def unit(self, problem: Problem) -> Fraction:
         kind: Any = problem.hypotheses
-        weight = problem.total_weight
+        if (weight := problem.total_weight) < _LIGHTEST:
+            raise InputError(f"the weights add up to less than {_LIGHTEST}; rescale them")
         least = _last_digit(weight + kind.item_cost * len(kind.require), _FLOAT_DIGITS)
         return max(_last_digit(weight, _WEIGHT_DIGITS), least)
 

@@ -254,3 +254,14 @@ def test_a_large_table_starts_on_a_sample(monkeypatch):
     monkeypatch.setattr("ermsolve.classes.risk.solver.RiskSearch._search", lambda *_: ([], {}))
     problem, scores = case(2, rows=600)
     assert solve(problem).loss < 1.2 * scores[0][0] + 10
+
+
+def test_weights_too_small_for_a_float_to_hold_the_bound_are_refused():
+    def solved(weight, **options):
+        X, y, kind = [[0], [0], [1], [1], [1]], [0, 1, 0, 1, 1], RiskScores(**options)
+        return solve(Problem(X, y, sample_weight=[weight] * 5, hypotheses=kind), BARE)
+
+    with pytest.raises(InputError, match="rescale"):
+        solved(5e-324)
+    assert 3.2958e-200 < solved(1e-200).lower_bound <= 3 * np.log(3) * 1e-200
+    assert solved(1e-200, item_cost=9e99, require=[0]).lower_bound <= 9e99
