@@ -12,7 +12,7 @@ CONES_QUICK, _CONES_POSSIBLE = 7, 9  # columns
 _FEW_MISTAKES = 32  # cover may prove so many
 _MANY_MISTAKES = 100  # past this, it gets little beyond its first bound
 _BOXES_FROM = 5  # columns
-_FEW_ROWS = 3000
+_FEW_ROWS, _MANY_ROWS = 3000, 30_000  # a box takes time for each pair of rows
 
 # Is it separable? If not, get a rule whose mistakes tell how hard the proof is.
 OPENING = [Step("lp"), Step("local", 0.0025)]
@@ -48,8 +48,10 @@ def schedule(shape: Shape) -> list[Step]:
 def by_boxes(shape: Shape) -> bool:
     """Whether to search boxes of directions. That pays when many rows are wrong."""
     many = shape.mistakes > max(_FEW_MISTAKES, 3.5 * shape.columns)
-    fewest = _BOXES_FROM if shape.rows <= _FEW_ROWS else CONES_QUICK + 1
-    return shape.pairs and many and shape.columns >= fewest
+    fits = shape.rows <= _MANY_ROWS and shape.columns >= _BOXES_FROM + (shape.rows > _FEW_ROWS)
+    # Ties stop its bound at some target, but here the other searches would stay far below that.
+    alone = shape.columns > _CONES_POSSIBLE and shape.mistakes > _MANY_MISTAKES
+    return shape.pairs and many and fits and (alone or not shape.stalled)
 
 
 def screen_first(shape: Shape, estimate: float) -> list[Step]:
@@ -67,10 +69,12 @@ def try_cones(shape: Shape) -> list[Step]:
     """Two short tries at the whole proof, and then rising targets, which show if it is in reach."""
     size = max(1, shape.rows * shape.columns / 50_000)  # a large set needs longer to show anything
     method: Literal["cones", "boxes"] = "boxes" if by_boxes(shape) else "cones"
+    # Rising targets cost boxes little, so only a small set is worth a try without them.
+    work = min(0.6, shape.time_limit / 4) * (size == 1) if method == "boxes" else 0.33 * size
     return [
         Step("cones", 0.03 * size),
         Step("local", 0.01),
-        Step(method, (0.6 if method == "boxes" else 0.33) * size),
+        Step(method, work),
         Step("local", 0.1),
         Step(method, min(shape.time_limit / 20, 3), targets=True),
     ]

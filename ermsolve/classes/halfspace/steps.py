@@ -47,7 +47,7 @@ _LOADERS = {
     "local": local.load,
     "boxes": boxes.load,
 }
-_MIN_EVIDENCE = 0.04 * WORK_PER_SECOND  # less work than this tells nothing about `boxes`
+_EVIDENCE = 64_000  # work for each row; less tells nothing about `boxes`
 _STUCK, _EXACT = 2_000_000, 200_000  # extra work of these steps in the long integers of its cones
 _MIN_CHOICES = 10  # choices of features from which their work is a guide to that of the others
 _FEW_PICKS = 5
@@ -64,7 +64,8 @@ class Shape(NamedTuple):
     threads: int = 1
     # If choices of features are screened: the seconds of work that the rest are expected to take.
     screening: float | None = None
-    pairs: bool = False  # whether `boxes` can be used, and makes progress
+    pairs: bool = False  # whether `boxes` can be used
+    stalled: bool = False  # whether ties have held it up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,21 +170,27 @@ class _Steps(Schedule):
         columns = (self._reduced if self._searched and not self._choosing else system).A.shape[1]
         avoidable = min(self.incumbent.cost - system.certain, total := int(weights.sum()))
         mistakes = avoidable * len(weights) / (total or 1)
-        limits = self.run.time_limit, self.run.threads
-        hints = self._screening_estimate(), self._pairs()
-        return Shape(columns, mistakes, len(weights), self._restricted, *limits, *hints)
+        return Shape(
+            columns,
+            mistakes,
+            rows=len(weights),
+            restricted=self._restricted,
+            time_limit=self.run.time_limit,
+            threads=self.run.threads,
+            screening=self._screening_estimate(),
+            pairs=self._pairs(),
+            stalled=self._stalled_on_ties(),
+        )
 
     def _pairs(self) -> bool:
-        if self._restricted or not self._searched or self._stalled_on_ties():
-            return False
-        return boxes.suits(self._reduced)
+        return bool(self._searched) and not self._restricted and boxes.suits(self._reduced)
 
     def _stalled_on_ties(self) -> bool:
         """Ties send `boxes` back to cones with a bias, which alone are then far quicker."""
         if search := self._searches.get("boxes"):
             own, work = search.count("boxes"), search.count("work")
             work += _STUCK * search.count("stuck") + _EXACT * search.count("exact")
-            self._stalled |= work - own > own + _MIN_EVIDENCE
+            self._stalled |= work - own > own + _EVIDENCE * max(len(self.system.weights), 250)
         return self._stalled
 
     def _screening_estimate(self) -> float | None:
@@ -231,7 +238,8 @@ class _Steps(Schedule):
     cones = cover = _branch
 
     def boxes(self, step: Step, run: Run) -> None:
-        self._branch(step, run.part(until=self._stalled_on_ties))
+        anyway = step in self._schedule(self.shape()._replace(stalled=True))
+        self._branch(step, run if anyway else run.part(until=self._stalled_on_ties))
 
     def minimise_features(self) -> bool:
         """Prefer an optimum with fewer features. True if it has the fewest."""

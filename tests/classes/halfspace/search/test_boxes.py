@@ -111,7 +111,7 @@ def test_columns_that_are_mostly_zero_have_no_bound(digits, signs):
 
 def test_the_cone_around_a_box_holds_its_corners():
     problem = noisy(0, 30, 3, 2)
-    cube = BoxTree(problem, 0)._faces(Incumbent(problem, Run()), 1)[0].cube
+    cube = BoxTree(problem, 0)._faces(Incumbent(problem, Run()))[0].cube
     box = type(cube.faces()[0])(cube, (-0.75, 1.0, -1.0), (-0.5, 1.0, 1.0))
     generators = np.array(box.cone().generators[1:], float)[:, :-1]
     for corner in product(*zip(box.low, box.high, strict=True)):

@@ -32,7 +32,11 @@ def test_the_schedule(shape, expected):
         (Shape(columns=9, mistakes=147, pairs=True), "boxes"),
         (Shape(columns=9, mistakes=147, pairs=False), "cones"),
         (Shape(columns=4, mistakes=66, pairs=True), "cones"),
-        (Shape(columns=6, mistakes=1155, rows=5404, pairs=True), "cones"),
+        (Shape(columns=6, mistakes=1155, rows=5404, pairs=True), "boxes"),
+        (Shape(columns=5, mistakes=1155, rows=5404, pairs=True), "cones"),
+        (Shape(columns=9, mistakes=9000, rows=10**5, pairs=True), "cones"),
+        (Shape(columns=9, mistakes=147, pairs=True, stalled=True), "cones"),
+        (Shape(columns=10, mistakes=406, pairs=True, stalled=True), "boxes"),
         (Shape(columns=14, mistakes=24, pairs=True), "cover"),
     ],
 )
