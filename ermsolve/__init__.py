@@ -1,4 +1,4 @@
-"""Find the hypothesis with the fewest mistakes, and prove that none has fewer."""
+"""Find the best risk score, card or halfspace, and prove that none does better."""
 
 import importlib.util
 

@@ -40,6 +40,7 @@ def evaluate(
     test: Any = None,
     against: Any = None,
     by: str | None = None,
+    cut_off: int | None = None,
     refit: bool = False,
     time_limit: float | None = 60,
     threads: int | None = None,
@@ -64,6 +65,8 @@ def evaluate(
         A rule to score on the same rows, as it is.
     by : str, optional
         A feature or a side column. The held-out rates are also given for each of its values.
+    cut_off : int, optional
+        For a risk score: flag this total or more, in the rule of all rows and in its rates.
     refit : bool
         Also fit the chosen size to all rows, as is always done for cards and risk scores.
     time_limit : float or None
@@ -90,6 +93,11 @@ def evaluate(
     for kind in kinds.values():
         if reason := method.unsupported(problem.over(kind)):
             raise InputError(f"solver {method.name} cannot take this problem: {reason}; try auto")
+    if cut_off is not None and not problem.hypotheses.member.gives_risks:
+        raise InputError(
+            "only a risk score is evaluated at a cut-off, since other rules are fitted with their "
+            "threshold; use --class risk, or move it with --max-false-negatives or --class-weight"
+        )
     given = None if against is None else given_rule(against, problem)
     if by is not None:
         if problem.positive_label is None:
@@ -120,6 +128,10 @@ def evaluate(
         result = fits.final(ours, method) if refit and ours else None
     results = [r for trial in (*trials, logistic, constant) for r in trial.results]
     done = len(results) == splits.count * (len(trials) + 2) and not (refit and ours and not result)
+    if cut_off is not None and ours and result:
+        place = trials.index(ours)
+        ours, result = cut_offs.at_cut_off(ours, result, cut_off)
+        trials[place] = ours
     rule = result.hypothesis if result else None
     scale = None
     if ours and ours.pred and rule and cut_offs.points_of(rule):

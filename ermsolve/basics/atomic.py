@@ -45,6 +45,14 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
         raise InputError("two outputs have the same name; give each its own")
 
 
+def check_suffix(path: FilePath | None, content: str, advice: str = "") -> None:
+    """Refuse a name that promises another format, as no program would then open the file."""
+    if path and (suffix := Path(path).suffix.lower()) in (".xlsx", ".parquet", ".html", ".sql"):
+        raise InputError(
+            f"{path} would hold {content}; end its name in .{content.lower()}, not {suffix}{advice}"
+        )
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A scratch path with the same suffix, which takes the place of `path` once it is written.

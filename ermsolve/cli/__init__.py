@@ -19,7 +19,7 @@ from ermsolve.runtime.run import sigterm_as_ctrl_c
 
 # Each is a module here with add_arguments(parser) and run(args) -> exit status.
 COMMANDS = {
-    "solve": "find the hypothesis with the fewest mistakes in a file",
+    "solve": "find the rule with the least loss in a table, such as a risk score",
     "predict": "label new rows with a saved result or a typed card",
     "deploy": "write a rule as SQL, as a workbook or as a calculator page",
     "verify": "check a saved result, and its proof, against the data",
@@ -42,7 +42,7 @@ def build_parser(loaded: Collection[str] = COMMANDS) -> Parser:
     """Only the `loaded` commands get their flags, which keeps --help quick."""
     parser = Parser(
         prog="ermsolve",
-        description="Find the hypothesis with the fewest mistakes, and prove that none has fewer.",
+        description="Find the best risk score, card or halfspace, and prove that none does better.",
         epilog="Try: ermsolve solve iris",
     )
     parser.add_argument("--version", action="version", version=f"ermsolve {__version__}")

@@ -16,11 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="ending in .sql, .xlsx or .html",
     )
     parser.add_argument("--table", default="data", help="that the query reads; default: data")
+    reading.add_cut_off_argument(parser)
     parser.add_argument("--data", metavar="FILE", help="rows to check a typed card against")
     reading.add_table_arguments(parser, but=("label", "drop_missing"))
 
 
 def run(args: argparse.Namespace) -> int:
     check_writable(args.output, inputs=filter(None, [args.rule, args.data]))
-    deploy(args.rule, args.output, table=args.table, data=args.data, **reading.table_options(args))
+    given = reading.table_options(args)
+    deploy(args.rule, args.output, table=args.table, cut_off=args.cut_off, data=args.data, **given)
     return 0

@@ -7,7 +7,7 @@ import shlex
 import ermsolve
 from ermsolve import plots
 from ermsolve.analysis.evaluate import SIZES, evaluate
-from ermsolve.basics.atomic import check_outputs
+from ermsolve.basics.atomic import check_outputs, check_suffix
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
 from ermsolve.files.results import save
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     held.add_argument("--test", metavar="FILE", help="score these rows, in place of folds")
     options.add_against_argument(parser, "held-out rows")
     parser.add_argument("--by", metavar="COLUMN", help="also give the rates for each of its values")
+    reading.add_cut_off_argument(parser)
     parser.add_argument("--solver", default="auto", metavar="NAME", help="as for solve")
     options.add_option_argument(parser, "an option of the solver")
     options.add_run_arguments(parser, "for all the fits together; ")
@@ -54,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{flags} have ranges; give a range to one, and a number to the rest")
     vars(args).update({key: values[0] for key, values in sizes.items()})
     check_outputs([args.plot, args.report, args.output], [args.file, args.test, args.against])
+    check_suffix(args.output, "JSON", ", and convert it with ermsolve deploy")
     plots.check_format(args.plot)
     if args.report:
         from ermsolve.analysis.held_out.report import check_format
@@ -61,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         check_format(args.report)
     side = args.against is not None or [args.by] * (args.by is not None)
     problem = reading.read_and_describe(args, side)
-    keys = "test", "against", "by", "time_limit", "threads", "seed"
+    keys = "test", "against", "by", "cut_off", "time_limit", "threads", "seed"
     given = {key: getattr(args, key) for key in keys} | split
     refit = bool(args.report or args.output)
     found = evaluate(problem, method, sizes=sizes or None, refit=refit, **given)

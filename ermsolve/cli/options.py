@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import MISSING, fields
+from itertools import islice
 from typing import Any
 
 from ermsolve.basics.errors import InputError
@@ -62,9 +63,9 @@ def hypothesis_class(args: argparse.Namespace, table: bool = True) -> Hypothesis
     given = {name: value for name in flags if (value := getattr(args, name)) is not None}
     if foreign := given.keys() - kind.flags.keys():
         name = min(foreign)
-        owner = next(key for key, other in classes().items() if name in other.flags)
+        owners = (f"--class {key}" for key, other in classes().items() if name in other.flags)
         instead = (flag.name for flag in kind.flags.values() if flag.replaces == name)
-        advice = kind.instead.get(name) or f"use {next(instead, f'--class {owner}')}"
+        advice = kind.instead.get(name) or f"use {next(instead, ' or '.join(islice(owners, 2)))}"
         raise InputError(f"{flags[name].name} does not apply to --class {args.kind}; {advice}")
     for name, value in given.items():
         if parse := kind.flags[name].parse:

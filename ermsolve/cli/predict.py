@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from itertools import chain
 
-from ermsolve.basics.atomic import check_outputs
+from ermsolve.basics.atomic import check_outputs, check_suffix
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.text import places, printable
 from ermsolve.cli import reading
@@ -27,14 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reasons", action="store_true", help="list the items that gave each row its points"
     )
+    reading.add_cut_off_argument(parser)
     reading.add_table_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output], [args.result, args.file])
+    check_suffix(args.output, "CSV")
     if args.file.endswith(".json") and is_typed(args.result):
         raise InputError(f"{args.result} is not a result; give the result first")
-    found = predict(args.result, args.file, carry=args.carry, **reading.table_options(args))
+    given = reading.table_options(args)
+    found = predict(args.result, args.file, carry=args.carry, cut_off=args.cut_off, **given)
     outcomes = found.hypothesis.outcomes
     labels = [f"not {outcomes[1]}" if label is None else str(label) for label in outcomes]
     lines, picks = found.lines.tolist(), found.picks.tolist()

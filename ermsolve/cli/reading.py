@@ -51,6 +51,11 @@ _PROBLEM_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+def add_cut_off_argument(parser: argparse.ArgumentParser) -> None:
+    text = "flag this total or more, in place of the rule's own threshold"
+    parser.add_argument("--cut-off", type=int, metavar="TOTAL", help=text)
+
+
 def add_file_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",

@@ -6,7 +6,7 @@ import warnings
 
 import ermsolve
 from ermsolve import plots
-from ermsolve.basics.atomic import check_outputs
+from ermsolve.basics.atomic import check_outputs, check_suffix
 from ermsolve.basics.errors import InputError
 from ermsolve.cli import options, reading
 from ermsolve.core.problem import Problem
@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     method = _method(args)
     check_outputs([args.output, args.plot, args.proof, args.checkpoint], [args.file, args.against])
+    check_suffix(args.output, "JSON", ", and convert it with ermsolve deploy")
     plots.check_format(args.plot)
     kind = options.hypothesis_class(args)
     problem = reading.read_problem(args.file, args, kind, side_columns=args.against is not None)

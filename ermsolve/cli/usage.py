@@ -45,6 +45,8 @@ class Parser(argparse.ArgumentParser):
         """One line, as a screenful of usage would bury the cause."""
         if message.endswith("required: FILE") and "--one-hot" in self._words[:-1]:
             message += " (put it before --one-hot, which takes the next word for columns)"
+        if re.search(r"--items: invalid int value: '\d+[-,]\d", message):
+            message += " (to see several sizes, add --each-size or use evaluate)"
         self.exit(2, f"{self.prog}: error: {printable(message)}; see {self.prog} --help\n")
 
     def _suggestion(self, word: str) -> str:

@@ -1,8 +1,19 @@
 """A rule as a sum of terms, which is all that a query, a spreadsheet or a page needs of it."""
 
+import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    ">": operator.gt,
+    "<=": operator.le,
+    "=": operator.eq,
+    "!=": operator.ne,
+    "present": lambda *_: True,
+}
 
 
 class Term(NamedTuple):
@@ -30,8 +41,17 @@ class Additive:
 
     @property
     def totals(self) -> list[int]:
-        """Every sum of some of its points, rising."""
+        """Every total of points that a row can have, rising."""
         sums = {0}
-        for term in self.terms:
-            sums |= {total + int(term.weight) for total in sums}
+        for column in {term.column for term in self.terms}:
+            parts = _points([term for term in self.terms if term.column == column])
+            sums = {total + part for total in sums for part in parts}
         return sorted(sums)
+
+
+def _points(terms: list[Term]) -> set[int]:
+    """What one column can give: at each value that is named, beyond those, and if it is missing."""
+    values = {math.inf, *(term.value for term in terms if term.value is not None)}
+    asked = [term for term in terms if term.test != "missing"]
+    present = {sum(int(t.weight) for t in asked if _TESTS[t.test](x, t.value)) for x in values}
+    return present | {sum(int(term.weight) for term in terms if term.test == "missing")}

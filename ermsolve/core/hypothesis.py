@@ -92,6 +92,10 @@ class Hypothesis(ABC):
         """For each row of X, the items that gave it its points, and those, the largest first."""
         raise InputError(f"only cards and risk scores give reasons, and this is a {self.name}")
 
+    def with_cut_off(self, total: int) -> Self:
+        """The same rule, but positive for this total or more."""
+        raise InputError(f"only cards and risk scores have a cut-off, and this is a {self.name}")
+
     def additive(self) -> Additive | None:
         """The rule as a sum of terms in its columns, if it is one."""
         return None

@@ -14,7 +14,13 @@ _WRITERS = {".sql": "sql", ".xlsx": "workbook", ".html": "calculator"}
 
 
 def deploy(
-    rule: Any, path: FilePath, *, table: str = "data", data: Any = None, **options: Any
+    rule: Any,
+    path: FilePath,
+    *,
+    table: str = "data",
+    cut_off: int | None = None,
+    data: Any = None,
+    **options: Any,
 ) -> None:
     """Write a card, a risk score or a halfspace as SQL, as a workbook or as a calculator page.
 
@@ -26,6 +32,8 @@ def deploy(
         It ends in .sql, .xlsx or .html.
     table : str
         The table that the SQL selects from. A dot separates its schema.
+    cut_off : int, optional
+        A row is positive from this total, in place of the rule's own threshold.
     data, **options
         For a typed card, as for `load_rule`.
 
@@ -41,7 +49,7 @@ def deploy(
     if table != "data" and writer != "sql":
         raise InputError("only SQL has a table to name; leave out --table")
     given = Options(**options)
-    model = Model.of(rule_of(rule, data, given), given, table)
+    model = Model.of(rule_of(rule, data, given).at(cut_off), given, table)
     content = resolve_name(f"{__name__}.{writer}:written")(model)
     with replacing(path) as scratch:
         scratch.write_bytes(content)

@@ -42,7 +42,7 @@ def written(model: Model) -> bytes:
 def _field(model: Model, column: Column) -> dict[str, Any]:
     field: dict[str, Any] = {"name": printable(column.name), "unit": column.unit, "codes": []}
     if column.binary and model.form.points and not column.unit:
-        return field | {"type": "select", "choices": [(0, "0"), (1, "1")]}
+        return field | {"type": "select", "choices": [(x, column.spell(x)) for x in (0, 1)]}
     if column.kind == "ordinal":
         return field | {"type": "select", "choices": list(enumerate(column.values))}
     if column.kind == "category":

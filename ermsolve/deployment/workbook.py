@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.styles import Font, PatternFill
+from openpyxl.styles import DEFAULT_FONT, Font, PatternFill
 from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -45,7 +45,7 @@ def _put(sheet: Any, row: int, values: Sequence[Any], column: int = 1, bold: boo
         if isinstance(value, str):
             cell.data_type, cell.quotePrefix = "s", value[:1] in tuple("=+-@")
         if bold:
-            cell.font = Font(bold=True)
+            cell.font = Font(DEFAULT_FONT.name, DEFAULT_FONT.size, bold=True)
 
 
 class _Book:
@@ -107,6 +107,9 @@ class _Book:
                 sheet.cell(1, j).fill = _RESULT
         sheet.column_dimensions[letter(first_term - 1)].width = 3
         sheet.freeze_panes = "A2"
+        # On paper, a row's results stand beside its inputs, without the working.
+        sheet.print_area, sheet.print_title_rows = f"A1:{letter(first_term - 2)}{ROWS + 1}", "1:1"
+        sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
 
     def _results(self, total_at: int, first_term: int) -> list[str]:
         form, fixed, total = self.model.form, self.fixed, f"{letter(total_at)}#"

@@ -67,7 +67,9 @@ class _Training:
     options: Options
 
 
-def predict(rule: Any, source: Any, *, carry: Sequence[str] = (), **given: Any) -> Predictions:
+def predict(
+    rule: Any, source: Any, *, carry: Sequence[str] = (), cut_off: int | None = None, **given: Any
+) -> Predictions:
     """Find the sides of a table's rows, and score those that have a label.
 
     `rule` is as for `rule_of`, and `carry` names columns to keep as they are written.
@@ -75,10 +77,10 @@ def predict(rule: Any, source: Any, *, carry: Sequence[str] = (), **given: Any) 
     if is_typed(rule):
         with naming(source):
             raw = read_table(source, options := Options(**given))
-        hypothesis, takes_missing, label, _ = rule_of(rule, raw, options)
+        hypothesis, takes_missing, label, _ = rule_of(rule, raw, options).at(cut_off)
         source, reading = raw, _typed_reading(hypothesis, label, raw)
     else:
-        hypothesis, takes_missing, _, reading = rule_of(rule, None, Options())
+        hypothesis, takes_missing, _, reading = rule_of(rule, None, Options()).at(cut_off)
     rows = read_new(source, reading, hypothesis, takes_missing, given, carry=carry)
     sides, picks = hypothesis.sides(X := hypothesis.seen(rows.table)), hypothesis.picks(X)
     found = hypothesis.score(sides, rows.truth, hypothesis.outcomes, rows.weights, rows.unit)

@@ -28,6 +28,11 @@ class Rule(NamedTuple):
     label: str | None = None  # the name of the label column
     reading: Mapping[str, Any] | None = None  # of the training table
 
+    def at(self, cut_off: int | None) -> "Rule":
+        if cut_off is None:
+            return self
+        return self._replace(hypothesis=self.hypothesis.with_cut_off(cut_off))
+
 
 def load_rule(path: FilePath, data: Any = None, **options: Any) -> Hypothesis:
     """The hypothesis of a result file, or of a card that is typed as `solve` prints it.

@@ -17,7 +17,9 @@ from ermsolve.tables.table import Levels, Table
 
 MAX_LEVELS = 1000
 FEW_VALUES = 10  # a column with no more than these may well hold categories
-ANOTHER_CLASS = ", or use --class card"  # which a command that is only for numbers leaves out
+ANOTHER_CLASS = (
+    ", or use --class card or --class risk"  # which a command that is only for numbers leaves out
+)
 _FEW_ROWS = 4  # in no more than these, even categories may all differ
 _MANY_ROWS = 20  # with fewer, a column of distinct values says little
 _NEAR = 200  # rows or columns that a hint looks at

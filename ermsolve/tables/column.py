@@ -47,6 +47,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
         Codes for a missing value beyond the standard ones, and standard ones that are categories.
     complete, binary : bool
         Whether training saw no missing value, and no number but 0 and 1.
+    boolean : bool
+        Whether those were written as false and true.
     decimal : ".", "," or None
         None if no training cell showed it.
     thousands, prefix, suffix : str
@@ -70,6 +72,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     not_missing: tuple[str, ...] = ()
     complete: bool = False
     binary: bool = False
+    boolean: bool = False
     decimal: Literal[".", ","] | None = None
     thousands: Literal["", ".", ",", " ", "'"] = ""
     prefix: str = ""
@@ -142,13 +145,15 @@ class Column(Struct, frozen=True, omit_defaults=True):
             return dates.spell(value, self.date_format)
         if self.kind == "ordinal" and 0 <= value < len(self.values):
             return self.values[math.floor(value)]
+        if self.boolean and self.binary and value in (0, 1):
+            return "true" if value else "false"
         digits = exact.spell(exact.rational(abs(value)) * (100 if self.unit == "%" else 1))
         if found := re.fullmatch(r"(\d+)(\.\d+)?", digits):
             digits = f"{int(found[1]):,}".replace(",", self.thousands)
             digits += (found[2] or "").replace(".", self.decimal or ".")
         else:
             digits = digits.replace(".", self.decimal or ".")
-        return f"{'-' * (value < 0)}{self.prefix}{digits}{self.suffix}"
+        return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
 
     def parse(self, text: str) -> float:
         """The inverse of `spell`. It also takes other spellings, such as an ISO date."""
@@ -188,7 +193,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
         if self.kind == "ordinal" and test == ">" and -1 <= cut < len(self.values) - 1:
             return at_least.format(self.spell(cut + 1))
         if self.binary and cut == 0 and not (self.recoded or self.unit or self.censored):
-            return f"is {int(test == '>')}"
+            return f"is {self.spell(float(test == '>'))}"
         if just_below(cut):
             limit = self.spell(math.nextafter(cut, math.inf) + 0.0)
             return (at_least if test == ">" else below).format(limit)

@@ -137,6 +137,8 @@ class Inference(Reader):
             assert own is not None
             form = {"prefix": own.prefix, "suffix": own.suffix}
             self.check_units(replace(blank, **form), read)
+        first_cell = str(raw[np.argmin(np.isnan(read.values))])
+        form["boolean"] = first_cell.lower() in ("true", "false")
         if raw.dtype == TEXT:
             shown = "\n".join(raw[np.abs(read.values) >= 1000][:_SHOWN].tolist())
             if found := re.search(rf"\d([{'.' if self.mark == ',' else ','}' ])\d{{3}}", shown):

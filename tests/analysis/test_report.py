@@ -94,3 +94,11 @@ def test_any_evaluation_has_a_report(flags):
 def test_a_bad_place_for_the_report_is_refused_first(flags, capsys):
     assert main(["evaluate", "t.csv", *flags.split()]) == 2
     assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("values", [(0, 1), (-2, 3), (False, True)])
+def test_a_column_of_two_values_is_summarised_by_the_commoner(values):
+    X = pd.DataFrame({"x": [values[0]] * 30 + [values[1]] * 10})
+    problem = ermsolve.Problem(X, [0, 1] * 20, hypotheses=ermsolve.Cards(items=1))
+    ermsolve.evaluate(problem, folds=2, threads=1).report("r.html")
+    assert f"2 values; {str(values[0]).lower()} in 75" in Page("r.html").text

@@ -61,3 +61,20 @@ def test_a_class_is_advised_only_where_it_is_taken(command, cell, write, capsys)
     path = write(f"x,y\n{cell},0\n{other},1\n{cell},1\n{other},0\n")
     assert main([*command.split(), str(path)]) == 2
     assert ("--class card" in capsys.readouterr().err) == (command == "solve")
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("solve xor --output r.html", "convert it with ermsolve deploy"),
+        ("evaluate xor --output r.sql", "convert it with ermsolve deploy"),
+        ("predict r.json xor --output p.xlsx", "end its name in .csv"),
+    ],
+)
+def test_an_output_is_not_written_under_the_name_of_another_format(
+    words, advice, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(words.split()) == 2
+    assert advice in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

@@ -4,7 +4,11 @@ Each fold has a rule of its own. Its held-out rows are placed on the totals of t
 fitted to all rows, by what the rule of their fold, which never saw them, says of them.
 """
 
+import math
+from bisect import bisect
 from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -20,6 +24,8 @@ from ermsolve.basics.text import listed
 from ermsolve.core.additive import Additive
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem, float_weights
+from ermsolve.core.result import Claim, Result, judge
+from ermsolve.runtime.run import Run
 from ermsolve.tables.cells import label_order
 from ermsolve.tables.column import MISSING
 from ermsolve.tables.raw import folded
@@ -149,12 +155,44 @@ class TotalScale:
             for own in [np.bincount(self.places, (weights * side)[self.rows], len(self.ranges))]
         )
         pairs = (tp, fn), (tn, fp), (tp, fp), (tn, fn), (tp + fp, tn + fn)
+        starts, threshold = [int(own[0]) for own in self.ranges], self.form.threshold
+        # The rule's own cut-off keeps its number, even if none of these rows has that total.
+        if (place := bisect(starts, threshold)) < len(starts):
+            starts[place] = math.floor(threshold) + 1
         return tuple(
-            CutOff(
-                int(own[0]), *(float(a[k] / n) if (n := a[k] + b[k]) else None for a, b in pairs)
-            )
-            for k, own in enumerate(self.ranges)
+            CutOff(start, *(float(a[k] / n) if (n := a[k] + b[k]) else None for a, b in pairs))
+            for k, start in enumerate(starts)
         )
+
+    def matching_threshold(self, rule: Any) -> Fraction:
+        """That at which a fold's risk score flags the rows that count at a flagged total."""
+        totals = np.array(rule.additive().totals)
+        scores = totals - float(rule.threshold)
+        every = Predicted(totals, np.sign(scores), scores, rule.risks_at(totals), rule)
+        flagged = self.totals[self._placed(every)] > float(self.form.threshold)
+        return int(totals[flagged].min(initial=totals[-1] + 1)) - Fraction(1, 2)
+
+
+def at_cut_off(trial: Trial, result: Result, total: int) -> tuple[Trial, Result]:
+    """The fits of the folds and of all rows, if the risk score of all rows flags this total."""
+    assert trial.kind
+    assert result.hypothesis
+    problem, rule = trial.splits.problem.over(trial.kind), result.hypothesis.with_cut_off(total)
+    scale = TotalScale(problem, rule, trial)
+    moved = Trial(trial.splits, trial.solver, trial.size, trial.kind)
+    for fold, fit in zip(trial.splits, trial.results, strict=False):
+        own: Any = fit.hypothesis
+        same = trial.splits.test is not None
+        own = rule if same else replace(own, threshold=scale.matching_threshold(own))
+        moved.add(fold, _relabelled(fold.train.over(trial.kind), fit, own))
+    return moved, _relabelled(problem, result, rule)
+
+
+def _relabelled(problem: Problem, result: Result, rule: Hypothesis) -> Result:
+    """A threshold plays no part in the logistic loss, so only the counts of labels change."""
+    recount = judge(problem, Claim(rule), result.solver, Run())
+    keys = "hypothesis", "mistakes", "score", "wrong_rows", "wrong_lines"
+    return replace(result, alternatives=(), **{key: getattr(recount, key) for key in keys})
 
 
 def _nearest(rising: Floats, values: Floats) -> Integers:

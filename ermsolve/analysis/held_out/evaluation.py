@@ -98,6 +98,11 @@ class Evaluation:
         return metric_of(self.splits)
 
     @property
+    def cut_off(self) -> int | None:
+        """The one that was asked for, if there is a rule to have it."""
+        return self.arguments.get("cut_off") if self.result else None
+
+    @property
     def folds(self) -> Integers | None:
         return self.splits.folds if self.splits.test is None else None
 

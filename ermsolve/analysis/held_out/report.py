@@ -61,7 +61,10 @@ def _context(found: Evaluation, command: str | None) -> dict[str, Any]:
     noun = {"card": "points card", "score": "risk score"}.get(kind.size_words[0], "rule")
     given = found.given and found.trials[-3].pred[0].rule
     marked, ours = text.own_cut_off(found), found.ours
-    keys = ("auc", "log_loss", "calibration_slope") if found.metric == "log_loss" else text.METRICS
+    keys = (
+        ["auc", "log_loss", "calibration_slope"] if found.metric == "log_loss" else [*text.METRICS]
+    )
+    keys += ["sensitivity", "specificity"] * (found.cut_off is not None)
     return {
         "found": found,
         "noun": noun,

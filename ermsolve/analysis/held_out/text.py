@@ -143,7 +143,12 @@ def metrics(found: Evaluation) -> Sheet | None:
     size = f" for {name(found, found.ours)}" if found.ours and found.parameter else ""
     words = f"Held-out figures{size}{', by weight' * found.weighted}, with 95% intervals"
     notes = ["The given rule is not fitted here. If these rows chose it, they flatter it."]
-    return Sheet(words, ["", *map(title, rows)], cells, notes * bool(found.given))
+    notes *= bool(found.given)
+    if found.cut_off is not None:
+        notes.append(
+            f"Ours flags a total of {found.cut_off} or more. The others keep their own thresholds."
+        )
+    return Sheet(words, ["", *map(title, rows)], cells, notes)
 
 
 def differences(found: Evaluation) -> Sheet | None:
@@ -224,7 +229,9 @@ def cut_offs(found: Evaluation) -> Sheet | None:
         return None
     marked = own_cut_off(found)
     note = "The rule's own threshold flags no row." if marked is None else "* is the rule's own."
-    if marked is not None and found.metric == "log_loss" and found.fits > 1:
+    if marked is not None and found.cut_off is not None:
+        note = "* is the chosen cut-off."
+    elif marked is not None and found.metric == "log_loss" and found.fits > 1:
         note += " Each fold has another, so the other tables' rates differ a little."
     notes = ["PPV and NPV are the predictive values of a flag and of none.", note]
     words = f"Cut-offs: held-out rates if these totals are flagged{', by weight' * found.weighted}"
@@ -249,6 +256,7 @@ def groups(found: Evaluation, intervals: bool = False) -> Sheet | None:
         ]
         for g in sorted(found.groups, key=lambda group: order.index(group.value))
     ]
-    words = f"Held-out rates by {printable(found.by)}, at the rule's own threshold"
+    at = "the rule's own threshold" if found.cut_off is None else f"a cut-off of {found.cut_off}"
+    words = f"Held-out rates by {printable(found.by)}, at {at}"
     words += ", by weight" * found.weighted
     return Sheet(words, [printable(found.by), "Rows", "Positive", *_RATES], cells)

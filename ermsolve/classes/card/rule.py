@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import compress
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -109,6 +110,15 @@ class Card(Hypothesis):
             answers[:, j] = item.answers(*table.column(item.column))
         worded = [(str(item), item.points) for item in items]
         return [list(compress(worded, row)) for row in answers.tolist()]
+
+    def with_cut_off(self, total: int) -> Self:
+        totals = self.additive().totals
+        if not (isinstance(total, Integral) and totals[0] < total <= totals[-1]):
+            raise InputError(
+                f"the totals run from {totals[0]} to {totals[-1]}, so the cut-off is a whole "
+                f"number above {totals[0]} and up to {totals[-1]}, not {total!r}"
+            )
+        return replace(self, threshold=int(total) - Fraction(1, 2))
 
     def additive(self) -> Additive:
         terms = (Term(i.column, i.test, i.value, i.points, str(i)) for i in self.items)

@@ -15,6 +15,7 @@ from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed, printable
 from ermsolve.classes.card.items import COMPARISON, Item
 from ermsolve.tables.available import Available
+from ermsolve.tables.cells import retyped
 from ermsolve.tables.column import Column
 from ermsolve.tables.raw import folded, spelled
 
@@ -116,7 +117,8 @@ def _describe(name: str, phrases: Sequence[str], data: Available) -> Column:
         return column
     column = replace(column, complete=False, binary=False, lowest=None, highest=None)
     if column.kind == "number" and not column.unit and named and not compared:
-        if set(named) <= {"0", "1"} and np.isin(values[values == values], (0, 1)).all():
+        bits = set(map(retyped, named)) <= {"0", "1"}
+        if bits and np.isin(values[values == values], (0, 1)).all():
             return replace(column, binary=True)
         column = as_category(column, values)
     if column.kind == "category":

@@ -29,14 +29,15 @@ def fitted(problem: Problem, items: Iterable[Item]) -> RiskScore:
     items = tuple(item.worth(item.points // common) for item in items)
     sums = _sums(problem, items)
     slope, intercept = _Curve(sums).short_fit()
-    threshold = _threshold(sums, slope, intercept)
+    threshold = _threshold(items, sums, slope, intercept)
     return RiskScore(items, threshold, slope, intercept, features=problem.features)
 
 
 def with_threshold(
     problem: Problem, items: tuple[Item, ...], slope: Fraction, intercept: Fraction
 ) -> RiskScore:
-    return RiskScore(items, _threshold(_sums(problem, items), slope, intercept), slope, intercept)
+    threshold = _threshold(items, _sums(problem, items), slope, intercept)
+    return RiskScore(items, threshold, slope, intercept)
 
 
 def _sums(problem: Problem, items: tuple[Item, ...]) -> ByTotal:
@@ -102,7 +103,9 @@ class _Curve:
         return short, offset
 
 
-def _threshold(sums: ByTotal, slope: Fraction, intercept: Fraction) -> Fraction:
+def _threshold(
+    items: tuple[Item, ...], sums: ByTotal, slope: Fraction, intercept: Fraction
+) -> Fraction:
     """Of those with the least 0-1 loss, the one that is nearest to even odds."""
     totals = sums.totals.tolist()
     losses = np.r_[0, np.cumsum(sums.positive - sums.negative)]  # less that of "always positive"
@@ -111,4 +114,7 @@ def _threshold(sums: ByTotal, slope: Fraction, intercept: Fraction) -> Fraction:
     lows = [-math.inf, *(total + 1 for total in totals)]
     highs = [*totals, math.inf]
     best = [min(max(even, lows[k]), highs[k]) for k in np.flatnonzero(losses == losses.min())]
-    return int(min(best, key=lambda least: abs(least - even))) - Fraction(1, 2)
+    least = int(min(best, key=lambda least: abs(least - even)))
+    # Readers look for it among the totals, so it is one that the items can add up to.
+    possible = (total for total in RiskScore(items).additive().totals if total >= least)
+    return next(possible, least) - Fraction(1, 2)

@@ -112,7 +112,7 @@ def _labelling(rule: RiskScore, counts: RiskTally, score: Score) -> Iterator[str
     if counts.totals[0] < rule.least <= counts.totals[-1]:
         yield score.context()[0]
     else:
-        yield "That gives every row the same label, as no threshold does better. Go by the risks."
+        yield "That gives every row the same label. Go by the risks, or choose a cut-off."
 
 
 def _sizes(kind: RiskScores, result: Result) -> Iterator[str]:

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from ermsolve import Cards, Halfspaces, InputError, RiskScores, load_rule, read, solve
+from ermsolve import Cards, Halfspaces, InputError, RiskScores, load, load_rule, read, save, solve
 from ermsolve.cli import main
 from ermsolve.files.prediction import predict
 from tests.deployment.tables import CODE, draw
@@ -138,3 +138,17 @@ def test_predict_carries_columns_and_gives_reasons(write, capsys):
     data = json.loads(capsys.readouterr().out)
     assert (data["totals"], data["carried"]["id"][:2]) == ([5, -1, 1, 0, 0], ["007", "=1+1"])
     assert data["reasons"][0] == [["age is below 16", 3], ["sex is female", 2]]
+
+
+@pytest.mark.parametrize("cells", [("FALSE", "TRUE"), (False, True)])
+@pytest.mark.parametrize("with_data", [False, True])
+def test_a_column_of_true_and_false_prints_so_and_reads_back(cells, with_data, tmp_path):
+    frame = pd.DataFrame({"smoker": [*cells] * 3, "ill": [0, 1] * 3})
+    save(solve(read(frame, hypotheses=Cards())), tmp_path / "r.json")
+    text = str(load(tmp_path / "r.json"))
+    assert "smoker is true" in text
+    (tmp_path / "card.txt").write_text(text)
+    card = load_rule(tmp_path / "card.txt", frame if with_data else None)
+    assert list(map(str, card.items)) == ["smoker is true"]
+    for new in (cells, (0, 1), ("false", "True")):
+        assert card.totals(pd.DataFrame({"smoker": new})).tolist() == [0, 1]
