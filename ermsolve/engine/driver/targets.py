@@ -160,7 +160,7 @@ class Search:
             return self._advance(current, run, work)
         lowest, done = self._incumbent.bound + 1, 0.0
         while not self._advance(current, run.part(run.remaining * _WINDOW), work):
-            if run.over or current.counts["work"] >= work:
+            if run.over or self._incumbent.closed or current.counts["work"] >= work:
                 return False
             before, done = done, current.counts["repeated"] / self._nodes
             pace = max(done - before, 0.01) * (1 - _WINDOW) / _WINDOW  # in the time that is left

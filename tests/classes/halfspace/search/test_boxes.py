@@ -3,7 +3,7 @@
 import io
 import shutil
 from fractions import Fraction
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +162,19 @@ def test_the_proof_is_whole_if_a_checkpoint_closes_the_last_piece():
         assert last.closed
         check_proof(problem, io.BytesIO(Path("proof").read_bytes()), last.bound)
     assert met
+
+
+@pytest.mark.parametrize("seed", [3, 6, 24, 48])
+def test_the_climb_ends_once_a_rule_meets_the_last_target(seed):
+    problem, looks = noisy(seed, 60, 3, 17), count()
+    optimum = searched(problem, ConeTree)
+    run = Run(threads=1, also_over=lambda: next(looks) > 20_000)
+    incumbent = Incumbent(problem, run)
+    incumbent.cost = optimum + 3
+    with Driver(incumbent) as driver:
+        assert driver.search(BoxTree(problem, 0)).climb(run)
+    assert incumbent.bound == incumbent.cost == optimum
+    assert not run.over
 
 
 def test_a_checkpoint_of_the_search_that_it_replaced_keeps_its_rule_and_bound():
