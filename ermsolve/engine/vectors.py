@@ -4,14 +4,19 @@ Arrays are read as flat, and no index is checked. A mask is an int64 with a bit 
 an operation on several vectors, a scalar stands for a vector with that value in every lane.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
 
 WIDTH = 16  # lanes of `load` and `splat`: one register with AVX-512, two with AVX2, four with NEON
 
@@ -137,6 +142,13 @@ def _store(builder: Any, data: Any, index: Any, value: Any) -> None:
 # Making and storing vectors
 
 
+def zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
+    """An array that starts on a cache line, so that no vector lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
 def loader(lanes: int) -> Any:
     """A `load(array, index)` that reads so many lanes of the array's own type."""
 
@@ -222,12 +234,11 @@ def _by_type(builder: Any, signed: str, unsigned: str, floating: str) -> str:
 
 
 def _binary(signed: str = "", unsigned: str = "", floating: str = "") -> Any:
-    """An operation by its names for each kind of element: a builder's method, or an intrinsic."""
+    """An operation by its names in LLVM for each kind of element."""
 
     def emit(builder: Any, a: Any, b: Any) -> Any:
         name = _by_type(builder, signed, unsigned or signed, floating)
-        a, b = _broadcast(builder, a), _broadcast(builder, b)
-        return call(builder, name, a.type, a, b) if "." in name else getattr(builder, name)(a, b)
+        return getattr(builder, name)(_broadcast(builder, a), _broadcast(builder, b))
 
     return operation()(emit)
 
@@ -248,16 +259,10 @@ def _comparison(relation: str) -> Any:
 
 add, sub = _binary("add", floating="fadd"), _binary("sub", floating="fsub")
 mul, div = _binary("mul", floating="fmul"), _binary(floating="fdiv")
-saturating_add, saturating_sub = _binary("sadd.sat", "uadd.sat"), _binary("ssub.sat", "usub.sat")
-bit_and, bit_or, bit_xor = _binary("and_"), _binary("or_"), _binary("xor")
+bit_and, bit_or = _binary("and_"), _binary("or_")
 shift_left, shift_right = _binary("shl"), _binary("ashr", "lshr")
 minimum, maximum = _selection("<"), _selection(">")  # the second operand, if either is NaN
 less_equal, greater, equal = _comparison("<="), _comparison(">"), _comparison("==")  # give masks
-
-
-@operation()
-def and_not(builder: Any, a: Any, b: Any) -> Any:
-    return builder.and_(a, builder.not_(b))
 
 
 @operation()
@@ -305,7 +310,7 @@ def _reduction(signed: str, unsigned: str, floating: str) -> Any:
     return operation(lambda a: a.dtype if a.dtype in _FLOATS else types.int64)(emit)
 
 
-reduce_add, reduce_or = _reduction("add", "add", "fadd"), _reduction("or", "or", "")
+reduce_add = _reduction("add", "add", "fadd")
 reduce_min, reduce_max = _reduction("smin", "umin", "fmin"), _reduction("smax", "umax", "fmax")
 
 
@@ -317,12 +322,6 @@ def masked_sum(builder: Any, a: Any, mask: Any) -> Any:
     return builder.zext(call(builder, "vector.reduce.add", chosen.type.element, chosen), _I64)
 
 
-@operation()
-def popcount(builder: Any, a: Any) -> Any:
-    """The number of set bits in each lane."""
-    return call(builder, "ctpop", a.type, a)
-
-
 # Scalars
 
 
@@ -330,6 +329,12 @@ def popcount(builder: Any, a: Any) -> Any:
 def at(builder: Any, data: Any, index: Any) -> Any:
     """One signed integer of an array, without the cost of numba's test for a negative index."""
     return builder.sext(builder.load(builder.gep(data, [index])), _I64)
+
+
+@operation(lambda data, _: data.dtype)
+def item(builder: Any, data: Any, index: Any) -> Any:
+    """Likewise, an element in its own type."""
+    return builder.load(builder.gep(data, [index]))
 
 
 @operation(types.void)

@@ -8,8 +8,8 @@ load, splat = v.loader(32), v.broadcaster(np.float64, 32)
 
 
 @kernel
-def saturated(a, b, out):
-    total = v.saturating_add(load(a, 0), load(b, 0))
+def summed(a, b, out):
+    total = v.add(load(a, 0), load(b, 0))
     v.store(out, 0, total)
     return v.greater(total, 100), v.reduce_min(total), v.reduce_max(total)
 
@@ -24,12 +24,12 @@ def converted(a, wide, whole, bits):
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.uint8])
-def test_integer_sums_saturate_and_compare_by_their_type(dtype):
+def test_integer_sums_wrap_and_compare_by_their_type(dtype):
     limits = np.iinfo(dtype)
     a, b = np.random.default_rng(0).integers(limits.min, limits.max, (2, 32), dtype)
-    out, expected = np.empty_like(a), np.clip(a.astype(int) + b, limits.min, limits.max)
+    out, expected = np.empty_like(a), a + b
     mask = sum(1 << k for k in range(32) if expected[k] > 100)
-    assert saturated(a, b, out) == (mask, expected.min(), expected.max())
+    assert summed(a, b, out) == (mask, expected.min(), expected.max())
     assert out.tolist() == expected.tolist()
 
 

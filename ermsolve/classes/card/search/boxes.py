@@ -12,9 +12,8 @@ import numpy as np
 from ermsolve.classes.card.search.cells import Rows
 from ermsolve.classes.card.search.costs import LIMB
 from ermsolve.classes.card.search.presolve import MOST_LISTED, Presolved
-from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import at, lowest_bit, put
+from ermsolve.engine.vectors import Array, at, lowest_bit, put
 
 # The set that is being searched, its boxes and cells, and what the class and the incumbent ask.
 SET, TOP, CELLS, NODES, WORK, LEAST, MOST, POINTS, PER_COLUMN, LIMBS, LISTED = range(11)

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare, kernel
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     add,
     at,
     bit_count,
@@ -29,6 +29,7 @@ from ermsolve.engine.vectors import (
     store,
     sub,
     where,
+    zeros,
 )
 
 _CACHE = 2**23  # values in the pair tables of one thread
@@ -72,10 +73,7 @@ class Cells(NamedTuple):
 
 
 def aligned(*shape: int) -> Array:
-    """Zeros whose vectors do not straddle cache lines."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + WIDTH, np.int32)
-    return room[-room.ctypes.data // 4 % WIDTH :][:size].reshape(shape)
+    return zeros(shape, np.int32)
 
 
 def empty_cells(rows: Rows, last: int) -> Cells:

@@ -13,7 +13,8 @@ import numpy as np
 from ermsolve.basics import abandon, exact
 from ermsolve.basics.exact import Integers
 from ermsolve.classes.card.search.cells import WIDTH, sums_by_cell
-from ermsolve.classes.card.search.task import Array, Task
+from ermsolve.classes.card.search.task import Task
+from ermsolve.engine.vectors import Array
 
 BITS = 29  # of the total weight that bounds count, so that sums and differences fit int32
 LIMB = 31  # bits of each part of a weight that is too long for one int64

@@ -8,11 +8,11 @@ from ermsolve.classes.card.search.cells import sums_by_cell
 from ermsolve.classes.card.search.costs import BITS
 from ermsolve.classes.card.search.monotone import INFINITE
 from ermsolve.classes.card.search.presolve import Points, Presolved
-from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.incumbent import Incumbent
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     add,
     at,
     less_equal,

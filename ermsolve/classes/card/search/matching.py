@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.classes.card.search.presolve import Presolved
-from ermsolve.classes.card.search.task import Array
+from ermsolve.engine.vectors import Array
 
 _ROUNDS = 60  # after which the bound has all but stopped rising
 _BATCH = 2**13  # rows between updates of the multipliers

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ermsolve.classes.card.search.cells import origin
-from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     add,
     at,
     less_equal,

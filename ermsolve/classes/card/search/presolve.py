@@ -9,8 +9,9 @@ import numpy as np
 from ermsolve.basics import abandon
 from ermsolve.classes.card.search.cells import WIDTH, Rows, sums
 from ermsolve.classes.card.search.costs import CostModel
-from ermsolve.classes.card.search.task import Array, Task
+from ermsolve.classes.card.search.task import Task
 from ermsolve.engine.incumbent import Incumbent
+from ermsolve.engine.vectors import Array
 
 Points: TypeAlias = dict[int, int]  # by the question's position
 

@@ -22,10 +22,10 @@ from ermsolve.classes.card.search.monotone import (
     with_one_more,
     with_two_more,
 )
-from ermsolve.classes.card.search.task import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     add,
     at,
     less_equal,

@@ -4,10 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ermsolve.basics.exact import Integers
 from ermsolve.classes.card.questions import questions
@@ -16,8 +14,7 @@ from ermsolve.classes.halfspace.rule import Halfspace, Halfspaces
 from ermsolve.core.caps import Cap
 from ermsolve.core.hypothesis import Hypothesis
 from ermsolve.core.problem import Problem
-
-Array: TypeAlias = NDArray[Any]
+from ermsolve.engine.vectors import Array
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from ermsolve.basics.errors import InputError
 from ermsolve.classes.card.search.boxes import Boxes
 from ermsolve.classes.card.search.presolve import MOST_LISTED, Presolved
 from ermsolve.classes.card.search.subsets import Ranges, SubsetSearch
-from ermsolve.classes.card.search.task import Array, task_of
+from ermsolve.classes.card.search.task import task_of
 from ermsolve.core.fingerprints import digest
 from ermsolve.core.problem import Problem
 from ermsolve.engine.driver.tree import Tree, Turn
+from ermsolve.engine.vectors import Array
 
 _SLICE = 4_000_000  # work between looks at the clock
 

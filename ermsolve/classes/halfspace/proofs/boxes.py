@@ -42,9 +42,9 @@ _FAULTS = {
 
 def load() -> None:
     one = np.zeros(1, np.int64)
-    table = flows.Table(one, one, one, np.zeros((1, 1)), one[:, None].copy())
+    points = flows.Points(one, one, one, np.zeros((1, 1)), one[:, None].copy())
     with announced():
-        flows.walk(np.frombuffer(b"", np.uint8), np.zeros((2, 1)), table, 0, np.zeros((1, 5)))
+        flows.walk(np.frombuffer(b"", np.uint8), np.zeros((2, 1)), points, 0, np.zeros((1, 5)))
 
 
 class Boxes:
@@ -69,7 +69,7 @@ class Boxes:
         capacities = [
             min(cost // unit, flows.LARGEST_AMOUNT) for cost in space.costs[:, 0].tolist()
         ]
-        self._table = flows.Table(
+        self._points = flows.Points(
             np.array(space.merged, np.int64),
             labels,
             np.array(capacities, np.int64),
@@ -116,7 +116,7 @@ class Boxes:
     def _walk(self, ends: Ends, tree: bytes) -> Floats:
         notes = np.empty((MAX_NOTES, 3 + len(ends)))
         box, numbers = np.array(ends).reshape(2, -1), np.frombuffer(tree, np.uint8)
-        verdict, count = flows.walk(numbers, box, self._table, self._need, notes)
+        verdict, count = flows.walk(numbers, box, self._points, self._need, notes)
         for kind, a, b, *where in map(np.ndarray.tolist, notes[:count]):
             if kind == flows.DOUBT and not self._conflict(int(a), int(b), where):
                 verdict = flows.NO_CONFLICT

@@ -29,7 +29,7 @@ _UNDERFLOW = 2.0**-900
 _FIRST, _SECOND, _AMOUNT, _BEFORE, _LOAD = range(5)  # the fields of a change
 
 
-class Table(NamedTuple):
+class Points(NamedTuple):
     """By row of the problem."""
 
     merged: NDArray[np.int64]  # the row that stands for it
@@ -47,13 +47,13 @@ class _Flow(NamedTuple):
 
 @kernel
 def walk(
-    tree: NDArray[np.uint8], box: NDArray[np.float64], table: Table, need: int, notes: Any
+    tree: NDArray[np.uint8], box: NDArray[np.float64], points: Points, need: int, notes: Any
 ) -> tuple[int, int]:
     """The verdict and the number of notes. A note is its kind, two rows, and the ends of its box.
 
     `box` has shape (2, d), and is changed.
     """
-    rows, d = table.values.shape
+    rows, d = points.values.shape
     flow = _Flow(np.empty((len(tree), 5), np.int64), np.full(rows, -1), np.zeros(rows, np.int64))
     waiting, resumed = np.empty((MAX_DEPTH, 2, d)), np.empty((MAX_DEPTH, 2), np.int64)
     at = depth = changes = total = count = 0
@@ -70,16 +70,16 @@ def walk(
                 second, at = _number(tree, at)
                 if not (0 <= first < rows and 0 <= second < rows) or count == MAX_NOTES:
                     return MALFORMED, count
-                first, second = table.merged[first], table.merged[second]
+                first, second = points.merged[first], points.merged[second]
                 if earlier < 0:
                     start = first
                 elif _change(flow, changes, first, earlier, -amount):
                     changes += 1
                 else:
                     return OVERLOADED, count
-                if table.labels[first] == table.labels[second]:
+                if points.labels[first] == points.labels[second]:
                     return NO_CONFLICT, count
-                if not _surely_conflict(table, box, first, second):
+                if not _surely_conflict(points, box, first, second):
                     _note(notes[count], DOUBT, first, second, box)
                     count += 1
                 if not _change(flow, changes, first, second, amount):
@@ -87,7 +87,7 @@ def walk(
                 changes += 1
             # Each row inside the path gained as much as it lost.
             for end in (start, second):
-                if flow.loads[end] > table.capacities[end]:
+                if flow.loads[end] > points.capacities[end]:
                     return OVERLOADED, count
             total = min(total + amount, LARGEST_AMOUNT)
         elif kind == SPLIT:
@@ -139,15 +139,15 @@ def _cut(low: float, high: float) -> float:
 
 
 @inlined
-def _surely_conflict(table: Table, box: NDArray[np.float64], a: int, b: int) -> bool:
+def _surely_conflict(points: Points, box: NDArray[np.float64], a: int, b: int) -> bool:
     """Whether the values of two rows add up to at most 0 in all of the box."""
     most, size, bounded = _UNDERFLOW, 0.0, True
     for j in range(box.shape[1]):
-        low, high, x, y = box[0, j], box[1, j], table.values[a, j], table.values[b, j]
+        low, high, x, y = box[0, j], box[1, j], points.values[a, j], points.values[b, j]
         if high == np.inf:
-            bounded, high = bounded and table.ranks[a, j] + table.ranks[b, j] <= 0, low
+            bounded, high = bounded and points.ranks[a, j] + points.ranks[b, j] <= 0, low
         elif low == -np.inf:
-            bounded, low = bounded and table.ranks[a, j] + table.ranks[b, j] >= 0, high
+            bounded, low = bounded and points.ranks[a, j] + points.ranks[b, j] >= 0, high
         most += max(low * (x + y), high * (x + y))
         size += max(abs(low), abs(high)) * (abs(x) + abs(y))
     return bounded and most + _ROUNDING * size <= 0

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ermsolve.classes.risk.search.reals import LANES, Array, item, load, routine
+from ermsolve.classes.risk.search.reals import LANES, load, routine
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import add, at, bit_and, lowest_bit, put, splat, store
+from ermsolve.engine.vectors import Array, add, at, bit_and, item, lowest_bit, put, splat, store
 
 BLOCK = 32  # questions; a packed row has a whole number of blocks
 

@@ -14,8 +14,9 @@ from ermsolve.classes.risk.fit import fitted
 from ermsolve.classes.risk.rule import RiskScore
 from ermsolve.classes.risk.search.counts import Rows
 from ermsolve.classes.risk.search.fit import TOTAL, largest_norm
-from ermsolve.classes.risk.search.reals import LANES, Array, zeros
+from ermsolve.classes.risk.search.reals import LANES
 from ermsolve.core.problem import Problem
+from ermsolve.engine.vectors import Array, zeros
 
 
 class Design:

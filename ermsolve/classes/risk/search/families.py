@@ -21,10 +21,8 @@ from ermsolve.classes.risk.search.fit import (
 )
 from ermsolve.classes.risk.search.reals import (
     LANES,
-    Array,
     cholesky,
     dot,
-    item,
     load,
     routine,
     solve_lower,
@@ -32,7 +30,7 @@ from ermsolve.classes.risk.search.reals import (
     splat,
 )
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import at, muladd, store
+from ermsolve.engine.vectors import Array, at, item, muladd, store
 
 WIDEST = 640  # questions in one fit, whose cost grows with their cube
 _MOST_STEPS = 16

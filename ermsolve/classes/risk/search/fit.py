@@ -12,10 +12,8 @@ import numpy as np
 
 from ermsolve.classes.risk.search.reals import (
     LANES,
-    Array,
     cholesky,
     exp,
-    item,
     load,
     log,
     padded,
@@ -23,14 +21,15 @@ from ermsolve.classes.risk.search.reals import (
     solve_lower,
     solve_upper,
     splat,
-    zeros,
 )
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
+    Array,
     absolute,
     bit_and,
     convert,
     greater,
+    item,
     maximum,
     minimum,
     muladd,
@@ -39,6 +38,7 @@ from ermsolve.engine.vectors import (
     shift_right,
     store,
     where,
+    zeros,
 )
 
 TOTAL = 2.0**30  # the weights are scaled to add up to between half of this and this

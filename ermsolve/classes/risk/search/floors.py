@@ -7,7 +7,7 @@ import numpy as np
 from ermsolve.classes.card.search.matching import Matchable, uncovered
 from ermsolve.classes.risk.search.design import Design, entropies
 from ermsolve.classes.risk.search.families import WIDEST, Families
-from ermsolve.classes.risk.search.reals import Array
+from ermsolve.engine.vectors import Array
 
 _PART = 256  # rows for each question in one fit, which overfits by about half a nat a question
 _SHORT = 1 - 1e-9  # covers the rounding of a few operations

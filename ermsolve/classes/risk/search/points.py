@@ -21,9 +21,9 @@ from ermsolve.classes.risk.search.fit import (
     sum_error,
     workspace,
 )
-from ermsolve.classes.risk.search.reals import LANES, Array, routine, splat
+from ermsolve.classes.risk.search.reals import LANES, routine, splat
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import muladd, store
+from ermsolve.engine.vectors import Array, muladd, store
 
 _ROUGH = 1e-5 * TOTAL  # the precision of a fit that only guides the search
 # A chain is a row of the stack: these entries, the points, and its parent's coefficients.

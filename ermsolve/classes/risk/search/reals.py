@@ -6,17 +6,24 @@ Arrays are read as flat, and no index is checked.
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numba.extending import overload
-from numpy.typing import NDArray
 
 from ermsolve.engine import vectors
 from ermsolve.engine.compiled import bare, kernel
-from ermsolve.engine.vectors import Vector, bitcast, muladd, reduce_add, shift_left, shift_right
+from ermsolve.engine.vectors import (
+    Array,
+    Vector,
+    bitcast,
+    item,
+    muladd,
+    reduce_add,
+    shift_left,
+    shift_right,
+)
 
-Array: TypeAlias = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 LANES = 8
@@ -35,13 +42,6 @@ def routine(function: F) -> F:
     return kernel(function, _nrt=False)
 
 
-def zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
-    """An array that starts on a cache line, so that no vector lies across two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
-
-
 def _infix(symbol: Any, operation: Any) -> None:
     @overload(symbol, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
@@ -54,12 +54,6 @@ _infix(operator.add, vectors.add)
 _infix(operator.sub, vectors.sub)
 _infix(operator.mul, vectors.mul)
 _infix(operator.truediv, vectors.div)
-
-
-@vectors.operation(lambda data, _: data.dtype)
-def item(builder: Any, data: Any, index: Any) -> Any:
-    """One element, without the cost of numba's test for a negative index."""
-    return builder.load(builder.gep(data, [index]))
 
 
 @vectors.operation(lambda vector, _: vector.dtype)

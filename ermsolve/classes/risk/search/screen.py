@@ -19,12 +19,14 @@ from ermsolve.classes.risk.search.fit import (
     risks,
     sum_error,
 )
-from ermsolve.classes.risk.search.reals import LANES, Array, item, load, routine, splat
+from ermsolve.classes.risk.search.reals import LANES, load, routine, splat
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
+    Array,
     absolute,
     convert,
     greater,
+    item,
     less_equal,
     maximum,
     muladd,

@@ -12,18 +12,27 @@ from ermsolve.classes.risk.search.counts import BLOCK, Rows, label_cells, member
 from ermsolve.classes.risk.search.fit import TOTAL, Fit, clear_padding
 from ermsolve.classes.risk.search.reals import (
     LANES,
-    Array,
     in_lane,
-    item,
     load,
     padded,
     rough_log,
     routine,
     splat,
-    zeros,
 )
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import add, at, convert, greater, muladd, put, store, sub
+from ermsolve.engine.vectors import (
+    Array,
+    add,
+    at,
+    convert,
+    greater,
+    item,
+    muladd,
+    put,
+    store,
+    sub,
+    zeros,
+)
 
 _CACHED = 2**21  # entries of the tables that are kept for all c
 SLOTS, _WIDEST, _WIDTH, CELLS, WORK = range(5)  # the entries of `Tallies.sizes`

@@ -11,7 +11,7 @@ import numpy as np
 
 from ermsolve.classes.risk.search.counts import Rows, is_allowed
 from ermsolve.classes.risk.search.fit import Fit, entropy, expand_patterns, minimise, workspace
-from ermsolve.classes.risk.search.reals import LANES, Array, padded, routine
+from ermsolve.classes.risk.search.reals import LANES, padded, routine
 from ermsolve.classes.risk.search.screen import (
     PRECISION,
     Screen,
@@ -34,7 +34,7 @@ from ermsolve.classes.risk.search.tallies import (
     set_prefix,
 )
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import lowest_bit
+from ermsolve.engine.vectors import Array, lowest_bit
 
 _MOST_FOUND = 64  # sets that one call may return
 _C, _A, _B, _FOUND, _SETS, _FITS = range(6)  # the entries of `Listing.state`

@@ -15,8 +15,8 @@ from ermsolve.classes.halfspace.proofs.format import hexadecimal
 from ermsolve.classes.halfspace.rule import Halfspace
 from ermsolve.classes.halfspace.search.boxes.basis import Basis
 from ermsolve.classes.halfspace.search.boxes.graph import BLOCK
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.cone import Cone, Coordinates, reduced
+from ermsolve.engine.vectors import Array, zeros
 
 _WEIGHT_BITS = 60  # of the total
 # A larger row is left out and a smaller entry is taken for 0, so float32 keeps clear of its limits.
@@ -85,9 +85,8 @@ def _blocks(points: Array) -> Array:
 
 
 def aligned(values: Array) -> Array:
-    """A copy that starts a cache line, from which vectors load faster."""
-    room = np.empty(values.size + 16, np.float32)
-    copy = room[-room.ctypes.data // 4 % 16 :][: values.size].reshape(values.shape)
+    """A copy from which vectors load faster."""
+    copy = zeros(values.shape, np.float32)
     copy[...] = values
     return copy
 

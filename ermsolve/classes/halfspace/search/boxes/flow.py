@@ -18,13 +18,11 @@ from ermsolve.classes.halfspace.search.boxes.graph import (
     WORK,
     Graph,
     conflicts,
-    item,
 )
 from ermsolve.classes.halfspace.search.cones import proof_writer
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import at, lowest_bit, operation, put
+from ermsolve.engine.vectors import Array, at, item, lowest_bit, operation, put
 
 LEFT, AMOUNT, NEXT, ARC = range(4)  # the fields of an arc, and their number
 TRAIL, REACHED = range(2)  # the places in `Flow.sizes`

@@ -5,17 +5,18 @@ c and radii r, left row p conflicts with right row n if c·p + Σ rⱼ |pⱼ - n
 computed only when a search asks for them, for a block of right rows at a time.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.engine import vectors
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
+    Array,
     absolute,
     add,
     at,
+    item,
     less_equal,
     mul,
     muladd,
@@ -36,12 +37,6 @@ _UNIT_ROUNDOFF = 2.0**-24
 _SORT_AFTER = 32  # work for each row, which keeps sorting to about a tenth of the time
 
 load, splat = vectors.loader(BLOCK), vectors.broadcaster(np.float32, BLOCK)
-
-
-@vectors.operation(lambda data, _: data.dtype)
-def item(builder: Any, data: Any, index: Any) -> Any:
-    """One float of an array, without the cost of numba's test for a negative index."""
-    return builder.load(builder.gep(data, [index]))
 
 
 class Graph(NamedTuple):

@@ -6,9 +6,9 @@ from ermsolve.classes.halfspace.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.classes.halfspace.search.boxes.flow import TRAIL, Flow, augmented, mark_free, undo
 from ermsolve.classes.halfspace.search.boxes.graph import RADIUS, SPREAD, WORK, Graph, enter
 from ermsolve.classes.halfspace.search.boxes.splits import chosen_axis, middle
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log, put
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import Array
 
 DONE, PAUSED, STUCK = range(3)
 # A frame: its flow's value and trail, the children left to do, its split, and its start in the log.

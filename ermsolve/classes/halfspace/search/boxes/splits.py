@@ -14,16 +14,16 @@ from ermsolve.classes.halfspace.search.boxes.graph import (
     WHOLE_BLOCK,
     WORK,
     Graph,
-    item,
     load,
     splat,
 )
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
+    Array,
     add,
     at,
     div,
+    item,
     maximum,
     minimum,
     mul,

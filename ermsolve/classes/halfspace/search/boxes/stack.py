@@ -19,9 +19,9 @@ from ermsolve.classes.halfspace.search.boxes.kernel import (
     VALUE,
 )
 from ermsolve.classes.halfspace.search.boxes.splits import middle
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.cone import Cone
 from ermsolve.classes.halfspace.search.cones.proof_writer import FULL, Log
+from ermsolve.engine.vectors import Array
 
 DEPTH_PER_AXIS = 24
 _WORK_UNIT = 0.75  # of the kernel's, in the driver's
@@ -87,13 +87,6 @@ class BoxStack:
         """End the search, and return what is left of it, the largest box first."""
         rest = list(iter(self.give, None))
         self.advance(cutoff=0, work=0)  # which writes the piece of the proof
-        return rest
-
-    def open_boxes(self) -> list[Box]:
-        """What `dissolve` would return, but the search can go on."""
-        ends, handed = self._frames[:, END].copy(), self._handed
-        rest = list(iter(self.give, None))
-        self._frames[:, END], self._handed = ends, handed
         return rest
 
     def stuck(self) -> Box:

@@ -7,16 +7,15 @@ float32 can hold it. Upper bounds suffice: they show that a row is wrong, and co
 right never raises a bound.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import WIDTH, bit_count, compress_store, load, splat, store
+from ermsolve.engine.vectors import WIDTH, Array, bit_count, compress_store, load, splat, store
 
 Pool: TypeAlias = NDArray[np.float32]
-Array: TypeAlias = NDArray[Any]
 
 WEIGHTS, NUMBERS, VALUES = 0, 1, 2  # the lines of a block
 WEIGHT_BITS = 27  # sixteen such weights add up within int32

@@ -11,7 +11,6 @@ import numpy as np
 from ermsolve.classes.halfspace.search.cones.blocks import (
     NUMBERS,
     VALUES,
-    Array,
     Pool,
     Scratch,
     padded,
@@ -28,6 +27,7 @@ from ermsolve.classes.halfspace.search.cones.proof_writer import (
 from ermsolve.engine.compiled import bare, inlined
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     add,
     arange,
     bit_and,

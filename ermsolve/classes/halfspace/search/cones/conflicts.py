@@ -6,20 +6,14 @@ come shuffled: that keeps the cost linear, and the first group tells whether to 
 
 import numpy as np
 
-from ermsolve.classes.halfspace.search.cones.blocks import (
-    VALUES,
-    Array,
-    Pool,
-    Scratch,
-    copy_rows,
-    padded,
-)
+from ermsolve.classes.halfspace.search.cones.blocks import VALUES, Pool, Scratch, copy_rows, padded
 from ermsolve.classes.halfspace.search.cones.chains import chained
 from ermsolve.classes.halfspace.search.cones.pairs import GROUP, matched
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     bit_count,
     compress_store,
     load,

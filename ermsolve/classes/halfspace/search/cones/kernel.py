@@ -8,7 +8,6 @@ from ermsolve.classes.halfspace.proofs.format import LEAF, OPEN, SPLIT
 from ermsolve.classes.halfspace.search.cones.blocks import (
     NUMBERS,
     VALUES,
-    Array,
     Pool,
     Scratch,
     combine,
@@ -21,6 +20,7 @@ from ermsolve.classes.halfspace.search.cones.splits import chosen_split
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     absolute,
     add,
     bit_count,

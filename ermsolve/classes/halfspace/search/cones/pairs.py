@@ -8,18 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ermsolve.classes.halfspace.search.cones.blocks import (
-    NUMBERS,
-    VALUES,
-    Array,
-    Pool,
-    Scratch,
-    padded,
-)
+from ermsolve.classes.halfspace.search.cones.blocks import NUMBERS, VALUES, Pool, Scratch, padded
 from ermsolve.classes.halfspace.search.cones.proof_writer import Log, put_group, put_row
 from ermsolve.engine.compiled import bare
 from ermsolve.engine.vectors import (
     WIDTH,
+    Array,
     less_equal,
     load,
     lowest_bit,

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ermsolve.classes.halfspace.proofs.format import GROUP_SIZES, hexadecimal
-from ermsolve.classes.halfspace.search.cones.blocks import Array
 from ermsolve.classes.halfspace.search.cones.cone import Coordinates, Generators
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import lowest_bit
+from ermsolve.engine.vectors import Array, lowest_bit
 
 FULL = 2**22  # bytes; past this, the kernel pauses for the piece to be closed
 _NODE, _ROW = 2**16, 128  # bytes that one more node can take, and more for each row

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from ermsolve.classes.halfspace.search.cones.blocks import VALUES, Array, Pool, Scratch, padded
+from ermsolve.classes.halfspace.search.cones.blocks import VALUES, Pool, Scratch, padded
 from ermsolve.engine.compiled import bare
-from ermsolve.engine.vectors import WIDTH, bit_count, less_equal, load, lowest_bit, splat
+from ermsolve.engine.vectors import WIDTH, Array, bit_count, less_equal, load, lowest_bit, splat
 
 WORDS = 8  # edges are compared on this many times 64 rows, which come shuffled
 SAMPLES = 23  # crossing rows, of which the median is taken

@@ -16,7 +16,6 @@ from ermsolve.classes.halfspace.search.cones.blocks import (
     VALUES,
     WEIGHT_BITS,
     WEIGHTS,
-    Array,
     Scratch,
 )
 from ermsolve.classes.halfspace.search.cones.cone import Cone, Coordinates, reduced, split
@@ -36,7 +35,7 @@ from ermsolve.classes.halfspace.search.cones.kernel import (
 from ermsolve.classes.halfspace.search.cones.path import Path
 from ermsolve.classes.halfspace.search.cones.values import upper_bounds
 from ermsolve.engine.incumbent import Incumbent
-from ermsolve.engine.vectors import WIDTH
+from ermsolve.engine.vectors import WIDTH, Array
 
 _NOISE = 2.0**-18  # a sum this much smaller than its terms may be nothing but their rounding
 _FEW_ROWS = 4  # undecided rows, which the exact search handles quickly

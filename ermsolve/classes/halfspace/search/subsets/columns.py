@@ -10,12 +10,12 @@ from ermsolve.classes.halfspace.search.cones.blocks import (
     NUMBERS,
     VALUES,
     WEIGHT_BITS,
-    Array,
     Pool,
     padded,
 )
 from ermsolve.classes.halfspace.search.cones.values import axis_bounds
 from ermsolve.engine.compiled import bare
+from ermsolve.engine.vectors import Array
 
 
 class Axes(NamedTuple):
