@@ -1,13 +1,15 @@
 """Write a rule as a query, a workbook or a page that runs without ermsolve."""
 
+import warnings
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from ermsolve.basics.atomic import FilePath, replacing
 from ermsolve.basics.errors import InputError
+from ermsolve.basics.text import listed
 from ermsolve.deployment.model import Model
-from ermsolve.files.rules import rule_of
+from ermsolve.files.rules import is_typed, rule_of
 from ermsolve.tables.options import Options
 
 _WRITERS = {".sql": "sql", ".xlsx": "workbook", ".html": "calculator"}
@@ -50,6 +52,14 @@ def deploy(
         raise InputError("only SQL has a table to name; leave out --table")
     given = Options(**options)
     model = Model.of(rule_of(rule, data, given).at(cut_off), given, table)
+    if data is None and is_typed(rule):
+        named = [f"{c.name} is {value}" for c in model.columns.values() for value in c.values]
+        if named:
+            warnings.warn(
+                f"these match only cells of that text: {listed(named, 5)}; "
+                "add --data FILE to check them against a table",
+                stacklevel=2,
+            )
     content = resolve_name(f"{__name__}.{writer}:written")(model)
     with replacing(path) as scratch:
         scratch.write_bytes(content)

@@ -137,5 +137,5 @@ def spellings(column: Column, value: str) -> list[str]:
 
 def _variants(cell: str) -> list[str]:
     plain = cells.retyped(cell.removesuffix("."))
-    truth = {"1": ["true"], "0": ["false"]}.get(plain, [])
+    truth = {"1": ["true"], "0": ["false"], "t": ["true", "1"], "f": ["false", "0"]}.get(plain, [])
     return [cell, plain, f"{plain}.0", f"{cell}.", *truth]

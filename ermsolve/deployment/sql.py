@@ -108,6 +108,8 @@ def _as_number(column: Column, _: list[Term], source: str) -> tuple[str, str]:
         cases.append(f"NOT ({numeral}) THEN NULL")
         if digits != "cell":
             cases.append(f"cell <> {digits} THEN CAST({digits} AS {_DOUBLE})")
+        if column.binary:  # it may be stored as a boolean, which PostgreSQL casts only to text
+            return _value(column, [*cases, f"cell <> '' THEN CAST(cell AS {_DOUBLE})"])
         # The text of a 4-byte float is its short decimal, but SQLite's text of a double is rounded.
         cases.append(f"CAST(cell AS REAL) = CAST({source} AS REAL) THEN CAST(cell AS {_DOUBLE})")
         cases.append(f"cell <> '' THEN CAST({source} AS {_DOUBLE})")

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.styles import DEFAULT_FONT, Font, PatternFill
+from openpyxl.styles import DEFAULT_FONT, Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -25,6 +25,7 @@ _TARGET = "a workbook"
 _EPOCH = 25_569  # the serial number of 1970-01-01
 _MOST_TERMS = 200  # so that the total's formula stays within Excel's length
 _FIRST_TERM = 4  # its line on the sheet Rule
+_CENTRED = Alignment(horizontal="center")
 _RESULT = PatternFill("solid", fgColor="DDEBF7")
 
 
@@ -102,7 +103,10 @@ class _Book:
             if form.curve:
                 sheet.cell(row, first_result + 2).number_format = "0.0%"
         for j, head in enumerate(heads, 1):
-            sheet.column_dimensions[letter(j)].width = min(max(width(head or "") + 3, 12), 40)
+            words = [head or "", *(columns[j - 1].values if j < first_result else ())]
+            sheet.column_dimensions[letter(j)].width = min(max(*map(width, words), 9) + 3, 40)
+            for row in range(1, ROWS + 2):
+                sheet.cell(row, j).alignment = _CENTRED
             if first_result <= j < first_term - 1:
                 sheet.cell(1, j).fill = _RESULT
         sheet.column_dimensions[letter(first_term - 1)].width = 3

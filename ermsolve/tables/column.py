@@ -130,6 +130,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
         retyped: dict[str, list[str]] = {}
         for value in self.values:
             retyped.setdefault(cells.retyped(value), []).append(value)
+        if sorted(self.values) == ["f", "t"]:  # as PostgreSQL exports a boolean
+            retyped |= {"0": ["f"], "1": ["t"]}
 
         def category(cell: str) -> str:
             if cell in known:

@@ -1,6 +1,6 @@
 """Tables whose columns have types: data frames, Parquet files and arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -52,7 +52,9 @@ def as_table(X: Any, codes: bool = True, censored: bool = True) -> Table:
         table = reader.table(raw.names)
     except InputError as error:
         raise InputError(f"X: {error} (flags are keywords of ermsolve.read)") from None
-    names = map(str, X.columns) if is_frame(X) else getattr(X, "column_names", ())
+    names = (
+        map(str, X.columns) if is_frame(X) else getattr(X, "column_names", raw.names * raw.named)
+    )
     return replace(table, names=tuple(names))
 
 
@@ -69,11 +71,23 @@ def read_array(X: Any) -> RawTable:
         return read_frame(X)
     if hasattr(X, "column_names"):
         return _read_arrow(X)
+    if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+        return _read_records(X)
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
+        raise InputError("X is one dict; give a list with a dict for each row, or a data frame")
     if not hasattr(X, "toarray"):
         X = np.asarray(X, None if hasattr(X, "dtype") else object)
     if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind == "c":
         X = feature_matrix(X)  # or says what is wrong with it
     return replace(typed_table(numbered(X.shape[1]), list(X.T), len(X)), named=False)
+
+
+def _read_records(rows: Sequence[Mapping[Any, Any]]) -> RawTable:
+    """A key that a row lacks is a missing value."""
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    check_shape(len(rows), len(keys))
+    columns = [np.fromiter((row.get(key) for row in rows), object) for key in keys]
+    return typed_table(list(map(str, keys)), columns, len(rows))
 
 
 def read_frame(frame: Any) -> RawTable:

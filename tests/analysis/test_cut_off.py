@@ -92,3 +92,19 @@ def test_the_totals_of_a_card_are_those_that_some_row_can_have(seed):
     table = ermsolve.Problem(rows, [0, 1] * 10, hypotheses=ermsolve.Cards()).table
     card = Card(tuple(items))
     assert card.additive().totals == np.unique(card.sums(table)).tolist()
+
+
+def test_a_verdict_says_that_the_given_rule_has_no_caps():
+    free = scores().over(ermsolve.Cards(items=1))
+    capped = free.over(ermsolve.Cards(items=1, max_false_negatives="10%"))
+    given = ermsolve.solve(free, threads=1)
+    for problem in (free, capped):
+        text = str(ermsolve.evaluate(problem, folds=2, against=given, threads=1))
+        assert ("not held to the caps" in text) == (problem is capped)
+
+
+@pytest.mark.parametrize("weights", [None, "balanced"])
+def test_predictive_values_under_class_weights_are_not_passed_off_as_real(weights):
+    problem = ermsolve.read("t.csv", ermsolve.RiskScores(items=1), class_weight=weights)
+    text = str(ermsolve.evaluate(problem, folds=2, threads=1))
+    assert ("Class weights move PPV" in text) == bool(weights)

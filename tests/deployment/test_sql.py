@@ -129,3 +129,20 @@ def test_other_classes_and_formats_are_refused(tmp_path, capsys):
     assert main(["deploy", saved, "--output", str(tmp_path / "rule.pdf")]) == 2
     assert main(["deploy", saved, "--output", saved]) == 2
     assert "end its name in .sql, .xlsx or .html" in capsys.readouterr().err
+
+
+@ENGINES
+@pytest.mark.parametrize("cells", [("f", "t"), ("FALSE", "TRUE"), (0, 1)])
+def test_a_boolean_column_serves_however_it_was_exported(cells, engine, tmp_path):
+    frame = pd.DataFrame({"flag": [*cells] * 2, "y": [0, 1] * 2})
+    result = solve(read(frame, hypotheses=Cards(items=1)))
+    deploy(result, sql := tmp_path / "rule.sql")
+    assert query(engine, sql, {"flag": "BOOLEAN"}, [[False], [True]])["prediction"] == ["0", "1"]
+    assert result.hypothesis.predict(pd.DataFrame({"flag": [False, True]})).tolist() == [0, 1]
+    assert 'CAST(t."flag" AS REAL)' not in sql.read_text()  # which PostgreSQL refuses
+
+
+def test_the_categories_of_a_typed_card_are_called_unchecked_without_data(tmp_path):
+    (card := tmp_path / "card.txt").write_text("ill is 1 if the total is 1 or more\nage is 65-74 1")
+    with pytest.warns(UserWarning, match="age is 65-74; add --data"):
+        deploy(card, tmp_path / "rule.sql")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ermsolve.analysis.held_out.cut_offs import CutOff, Total, points_of
 from ermsolve.analysis.held_out.evaluation import Evaluation
+from ermsolve.analysis.held_out.folds import options_of
 from ermsolve.analysis.held_out.given import GIVEN
 from ermsolve.analysis.held_out.metrics import WithInterval, changed, ranged, shown
 from ermsolve.analysis.held_out.rates import Row
@@ -124,6 +125,8 @@ def verdicts(found: Evaluation, subject: str | None = None) -> Iterator[str]:
             words = "better" if better else "worse" if worse else "not clearly better or worse"
             how = {"log_loss": ", by log loss", "auc": ", by AUC"}.get(metric, "")
             who = subject or name(found, row)
+            if solver == GIVEN and found.splits.problem.caps:
+                how += ", which is not held to the caps"
             yield f"On held-out rows, {who} is {words} than {_REFERENCES[solver]}{how}."
     if row.results and all(result.rare_label_advice() for result in row.results):
         yield from (found.result or row.results[0]).rare_label_advice()
@@ -234,6 +237,10 @@ def cut_offs(found: Evaluation) -> Sheet | None:
     elif marked is not None and found.metric == "log_loss" and found.fits > 1:
         note += " Each fold has another, so the other tables' rates differ a little."
     notes = ["PPV and NPV are the predictive values of a flag and of none.", note]
+    if options_of(found.splits.problem).get("class_weight"):
+        notes.append(
+            "Class weights move PPV, NPV and the share flagged away from those of your rows."
+        )
     words = f"Cut-offs: held-out rates if these totals are flagged{', by weight' * found.weighted}"
     return cut_off_sheet(words, found.cut_offs, marked)._replace(notes=notes)
 

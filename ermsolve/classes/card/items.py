@@ -38,8 +38,11 @@ COMPARISON = {
     sign: re.compile(f"(?:{before}) ?(.+)|(.+)(?:{after})", re.I)
     for sign, (before, after) in _SPELLINGS.items()
 }
+BETWEEN = re.compile("between (.+) and (.+)", re.I)
+COMPOUND = re.compile(r".+ (?:and|or) .+?(?: is | ?[<>=≤≥≠]).+", re.I)  # as in "male or age > 60"
 # A category that a reader of the printed card could take for another question.
-_MISLEADING = re.compile(r"missing|null|present|not .*|[\"'“].*", re.I), *COMPARISON.values()
+_RESERVED = re.compile(r"missing|null|present|not .*|[\"'“].*", re.I)
+_MISLEADING = _RESERVED, BETWEEN, COMPOUND, *COMPARISON.values()
 
 
 @dataclass(frozen=True)

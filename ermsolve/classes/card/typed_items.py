@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ermsolve.basics.errors import InputError
 from ermsolve.basics.exact import Floats
 from ermsolve.basics.text import listed, printable
-from ermsolve.classes.card.items import COMPARISON, Item
+from ermsolve.classes.card.items import BETWEEN, COMPARISON, COMPOUND, Item
 from ermsolve.tables.available import Available
 from ermsolve.tables.cells import retyped
 from ermsolve.tables.column import Column
@@ -28,7 +28,7 @@ _ITEM = re.compile(
 )
 _NOTE = re.compile(r"#.*|A (missing value|gap) in .* answers no.*|no items")
 _END = re.compile(r"Total( (-?\d+(\.\.-?\d+)?|\|))+|The bound holds for .*|The risk is .*")
-_VERB = re.compile(r" is(?= )| ?(?:[<>=!]=|<>|[<>=≤≥≠])", re.I)
+_VERB = re.compile(r" is(?= )| (?=between \S+ and \S+$)| ?(?:[<>=!]=|<>|[<>=≤≥≠])", re.I)
 _MOST_ITEMS = 1000
 
 
@@ -78,6 +78,12 @@ def _asked(number: int, text: str, data: Available) -> _Asked:
             f"{text!r} is no item; write a column, a comparison and whole points, "
             "as in 'age >= 50   2'"
         )
+    if (
+        (value := _equality(parts[1])[1])
+        and value == _unquoted(value)
+        and COMPOUND.fullmatch(value)
+    ):
+        raise InputError(f"{text!r} asks two questions; give each its own line and points")
     points = int(re.sub("[−–]", "-", found["points"]).replace(" ", ""))
     return _Asked(number, known_column(parts[0], data), parts[1], points)
 
@@ -106,11 +112,13 @@ def column_and_words(text: str, names: Sequence[str]) -> tuple[str, str] | None:
 
 def _describe(name: str, phrases: Sequence[str], data: Available) -> Column:
     compared = [found[1] for words in phrases if (found := _compares(words))]
+    compared += [end for words in phrases for end in _ends(words)]
     named = [value for words in phrases if (value := _equality(words)[1])]
     column, values = data.read(name) if data.read else (Column(name), np.zeros(0))
     if np.isnan(values).all():  # so only the card can tell what kind of column it is
         if not compared:
             known = tuple(dict.fromkeys(map(_unquoted, named)))
+            known = ("false", "true") if known in (("false",), ("true",)) else known
             return Column(name, "category", missing=tuple(data.options.missing), values=known)
         if (column := data.like(name, compared)).kind == "category":
             raise InputError(f"the order of {listed(compared)} is unknown; give a table with it")
@@ -146,18 +154,24 @@ def _items(line: _Asked, column: Column) -> list[Item]:
         text = _unquoted(text)
         if (known := spellings.get(text) or column.categories([text]).get(text)) in column.values:
             return [Item(name, test, known, points)]
-        if _compares(line.words):
+        if _compares(line.words) or _ends(line.words):
             raise InputError(f"column {name!r} holds {listed(column.values, 5)}, with no order")
         error = never_has(name, text, column.values)
         raise InputError(f"{error} To keep a value that these rows lack, put it in double quotes.")
     if _compares(line.words) and not (column.kind == "ordinal" and text in column.values):
         return [Item(name, *comparison(column, line.words), points)]
-    value = column.parse(_unquoted(text))
+    low, high = sorted(column.parse(_unquoted(end)) for end in _ends(line.words) or (text, text))
     if column.binary:
-        return [Item(name, ">" if (value == 1) == (test == "=") else "<=", 0, points)]
+        return [Item(name, ">" if (low == 1) == (test == "=") else "<=", 0, points)]
     if test == "=":
-        return [Item(name, ">", _before(column, value), points), Item(name, ">", value, -points)]
-    return [Item(name, "<=", _before(column, value), points), Item(name, ">", value, points)]
+        return [Item(name, ">", _before(column, low), points), Item(name, ">", high, -points)]
+    return [Item(name, "<=", _before(column, low), points), Item(name, ">", high, points)]
+
+
+def _ends(words: str) -> tuple[str, ...]:
+    """Those of a range, which belong to it."""
+    found = BETWEEN.fullmatch(_equality(words)[1] or "")
+    return found.groups() if found else ()
 
 
 def _equality(words: str) -> tuple[str, str | None]:

@@ -119,9 +119,9 @@ class RiskScores(PointSystems):
     describe = deferred(f"{__package__}.text:describe")
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self._check_whole("items", 0, MAX_ITEMS)
         self._check_whole("points", 1, MAX_POINTS)
+        super().__post_init__()
 
     def default_positive(self, labels: Sequence[Any], rows: Sequence[int]) -> Any:
         """A risk is that of the event: a yes, or else the rarer label."""

@@ -3,7 +3,18 @@ import json
 import pandas as pd
 import pytest
 
-from ermsolve import Cards, Halfspaces, InputError, RiskScores, load, load_rule, read, save, solve
+from ermsolve import (
+    Cards,
+    Halfspaces,
+    InputError,
+    Problem,
+    RiskScores,
+    load,
+    load_rule,
+    read,
+    save,
+    solve,
+)
 from ermsolve.cli import main
 from ermsolve.files.prediction import predict
 from tests.deployment.tables import CODE, draw
@@ -152,3 +163,49 @@ def test_a_column_of_true_and_false_prints_so_and_reads_back(cells, with_data, t
     assert list(map(str, card.items)) == ["smoker is true"]
     for new in (cells, (0, 1), ("false", "True")):
         assert card.totals(pd.DataFrame({"smoker": new})).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("with_data", [False, True])
+@pytest.mark.parametrize(
+    ("words", "totals"),
+    [
+        ("is between 65 and 74", [0, 2, 2, 0, 0]),
+        ("between 65 and 74", [0, 2, 2, 0, 0]),
+        ("is not between 65 and 74", [2, 0, 0, 2, 0]),
+    ],
+)
+def test_a_range_holds_both_its_ends(words, totals, with_data, tmp_path):
+    frame = pd.DataFrame({"age": [64.5, 65, 74, 74.5, None]})
+    (path := tmp_path / "card.txt").write_text(f"ill is 1 if the total is 1 or more\nage {words} 2")
+    assert load_rule(path, frame if with_data else None).totals(frame).tolist() == totals
+
+
+@pytest.mark.parametrize("words", ["sex is male or age > 60", "sex = male and smoker is yes"])
+def test_two_questions_on_a_line_are_not_taken_for_a_category(words, tmp_path):
+    (path := tmp_path / "card.txt").write_text(f"ill is 1 if the total is 1 or more\n{words}  2")
+    with pytest.raises(InputError, match=r"line 2: .* asks two questions"):
+        load_rule(path)
+
+
+@pytest.mark.parametrize("value", ["between 1 and 2", "a or b is c", "sick and tired"])
+def test_a_category_that_looks_like_a_range_or_two_questions_reads_back(value, tmp_path):
+    frame = pd.DataFrame({"x": [value, "p", "q"] * 2, "y": [1, 0, 0] * 2})
+    result = solve(read(frame, hypotheses=Cards(items=1)))
+    (path := tmp_path / "card.txt").write_text(str(result))
+    for data in (None, frame):
+        assert load_rule(path, data).items == result.hypothesis.items
+
+
+def test_a_rule_takes_a_dict_for_each_row():
+    rows = [{"age": 70, "ward": "a"}, {"ward": "b", "age": 30}, {"ward": "a"}]
+    card = solve(Problem(rows, [1, 0, 0], hypotheses=Cards(items=1))).hypothesis
+    assert card.features == ("age", "ward")
+    assert card.predict([{"id": 1, "age": 80}, {"age": 20}, {}]).tolist() == [1, 0, 0]
+    with pytest.raises(InputError, match="a dict for each row"):
+        card.predict({"age": 80})
+
+
+def test_the_word_between_may_be_part_of_a_name(tmp_path):
+    path = tmp_path / "card.txt"
+    path.write_text("ill is 1 if the total is 1 or more\ndays between a and b is above 3  1")
+    assert load_rule(path).features == ("days between a and b",)
