@@ -105,6 +105,6 @@ def test_a_verdict_says_that_the_given_rule_has_no_caps():
 
 @pytest.mark.parametrize("weights", [None, "balanced"])
 def test_predictive_values_under_class_weights_are_not_passed_off_as_real(weights):
-    problem = ermsolve.read("t.csv", ermsolve.RiskScores(items=1), class_weight=weights)
+    problem = ermsolve.read("t.csv", hypotheses=ermsolve.RiskScores(items=1), class_weight=weights)
     text = str(ermsolve.evaluate(problem, folds=2, threads=1))
     assert ("Class weights move PPV" in text) == bool(weights)
