@@ -2,7 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 from ermsolve import InputError, generate, solve
 
@@ -21,8 +21,8 @@ def test_separable_rows_keep_their_margin(features, margin):
     assert np.linalg.norm(problem.X, axis=1).max() <= 1
     # The point of the signed rows' hull that is nearest the origin gives the best direction.
     signed = problem.X * problem.y[:, None]
-    mix, _ = nnls(np.vstack([signed.T, np.ones(200)]), np.eye(features + 1)[-1])
-    w = mix @ signed
+    hull = np.vstack([signed.T, np.ones(200)])
+    w = lsq_linear(hull, np.eye(features + 1)[-1], (0, np.inf), "bvls").x @ signed
     assert (signed @ w).min() >= margin * np.linalg.norm(w)
 
 

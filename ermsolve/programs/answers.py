@@ -125,7 +125,7 @@ def _from_cvxpy(problem: Any) -> Answer:
     answer = Answer(values, problem.status, stats.solve_time or 0, problem.value)
     if stats.solver_name == "HIGHS":
         return _with_info(answer, stats.extra_stats)
-    if stats.solver_name == "SCIP" and (scip := stats.extra_stats.get("model")):
+    if stats.solver_name == "SCIP" and (scip := (stats.extra_stats or {}).get("model")):
         return replace(_from_scip(scip), point=values, objective=problem.value)
     if stats.solver_name == "SCIPY":
         return replace(answer, dual_bound=(stats.extra_stats or {}).get("mip_dual_bound"))

@@ -13,7 +13,7 @@ from ermsolve.engine.rivals.rivals import Mask, Rivals
 
 
 class ProbeProblem(Problem):
-    """The problem's own rows, and then a *probe* for each watched one.
+    """The problem's own rows, and then a *probe* for each row that is `watched` for a change.
 
     A probe is a copy of its row, with the label of the side that the rule does not put it on.
     With `forced` it outweighs the limit, so every rival here gets it right. Otherwise it weighs
