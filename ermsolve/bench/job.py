@@ -54,7 +54,9 @@ def _solver_hash(solver: Solver) -> str:
     return digest([marshal.dumps(codes, 2), constants])
 
 
-def _without_location(code: CodeType) -> CodeType:
-    """Without its file and line, which change whenever a notebook is restarted."""
-    inner = tuple(_without_location(c) if isinstance(c, CodeType) else c for c in code.co_consts)
-    return code.replace(co_filename="", co_firstlineno=1, co_consts=inner)
+def _without_location(value: Any) -> Any:
+    """Code without its file and line, which change whenever a notebook is restarted."""
+    if not isinstance(value, CodeType):
+        return repr(value) if isinstance(value, slice) else value  # marshal 2 has no slices
+    inner = tuple(map(_without_location, value.co_consts))
+    return value.replace(co_filename="", co_firstlineno=1, co_consts=inner)

@@ -12,7 +12,7 @@ import pytest
 
 from ermsolve import Claim, Finite, Halfspace, Halfspaces, InputError, Problem, Solver, compare
 from ermsolve.bench.compare import Comparison, named_problems
-from ermsolve.bench.job import Job
+from ermsolve.bench.job import Job, _solver_hash
 from ermsolve.bench.records import read_records
 from ermsolve.core.fingerprints import for_records
 from tests.bench.solvers import Faulty, Honest, Logging, line
@@ -214,3 +214,15 @@ def test_a_solver_that_has_begun_is_never_skipped():
     faults = {"no solution": "no solution", "no claim": "no solution", "bad input": "crashed"}
     records = compare([line()], {fault: Faulty(fault) for fault in faults}).records
     assert {record["solver"]: record["status"] for record in records} == faults
+
+
+def test_a_solver_whose_code_has_a_constant_slice_gets_a_hash():
+    class First(Solver):
+        def claim(self, problem, run):
+            return problem.X[:1]
+
+    class Second(Solver):
+        def claim(self, problem, run):
+            return problem.X[:2]
+
+    assert _solver_hash(First()) != _solver_hash(Second())

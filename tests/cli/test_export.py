@@ -32,6 +32,7 @@ def by_scip(path):
 
 def by_cbc(path):
     answer = path.with_name("answer")
+    answer.unlink(missing_ok=True)  # a recent CBC would append to it
     subprocess.run([_CBC, path, "-solve", "-solution", answer], check=True, capture_output=True)
     status, *_, value = answer.read_text().splitlines()[0].split()
     assert status == "Optimal"

@@ -1,3 +1,4 @@
+import sys
 from importlib.metadata import version
 
 import pytest
@@ -19,7 +20,8 @@ from ermsolve.cli import main
         ("solve --one-hot iris", "put it before --one-hot"),
         ("--quick", "see ermsolve --help"),
         ("--json solve iris", "arguments: --json;"),
-        ("theory shatter 0,0 -1,1", "put -- before negative points"),
+        *[("theory shatter 0,0 -1,1", "put -- before negative points")]
+        * (sys.version_info < (3, 14)),
         ("theory shatter 0,0 1", "differ in length"),
         ("solve iris.csv", "did you mean the instance iris?"),
         ("solve iris --class polygon", "--features"),
