@@ -41,3 +41,14 @@ def _audited(record: Record, best: Record | None) -> Record:
         return record
     reason = f"it claims {claim}, but {witness}"
     return record | {"status": "wrong", "optimal": False, "reason": reason}
+
+
+def closed_models(records: Sequence[Record]) -> str:
+    """A sentence on how often a MILP's model left out the best halfspace."""
+    closed = [record for record in records if record["status"] == "closed model"]
+    beaten = sum(bool(record.get("reason")) for record in closed)
+    return (
+        f"Of the {len(closed)} runs in which the MILP closed its model without a proof for the "
+        f"class, {beaten or 'none'} had a model that left out a better halfspace, which some "
+        "run found."
+    )

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-CAPTION = (
-    "Lines join medians over the seeds, and bands span all runs. A triangle marks a size at which "
-    "the limit stopped a run, and a dotted line leads to a median beyond the limit."
+MARKS = (
+    "A triangle marks a size at which the limit stopped a run, and a dotted line leads to a "
+    "median beyond the limit."
 )
+CAPTION = f"Lines join medians over the seeds, and bands span all runs up to the limit. {MARKS}"
 _STOPPED: dict[str, Any] = {"marker": "^", "linestyle": "", "fillstyle": "none", "markersize": 7}
 
 
@@ -36,7 +37,8 @@ def draw(
         axes.plot(sizes, middle, style, marker="o", markersize=3.5, color=shade, label=label)
         axes.plot(sizes[np.isinf(high)], limits[np.isinf(high)], color=shade, **_STOPPED)
         if series.stopped and series.solved and not series.nodes:
-            axes.plot(sizes[-2:], [middle[-2], limits[-1]], ":", color=shade)
+            last = series.solved[-1]
+            axes.plot([last.size, series.end], [last.median, last.limit], ":", color=shade)
     if band:
         ends = np.where(np.isinf([low, high]), limits, [low, high])
         axes.fill_between(sizes, *ends, color=shade, alpha=0.15, linewidth=0)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ermsolve.bench import intervals, laws
+from ermsolve.bench.audit import FAILED
 from ermsolve.bench.blocks import Tabular
 from ermsolve.bench.intervals import factor
 from ermsolve.bench.lab import censored
@@ -19,11 +20,11 @@ from ermsolve.bench.tables import number
 BEST = "best of all"
 CLEAR_FACTOR = 2  # a smaller ratio of times can come from the machine
 _VERDICTS: dict[laws.Verdict, str] = {
-    "exponential": "The exponential fits better.",
-    "power": "The power fits better.",
-    "cannot tell": "These runs cannot tell the two laws apart.",
-    "neither": "Neither law follows the runs closely, so these rates are only averages.",
-    "too few seeds": "There are too few seeds to compare the laws.",
+    "exponential": "fits {1} better than it fits a power",
+    "power": "fits {0} better than it fits an exponential",
+    "cannot tell": "could follow either law, as these runs cannot tell {0} from {1}",
+    "neither": "follows neither law closely, so {0} and {1} are only averages",
+    "too few seeds": "has too few seeds to tell {0} from {1}",
 }
 
 
@@ -79,6 +80,11 @@ class Series:
     def stopped(self) -> bool:
         return self.points[-1].median == math.inf
 
+    @property
+    def end(self) -> float:
+        """The size at which the limit stopped it, or else the largest that it ran."""
+        return next((p for p in self.points if p.median == math.inf), self.points[-1]).size
+
     @cached_property
     def fit(self) -> laws.Fit | None:
         runs = [run for run in filter(_timed, self.records) if run[self.key] > 0]
@@ -90,7 +96,7 @@ class Series:
 
     def reach(self) -> str:
         """How far it got, as the rest of a sentence about its solver."""
-        end = self.at(self.points[-1].size)
+        end = self.at(self.end)
         if not self.solved:
             return f"gives no answer in time in half of the runs or more at {end}"
         last = self.solved[-1]
@@ -106,11 +112,10 @@ class Series:
         )
 
     def law(self, subject: str) -> str:
-        """Sentences on its law, about a subject such as "The time of milp"."""
+        """A sentence on its law, about a subject such as "The time of milp"."""
         if not self.fit:
             return f"{subject} covers too few sizes, or rises too little, to fit a law."
-        power, exponential = self.rates()
-        return f"{subject} grows like {power} or like {exponential}. {_VERDICTS[self.fit.verdict]}"
+        return f"{subject} {_VERDICTS[self.fit.verdict].format(*self.rates())}."
 
 
 def _degree(value: float) -> str:
@@ -119,7 +124,7 @@ def _degree(value: float) -> str:
 
 def _timed(record: Record) -> bool:
     """A crash or a wrong answer says nothing of how long a right one would take."""
-    return not censored(record) or record["status"] in ("limit", "hung")
+    return record["status"] == "hung" or record["status"] not in ("skipped", *FAILED)
 
 
 def virtual_best(records: Sequence[Record], key: str) -> list[Record]:
@@ -142,6 +147,9 @@ class Effect(NamedTuple):
         return self.log_ratio.low > math.log(CLEAR_FACTOR)
 
     def text(self) -> str:
+        """A stopped run's time is the limit, so of the interval only the lower end holds."""
+        if self.at_least and self.log_ratio.low > -math.inf:
+            return f"at least {factor(self.log_ratio.low)} times"
         return "at least " * self.at_least + self.log_ratio.text(factor, "{} times")
 
 
@@ -163,14 +171,14 @@ def contrast(treated: Series, control: Series, words: tuple[str, str]) -> str:
     if found := effect(treated, control):
         text += f" At {treated.at(found.size)} it takes {found.text()} as long {words[0]}"
         text += "." if found.clear else f", so it is not clearly {CLEAR_FACTOR} times slower."
-    if control.stopped and control.points[-1].size < CLEAR_FACTOR * treated.points[-1].size:
+    if control.stopped and control.end < CLEAR_FACTOR * treated.end:
         text += " Both series end at similar sizes, so the method itself is the obstacle."
     return text
 
 
 def named(solver: str) -> str:
     name, _, variant = solver.partition(", ")
-    return f"the {BEST} solvers" if solver == BEST else f"{name} ({variant})" if variant else name
+    return "the best solver" if solver == BEST else f"{name} ({variant})" if variant else name
 
 
 def table(families: Sequence[tuple[str, Series]]) -> Tabular:
@@ -179,13 +187,15 @@ def table(families: Sequence[tuple[str, Series]]) -> Tabular:
         size = series.solved[-1].size if series.solved else None
         runs = [run for run in series.records if run[series.key] == size]
         times = [_median(runs, key) for key in ("seconds", "cpu_seconds")]
-        stopped = series.points[-1].size if series.stopped else None
-        law = [*series.rates(), series.fit.verdict] if series.fit else ["", "", "no fit"]
+        verdict = series.fit.verdict if series.fit else "no fit"
+        power, exponential = series.rates() if series.fit else ("", "")
+        law = power * (verdict != "exponential"), exponential * (verdict != "power"), verdict
+        stopped = series.end if series.stopped else None
         rows.append([family, series.solver, size, *times, stopped, *law])
     header = ["instances", "solver", "solved", "wall s", "CPU s", "stopped"]
     caption = (
         "The largest size that most runs solve, with their median wall and CPU seconds; the size "
-        "at which the limit ended the series; and the two laws of the wall time."
+        "at which the limit ended the series; and the laws that the wall time may follow."
     )
     return Tabular([*header, "power", "exponential", "better law"], rows, caption)
 
@@ -202,6 +212,11 @@ def method(records: Sequence[Record]) -> str:
         "the first size where half of its runs reach that limit. Such a run is censored: its time "
         "is only known to be longer. A fixed cost plus a power, or plus an exponential, is fitted "
         "to all runs by maximum likelihood, with log-normal errors and allowing for censoring. "
-        f"Brackets hold {intervals.LEVEL:.0%} intervals over the seeds. One law is called better "
-        "only if the interval for its gain in likelihood excludes zero."
+        f"Brackets hold {intervals.LEVEL:.0%} intervals over the seeds. That of a rate assumes its "
+        "law, and describes only the sizes that were run. One law is called better only if the "
+        "interval for its gain in likelihood excludes zero, the power's degree is clearly above "
+        "zero, and the larger half of the sizes favours the same law. An exponential must also "
+        f"span a factor of {laws.EXPONENTIAL_RISE}. A ratio of times is a "
+        "geometric mean. If runs were stopped, “at least” gives the lower end of its interval, "
+        "with those runs counted at the limit."
     )

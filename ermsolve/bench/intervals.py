@@ -29,7 +29,8 @@ class Estimate(NamedTuple):
         value = template.format(show(self.value))
         if math.isinf(self.low):
             return f"{value} (no interval)"
-        return f"{value} ({show(self.low)} to {show(self.high)})"
+        low, high = show(self.low), show(self.high)
+        return f"{value} ({'interval within rounding' if low == high else f'{low} to {high}'})"
 
 
 def mean(values: Sequence[float]) -> Estimate:

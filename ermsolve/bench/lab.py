@@ -153,4 +153,6 @@ class Lab:
 
 def censored(record: Record) -> bool:
     """Whether a run's time says only that it would have needed longer."""
-    return record["status"] in ("limit", "skipped", *FAILED)
+    # A search that the limit stopped can still reach the optimum as its last rule is polished.
+    late = (limit := record.get("time_limit")) and (record.get("seconds") or 0) > limit
+    return bool(late) or record["status"] in ("limit", "skipped", *FAILED)

@@ -20,6 +20,7 @@ from ermsolve.bench.intervals import MIN_REPETITIONS, Estimate, jackknife
 
 MIN_SIZES = 5  # a law has three parameters, and nearly any four points fit both
 MIN_RISE = 4  # costs that span less than this factor show mostly the fixed cost of a call
+EXPONENTIAL_RISE = 100  # over less, searches that never branch have passed for exponential
 _MIN_SIGMA = 0.05  # timings never repeat more closely, and σ = 0 has no likelihood
 _TOLERATED_ERROR = math.log(1.5)  # a law that is this close to every size's mean is not rejected
 
@@ -68,7 +69,8 @@ def fit(sample: Sample) -> Fit | None:
     sizes = [sample.where(sample.sizes == size) for size in np.unique(sample.sizes)]
     solved = sum(2 * runs.censored.sum() < len(runs.censored) for runs in sizes)
     medians = [np.median(runs.log_costs) for runs in sizes]
-    if solved < MIN_SIZES or max(medians[-2:]) - min(medians) < math.log(MIN_RISE):
+    rise = math.exp(max(medians[-2:]) - min(medians))
+    if solved < MIN_SIZES or rise < MIN_RISE:
         return None
     whole = _most_likely(sample, exponential=False), _most_likely(sample, exponential=True)
     seeds = np.unique(sample.seeds)
@@ -79,7 +81,20 @@ def fit(sample: Sample) -> Fit | None:
         for rest in (sample.where(sample.seeds != seed) for seed in seeds)
     ]
     degree, log_base, advantage = map(jackknife, _statistics(*whole), zip(*parts, strict=True))
+    doubtful = degree.low <= 0 or (advantage.sign > 0 and rise < EXPONENTIAL_RISE)
+    if doubtful or not _holds_at_the_top(sample, advantage.sign):
+        advantage = Estimate(advantage.value)
     return Fit(*whole, degree, log_base, _verdict(*whole, advantage, sizes))
+
+
+def _holds_at_the_top(sample: Sample, sign: int) -> bool:
+    """Whether the larger half of the sizes favours the same law.
+
+    The lower terms of a polynomial bend its curve as an exponential would, but they fade there.
+    """
+    top = sample.where(sample.sizes >= np.median(np.unique(sample.sizes)))
+    laws = (_most_likely(top, exponential=exponential) for exponential in (False, True))
+    return sign * _statistics(*laws)[2] > 0
 
 
 def _statistics(power: Law, exponential: Law) -> tuple[float, float, float]:

@@ -83,7 +83,7 @@ def draw(axes: "Axes", profiles: Mapping[str, list[float]], title: str) -> None:
         # A legend would leave out a name that starts with an underscore.
         axes.step([1, *steps, end], shares, where="post", label=f" {plots.literal(name)}", **look)
     axes.set(xscale="log", xlim=(1, end), ylim=(-0.02, 1.02), title=title)
-    axes.set_xlabel("time, as a multiple of the fastest")
+    axes.set_xlabel(f"time + {SHIFT} s, as a multiple of the least")
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.xaxis.set_minor_formatter("{x:g}" if end < 10 else "")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False)

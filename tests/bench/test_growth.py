@@ -36,13 +36,15 @@ def doubling(d):
 @pytest.mark.parametrize(
     ("series", "words"),
     [
-        (made_up(cubic, scatter=0), "like d^3.0 (3.0 to 3.0) or"),
-        (made_up(doubling, scatter=0), "or like 2^d (2 to 2). The exponential fits better."),
-        (made_up(cubic), "The power fits better."),
-        (made_up(doubling), "The exponential fits better."),
-        (made_up(lambda d: 2e-8 * d**8, scatter=1.5, limit=3), "cannot tell the two laws apart"),
-        (made_up(lambda d: d**2 / (100 if d % 2 else 10**4)), "Neither law"),
-        (made_up(doubling, seeds=2), "(no interval). There are too few seeds"),
+        (made_up(cubic, scatter=0), "fits d^3.0 (interval within rounding) better"),
+        (made_up(doubling, scatter=0), "fits 2^d (interval within rounding) better"),
+        (made_up(cubic), "better than it fits an exponential"),
+        (made_up(doubling), "better than it fits a power"),
+        (made_up(lambda d: 1e-3 * d + 1e-7 * d**5, scatter=0.05, limit=3), "cannot tell"),
+        (made_up(doubling, scatter=0, limit=0.3), "cannot tell"),
+        (made_up(lambda d: 2e-8 * d**8, scatter=1.5, limit=3), "cannot tell"),
+        (made_up(lambda d: d**2 / (100 if d % 2 else 10**4)), "neither law"),
+        (made_up(doubling, seeds=2), "too few seeds to tell"),
         (made_up(lambda d: 1 + d / 100), "rises too little"),
         (made_up(lambda d: 1e-3 * 20.0**d), "too few sizes"),
     ],
@@ -96,6 +98,18 @@ def test_a_stopped_or_refuted_run_counts_as_infinitely_slow():
     assert series.reach() == "takes a median of 3 s at d = 1, and reaches the limit at d = 2"
 
 
+def test_a_run_that_ends_after_its_limit_is_censored_and_ends_the_series():
+    runs = [(1, "optimal", 1), (2, "optimal", 3.01), (3, "limit", 3)]
+    records = [{"d": d, "status": s, "seconds": t, "time_limit": 3} for d, s, t in runs]
+    assert Series(records, "d", "d").reach().endswith("d = 1, and reaches the limit at d = 2")
+
+
+def test_a_ratio_with_stopped_runs_has_no_upper_end():
+    ratio = intervals.Estimate(*map(math.log, (350, 330, 370)))
+    assert growth.Effect(12, ratio, at_least=True).text() == "at least 330 times"
+    assert growth.Effect(12, ratio, at_least=False).text() == "350 times (330 to 370)"
+
+
 def test_the_nodes_of_a_censored_run_are_only_a_lower_bound():
     runs = [("optimal", {}), ("limit", {"nodes": 70}), ("limit", {"nodes": 50})]
     records = [{"d": 1, "status": s, "details": found, "time_limit": 9} for s, found in runs]
@@ -105,10 +119,10 @@ def test_the_nodes_of_a_censored_run_are_only_a_lower_bound():
 @pytest.mark.parametrize(
     ("control", "words"),
     [
-        (lambda d: 0, "at least 6,000 times (6,000 to 6,000) as long with noise."),
+        (lambda d: 0, "at least 6,000 times as long with noise."),
         (
             doubling,
-            "1 times (1 to 1) as long with noise, so it is not clearly 2 times slower. Both",
+            "as long with noise, so it is not clearly 2 times slower. Both",
         ),
         (lambda d: doubling(d) / 9, "so the method itself is the obstacle."),
     ],

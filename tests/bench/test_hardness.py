@@ -42,14 +42,23 @@ def doubling(d):
 def test_an_exponential_beside_a_polynomial_is_reported_so(monkeypatch):
     records = records_of(monkeypatch, doubling, lambda d: 1e-4 * d**2)
     first, *others = findings(records)
-    assert first.startswith("Noise slows even the best of all solvers: at d = 13")
+    assert first.startswith("Noise slows even the best of these solvers: at d = 13")
     assert "Noise clearly slows 5 of the 5 solvers." in first
-    assert "d^2.0 (2.0 to 2.0) without noise, up to d = 48." in first
+    assert "d^2.0 (interval within rounding) without noise, up to d = 48." in first
     assert "the exponential 2^d" in first
     assert any("It saves nodes." in text for text in others)
-    assert others[-1].startswith("The limit stops every solver on the random graphs.")
+    assert others[-2].startswith("The limit stops each of these solvers on the random graphs.")
     for (family, _), runs in grouped(records, "family", "solver").items():
         assert (runs[-1]["status"] == "limit") == (family in design.HARD)
+
+
+def test_a_closed_model_that_left_out_the_optimum_is_counted(monkeypatch):
+    records = records_of(monkeypatch, lambda d: 99, lambda d: 0)
+    records[-1].update(status="closed model", reason="auto attains 2, outside this model")
+    records[-2].update(status="closed model")
+    *_, last = findings(records)
+    assert last.startswith("Of the 2 runs")
+    assert "1 had a model that left out a better halfspace" in last
 
 
 def test_a_control_that_is_as_steep_shows_no_cost_of_noise(monkeypatch):

@@ -72,7 +72,7 @@ def report(records: list[Record]) -> Iterator[Block]:
         "on the rest. The MILP has no heuristic start, so auto also runs without its own. "
         "FasterRisk has no time limit. It minimises the logistic loss and gives a pool of scores, "
         "and is credited with the one that makes the fewest training mistakes at its best "
-        "threshold."
+        "threshold. A run that the limit stops is shown at that time, with its best card so far."
     )
     yield from peers.skipped(records)
     if not (valid := [r for r in records if "test_rows" in r and r["status"] not in FAILED]):

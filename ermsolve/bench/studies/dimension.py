@@ -43,8 +43,10 @@ def report(records: list[Record]) -> Iterator[Block]:
     yield (
         "In a fixed dimension d, m points can be split by a hyperplane in only O(m^d) ways, so "
         "the fewest mistakes can be found in polynomial time. That is a theorem about the problem, "
-        "and a solver need not keep to it. The points lie in the plane and are labelled by a line. "
-        f"Each solver runs on them with {NOISE:.0%} of the labels flipped, and with none."
+        "and a solver need not keep to it. The points lie in the plane and are labelled by a line, "
+        f"with a small margin. Each solver runs on them with {NOISE:.0%} of the labels flipped, "
+        "and with none. Without noise, cones finds a separator in its start and never searches. "
+        "The MILP is timed until it closes its big-M model."
     )
     varied = grouped(records, "varied")
     by_rows = {
@@ -92,5 +94,7 @@ def _picture(
         axes.axhline(
             next(iter(drawn.values())).points[0].limit, color=plots.GREY, linewidth=0.6, zorder=1
         )
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False)
+        axes.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, handlelength=4
+        )
     return Picture("dimension", figure, curves.CAPTION)

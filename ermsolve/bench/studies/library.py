@@ -8,7 +8,7 @@ import numpy as np
 from ermsolve import plots, read, solver
 from ermsolve.basics.text import counted
 from ermsolve.bench import intervals, profiles
-from ermsolve.bench.audit import FAILED
+from ermsolve.bench.audit import FAILED, closed_models
 from ermsolve.bench.blocks import Block, Finding, Picture, Tabular
 from ermsolve.bench.job import Job
 from ermsolve.bench.lab import Lab
@@ -85,12 +85,7 @@ def _findings(solvers: Mapping[str, list[Record]]) -> Iterator[str]:
     )
     for rival in (name for name in ranked[1:] if name in (ranked[1], milps[0])):
         yield _ratio(solvers[rival], solvers[ranked[0]])
-    closed = [r for name in milps for r in solvers[name] if r["status"] == "closed model"]
-    beaten = sum(bool(record["reason"]) for record in closed)
-    yield (
-        f"Of the {len(closed)} runs in which the MILP closed its model without a proof for the "
-        f"class, {beaten or 'none'} missed a better halfspace that another solver found."
-    )
+    yield closed_models([run for name in milps for run in solvers[name]])
 
 
 def _ratio(slower: Sequence[Record], quicker: Sequence[Record]) -> str:
@@ -100,11 +95,12 @@ def _ratio(slower: Sequence[Record], quicker: Sequence[Record]) -> str:
         [shifted_mean(runs[name]) + profiles.SHIFT for runs in (first, second)] for name in first
     ]
     ratio = intervals.mean([math.log(a / b) for a, b in times])
-    times_as_long = ratio.text(intervals.factor, "{} times")
+    unsolved = " and ".join(str(len(runs) - solved(runs)) for runs in (slower, quicker))
     return (
-        f"In shifted time, {slower[0]['solver']} takes {times_as_long} "
-        f"as long as {quicker[0]['solver']}; the {intervals.LEVEL:.0%} interval is over instances."
-    ) + " So this does not show which is quicker." * (not ratio.sign)
+        f"The shifted time of {slower[0]['solver']} is {ratio.text(intervals.factor, '{} times')} "
+        f"that of {quicker[0]['solver']}, with a {intervals.LEVEL:.0%} interval over instances. "
+        f"Their {unsolved} unsolved runs count at the limit, so this is no ratio of times to solve."
+    ) + " It does not show which is quicker." * (not ratio.sign)
 
 
 def _traces(instances: Mapping[str, list[Record]]) -> Picture:
@@ -127,8 +123,9 @@ def _traces(instances: Mapping[str, list[Record]]) -> Picture:
     grid[0].set_ylabel("mistakes")
     plots.legend_below(figure)
     caption = (
-        "The best value (solid, with a dot where the run ends) and the bound for all halfspaces "
-        "(dashed) over time. The MILP's own bound holds only for its model, and is not drawn."
+        "The best value (solid, with a dot where the run finishes or is stopped) and the bound for "
+        "all halfspaces (dashed) over time. The MILP's own bound holds only for its model, and is "
+        "not drawn."
     )
     return Picture("progress", figure, caption)
 

@@ -109,7 +109,8 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"fits {_FITTED} evenly spaced points, in {fits[0]['draws']} draws. The classifiers "
         f"minimise the mistakes on the sign of y at {_CLASSIFIED} random points, in "
         f"{rules[0]['draws']} draws; {sum(not e for r in rules for e in r['exact'])} of their runs "
-        "ended without a proof. Test errors integrate over x and the noise."
+        "ended without a proof. Test errors integrate over x and the noise. An error is the root "
+        "mean square for least squares, and the share of mistakes for the classifiers."
     )
     for name, series in (("least squares", fits), ("the classifiers", rules)):
         best, last = min(series, key=lambda record: np.mean(record["test"])), series[-1]

@@ -91,7 +91,7 @@ def report(records: list[Record]) -> Iterator[Block]:
         f"is not vacuous and that error not zero, it is {min(slack):.1f} to {max(slack):.0f} "
         f"times the error that {1 - _DELTA:.0%} of the draws stay within."
     )
-    caption = "True error against rows. The error axis is linear near 0 and logarithmic above."
+    caption = "The error axis is linear near 0 and logarithmic above. A bound over 1 is vacuous."
     yield Picture("pac", _figure(settings), caption)
     yield Tabular(
         ["setting", *(f"δ = {delta}" for delta in _DELTAS)],

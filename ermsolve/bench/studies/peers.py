@@ -4,6 +4,7 @@ Each peer runs in an environment of its own.
 """
 
 import json
+import math
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -107,7 +108,8 @@ def proven(runs: Sequence[Record]) -> str:
 
 def proofs_and_time(runs: Sequence[Record], noun: str) -> str:
     """Of one method."""
-    return (
-        f"{named(runs[0]['solver'])} proves {proven(runs)} {noun} optimal, "
-        f"and takes a median of {number(median(run['seconds'] for run in runs))} s."
-    )
+    middle = median(math.inf if run["status"] == "limit" else run["seconds"] for run in runs)
+    time = f"takes a median of {number(middle)} s"
+    if math.isinf(middle):
+        time = f"reaches the limit in {sum(run['status'] == 'limit' for run in runs)}"
+    return f"{named(runs[0]['solver'])} proves {proven(runs)} {noun} optimal, and {time}."

@@ -72,7 +72,7 @@ def report(records: list[Record]) -> Iterator[Block]:
         right.plot([], [], linewidth=5, color=plots.colour(name), label=name)
     right.set(ylabel="seconds", title="Time, beside the LP's")
     for axes in (left, right):
-        axes.legend(loc="upper left", frameon=False)
+        axes.legend(loc="upper left")  # framed, or its marks would pass for runs
     caption = "Each mark is a run. An open triangle was stopped at the limit, and is censored."
     yield Picture("perceptron", figure, caption)
     yield from map(Finding, _findings(perceptrons, lps))
@@ -97,13 +97,14 @@ def _scatter(
 
 
 def _findings(perceptrons: Sequence[Record], lps: Sequence[Record]) -> Iterator[str]:
+    finished = [record for record in perceptrons if not censored(record)]
     over = sum(_updates(record) > record["update_bound"] for record in perceptrons)
     naive = sum(_updates(record) > record["gamma"] ** -2 for record in perceptrons)
     yield (
         f"The updates exceed {_BOUND} in {over or 'none'} of {len(perceptrons)} runs, and exceed "
-        f"1/γ² in {naive or 'none'}."
+        f"1/γ² in {naive or 'none'}. {len(finished)} of the runs finished."
     )
-    for family, runs in grouped([r for r in perceptrons if not censored(r)], "family").items():
+    for family, runs in grouped(finished, "family").items():
         shares = [100 * _updates(record) / record["update_bound"] for record in runs]
         yield (
             f"On the family “{family}”, a finished run uses from {min(shares):.2g}% to "
@@ -116,6 +117,6 @@ def _findings(perceptrons: Sequence[Record], lps: Sequence[Record]) -> Iterator[
     yield (
         f"Of {len(times)} instances, the perceptron is over {CLEAR_FACTOR} times as fast as the LP "
         f"on {sum(CLEAR_FACTOR * a < b for a, b in times)}, and over {CLEAR_FACTOR} times as slow "
-        f"on {sum(a > CLEAR_FACTOR * b for a, b in times)}. At its slowest it {own}, "
-        f"and the LP {lp}."
+        f"on {sum(a > CLEAR_FACTOR * b for a, b in times)}. Its slowest run {own}, "
+        f"and the LP's slowest {lp}. Times of a few milliseconds are mostly the cost of a call."
     )

@@ -87,6 +87,7 @@ def report(records: list[Record]) -> Iterator[Block]:
     ]
     header = ["table", "questions", "method", *_MEASURES.values(), "seconds", "proven"]
     yield Tabular(header, rows, "Mean losses a row and AUC, and median times, over the splits.")
+    yield "The splits of a table share their rows, so the counts below are no test of significance."
     for name, runs in grouped(sound, "solver").items():
         yield Finding(peers.proofs_and_time(runs, "scores") + _beside_the_search(sound, name))
 

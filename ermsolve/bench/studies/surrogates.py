@@ -65,11 +65,13 @@ def _split_and_run(
 def report(records: list[Record]) -> Iterator[Block]:
     yield (
         "Hinge loss, logistic loss and the perceptron are what people run in place of minimising "
-        "mistakes. The perceptron here keeps the best weights that it sees. All are trained on the "
+        "mistakes. None is regularised or tuned here, and the perceptron keeps the weights with "
+        "the fewest mistakes that it sees before its limit. All are trained on the "
         "same random splits as auto, which finds the fewest mistakes, and are tested on the rows "
         f"left out. Real sets train on {TRAINING_SHARE:.0%} of their rows. "
         f"The synthetic set has {TRAINING_ROWS} training rows in {FEATURES} dimensions, separable "
-        "but for a far cluster on the wrong side, and its test rows have that cluster too."
+        "but for a far cluster on the wrong side, and its test rows have that cluster too. It is "
+        "built to defeat convex losses, so it shows what can happen and not what is usual."
     )
     valid = [r for r in records if "test_error" in r and r["status"] not in FAILED]
     real = [record for record in valid if record["outliers"] is None]

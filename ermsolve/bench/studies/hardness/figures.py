@@ -18,7 +18,7 @@ _TITLES = {
     "bipartite": "Bipartite graphs",
     "graph": "Random graphs",
 }
-_BEST = " The wide line takes the quickest solver on each instance, of those that got so far."
+_BEST = f" The wide line takes the quickest solver that ran on each instance. {curves.MARKS}"
 
 
 def _limit(family: Mapping[str, Series]) -> float:
@@ -89,6 +89,7 @@ def nodes(pairs: Mapping[str, Sequence[Series]]) -> Picture:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), frameon=False)
     caption = (
         "Medians and ranges of the nodes, with the two laws that fit the noisy runs best. An "
-        "exponential is straight here. A triangle marks the fewest nodes of a stopped run."
+        "exponential is straight here. A triangle marks the fewest nodes of a stopped run, and the "
+        "range is cut off there. The last panel has a scale of its own."
     )
     return Picture("hardness-nodes", figure, caption)
