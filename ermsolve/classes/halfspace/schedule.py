@@ -90,7 +90,12 @@ def local_before_cover(shape: Shape) -> list[Step]:
     """A better rule prunes more, so the local search gets work that grows as cover's will."""
     turns = [Step("local", work) for work in (0.01, 0.03, 0.09, 0.27, 0.81)] + [long_local(shape)]
     hardness = shape.mistakes * shape.columns / 100
-    return [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
+    turns = [step for k, step in enumerate(turns) if math.log(3**k / 2) < hardness]
+    if len(turns) == 6:  # a strong LP bound, as on a graph, makes the longest turn needless
+        turns[5:5] = [Step("cover", 1, clock=shape.time_limit / 30)]
+    if len(turns) >= 4:
+        turns[3:3] = [Step("cover", 0.1, clock=0.2)]
+    return turns
 
 
 def cones_alone(shape: Shape) -> list[Step]:

@@ -15,14 +15,14 @@ TRY_CONES = "cones local cones local targets"
         (Shape(columns=7, mistakes=5), "cones local cones local cover cones cover"),
         (Shape(columns=8, mistakes=32), "local local local cover local cover"),
         (Shape(columns=9, mistakes=40), f"{TRY_CONES} local cover targets"),
-        (Shape(columns=10, mistakes=147), "local local local local local local cover local cover"),
+        (Shape(columns=10, mistakes=147), "local local local cover local " + "local cover " * 3),
         (Shape(columns=35, mistakes=1), "local cover local cover"),
         (Shape(columns=35, mistakes=1, restricted=True), f"{TRY_CONES} local targets"),
     ],
 )
 def test_the_schedule(shape, expected):
     steps = ["targets" if step.targets else step.method for step in schedule(shape)]
-    assert " ".join(steps) == f"lp local {expected}"
+    assert " ".join(steps) == f"lp local {expected.strip()}"
 
 
 @pytest.mark.parametrize(
