@@ -42,8 +42,7 @@ def run(lab: Lab) -> None:
     lab.series(
         _steps(lab, CONTROLS[family], name, _control_sizes(lab, family, runs))
         for (family, name), runs in grouped(hard, "family", "solver").items()
-        # On graphs auto is cover after a long local search, so its control would add only time.
-        if family in CONTROLS and (family, name) != ("graph", "auto")
+        if family in CONTROLS
     )
 
 
