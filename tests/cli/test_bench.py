@@ -47,9 +47,9 @@ def folder(tmp_path_factory):
     "finding",
     [
         "cones takes a median of 0.1 s at m = 1,000, and reaches the limit at m = 3,000.",
-        "its time grows like m^2.0 (2.0 to 2.0)",
+        "its time fits m^2.0 (interval within rounding) better than it fits an exponential",
         "The updates exceed (R/γ)² in none of",
-        "logistic has +0.0 (+0.0 to +0.0) in training error, which is higher on 0 of 6",
+        "logistic has +0.0 (interval within rounding) in training error, which is higher on 0 of 6",
         # 3 more mistakes in 184, 90 and 129 training rows
         "hinge has +2.4 (+0.3 to +4.6) in training error, which is higher on 6 of 6",
         "to milp:pulp (0.4 s, 0 of 6 solved)",
