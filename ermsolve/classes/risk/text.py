@@ -27,6 +27,8 @@ def describe(kind: RiskScores, result: Result) -> Iterator[str]:
     yield from item_lines(rule, counts) if rule.items else ["  no items"]
     yield from ("", *_table(counts.levels(rule)), "")
     yield formula(rule)
+    if rule.items:
+        yield "These rows chose the score, so its figures are optimistic; evaluate holds rows out."
     yield from _cautions(rule, counts, score)
     yield from _labelling(rule, counts, score)
     yield scope(kind, counts)

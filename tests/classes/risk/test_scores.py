@@ -46,7 +46,7 @@ def result(problem):
 
 def test_the_text_of_a_score_that_fits_exactly(write):
     lines = str(solved(ermsolve.read(write(CLINIC), hypotheses=RiskScores()))).split("\n")
-    assert lines[:17] == [
+    assert lines[:18] == [
         "Logistic loss 77.07 in 130 rows (0.593 a row). "
         "Proven optimal: no score of up to 5 items does better (exact).",
         "One risk for every row, 38%, has a loss of 86.62. The score's AUC on these rows is 0.713.",
@@ -64,6 +64,7 @@ def test_the_text_of_a_score_that_fits_exactly(write):
         "Rows       50   30   20   30",
         "",
         "The risk is 1 / (1 + exp(-(0.693 × total - 1.386))).",
+        "These rows chose the score, so its figures are optimistic; evaluate holds rows out.",
         "As a label, it says 1 from a total of 3, and makes 40 mistakes.",
     ]
 
