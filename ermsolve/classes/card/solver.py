@@ -122,7 +122,7 @@ class _Steps(Schedule):
         while not (opening.over or self.search.finished):
             share = seconds / 20 / run.threads
             yield Step("local", min(share, 5 if driver.workers else 60) + 0.01)
-            if seconds > 2:
+            if seconds > 8:  # any sooner, it delays the proofs that take under a second
                 yield Step("climb", clock=min(share, opening.remaining))
             yield Step("subsets", seconds, clock=opening.remaining)
             seconds *= 3
