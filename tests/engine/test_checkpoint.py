@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ermsolve import Halfspaces, InputError, Problem, read, solve, solver
+from ermsolve import Halfspaces, InputError, Problem, RiskScores, read, solve, solver
 from ermsolve.classes.halfspace.search.cones import descent, stack
 from ermsolve.classes.halfspace.search.cover import tree
 from ermsolve.core.fingerprints import digest
@@ -196,6 +196,19 @@ def test_a_stored_checkpoint(name, instance, options, optimum):
     assert result.lower_bound == result.loss == optimum
     if proof:
         verify(problem, result, proof)
+
+
+@pytest.mark.parametrize(
+    ("name", "instance", "kind", "optimum"),
+    [("boxes", "bupa", Halfspaces(), 82), ("risk", "nhefs", RiskScores(items=4), 613.3105)],
+)
+def test_auto_goes_on_from_a_stored_checkpoint(name, instance, kind, optimum):
+    shutil.copy(Path(__file__).with_name(f"{name}_format_2.checkpoint"), "state")
+    problem, method = read(instance, hypotheses=kind), solver("auto", checkpoint="state")
+    assert not solve(problem, method, time_limit=0).optimal
+    result = solve(problem, method)
+    assert result.optimal
+    assert result.loss == pytest.approx(optimum, abs=0.002)
 
 
 def test_refusals():

@@ -98,6 +98,18 @@ def test_format_2_still_loads():
     assert result.hypothesis.predict(SQUARE).tolist() == ["0", "1", "1", "1"]
 
 
+def test_a_stored_risk_score_loads_verifies_and_predicts():
+    result = load(FORMAT_2.with_name("risk_format_2.json"))
+    assert result.optimal
+    assert result.loss == pytest.approx(624.8894)
+    assert len(result.alternatives) == 2
+    assert "Sizes: the best score" in str(result)
+    verify("nhefs", result)
+    rows = [{"age": 70, "years_smoking": 40}]
+    assert result.hypothesis.totals(rows).tolist() == [10]
+    assert result.hypothesis.risks(rows) == pytest.approx([0.574149])
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
